@@ -1,0 +1,43 @@
+"""Turn a CT, MRI or scientific volume into a light field."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from plenovol.camera import Camera as Camera
+    from plenovol.errors import InputError as InputError
+    from plenovol.lightfield import LightField as LightField
+    from plenovol.readers.load import load_volume as load_volume
+    from plenovol.renderer import Renderer as Renderer
+    from plenovol.rig import Rig as Rig
+    from plenovol.scene import ClipPlane as ClipPlane
+    from plenovol.scene import Lighting as Lighting
+    from plenovol.scene import Scene as Scene
+    from plenovol.transfer import TransferFunction as TransferFunction
+    from plenovol.volume import Volume as Volume
+
+# Names load on first use: importing the package costs neither NumPy nor Numba.
+_HOME = {
+    "Camera": "camera",
+    "ClipPlane": "scene",
+    "InputError": "errors",
+    "LightField": "lightfield",
+    "Lighting": "scene",
+    "Renderer": "renderer",
+    "Rig": "rig",
+    "Scene": "scene",
+    "TransferFunction": "transfer",
+    "Volume": "volume",
+    "load_volume": "readers.load",
+}
+__all__ = list(_HOME)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME:
+        raise AttributeError(f"module 'plenovol' has no attribute {name!r}")
+    return getattr(import_module(f"plenovol.{_HOME[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from plenovol.cli.main import main
+
+main()

@@ -1,0 +1,42 @@
+"""Files that appear whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from plenovol.errors import InputError
+
+
+def check_writable(path: Path, size: int = 0) -> None:
+    """Refuse now what would fail after the long work. `size` is the fewest bytes that will be written."""
+    folder = path.resolve().parent
+    if not folder.is_dir():
+        raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"cannot write {path}: no permission to write in {path.parent}")
+    if size > (free := shutil.disk_usage(folder).free):
+        raise InputError(
+            f"cannot write {path}: it needs {size / 1e6:,.0f} MB; the disk has {free / 1e6:,.0f}"
+        )
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which becomes `path` if the block succeeds."""
+    check_writable(path)
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write {path}: it exists and is not a file")
+    target = path.resolve()
+    scratch = target.with_name(f".plenovol-{secrets.token_hex(6)}{path.suffix}")
+    try:
+        yield scratch
+        if target.exists():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        scratch.unlink(missing_ok=True)

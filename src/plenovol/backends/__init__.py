@@ -1,0 +1,1 @@
+"""Launchers and buffers: what runs the kernels on a device."""

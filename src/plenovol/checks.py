@@ -1,0 +1,69 @@
+"""Checks on the numbers that callers pass in."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plenovol.errors import InputError
+
+Vector = tuple[float, float, float]
+
+
+def finite_array(name: str, value: Any, shape: tuple[int | None, ...], expected: str) -> NDArray[np.float64]:
+    """A read-only copy of `value`. None in `shape` stands for any length above zero."""
+    try:
+        array = np.array(value, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be {expected}") from None
+    fits = array.ndim == len(shape) and all(
+        wanted in (None, actual) for wanted, actual in zip(shape, array.shape, strict=True)
+    )
+    if not fits or array.size == 0:
+        raise InputError(f"{name} must be {expected}")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} must not hold NaN or infinity")
+    array.flags.writeable = False
+    return array
+
+
+def vector(name: str, value: Any) -> Vector:
+    x, y, z = finite_array(name, value, (3,), "three numbers").tolist()
+    return x, y, z
+
+
+def direction(name: str, value: Any) -> Vector:
+    """`value` scaled to unit length."""
+    x, y, z = vector(name, value)
+    length = math.hypot(x, y, z)
+    if length == 0:
+        raise InputError(f"{name} has zero length")
+    return x / length, y / length, z / length
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{name} must be a finite number, not {value!r}")
+    if not low <= float(value) <= high:
+        allowed = f"at least {low:g}" if high == math.inf else f"between {low:g} and {high:g}"
+        raise InputError(f"{name} must be {allowed}, not {float(value):g}")
+    return float(value)
+
+
+def positive(name: str, value: Any) -> float:
+    if number(name, value) <= 0:
+        raise InputError(f"{name} must be above zero, not {value:g}")
+    return float(value)
+
+
+def count(name: str, value: Any, most: int) -> int:
+    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from 1 to {most}, not {value}")
+    return int(value)
+
+
+def choice(name: str, value: Any, options: Any) -> None:
+    if value not in options:
+        raise InputError(f"unknown {name} {value!r}: choose from {', '.join(options)}")

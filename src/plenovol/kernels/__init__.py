@@ -1,0 +1,1 @@
+"""Maths on plain arrays, compiled by Numba."""

@@ -1,0 +1,54 @@
+"""A light field, and the record of how it was made."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plenovol.errors import InputError
+from plenovol.rig import Rig
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LightField:
+    """`views` is uint8 [row, column, y, x, rgb], with view (0, 0) at the top left.
+
+    `times` gives seconds per stage. `estimated_psnr` is in dB against `direct`: infinite for `direct` itself,
+    None where there was no volume to check against. `depth` is the camera's own eye depth [y, x] in mm,
+    infinite where it saw nothing, if the method found one.
+    """
+
+    views: NDArray[np.uint8]
+    rig: Rig | None = None
+    method: str | None = None
+    times: Mapping[str, float] = field(default_factory=dict)
+    estimated_psnr: float | None = None
+    depth: NDArray[np.float32] | None = None
+
+    def __post_init__(self) -> None:
+        views = np.asarray(self.views)
+        if views.dtype != np.uint8 or views.ndim != 5 or views.shape[-1] != 3 or views.size == 0:
+            raise InputError(f"views must be uint8 [row, column, y, x, 3], not {views.dtype} {views.shape}")
+        if self.rig is not None and views.shape[:4] != (*self.rig.shape, *self.rig.camera.size[::-1]):
+            raise InputError(f"views of shape {views.shape} do not match the rig")
+        vars(self).update(views=views)
+
+    def __repr__(self) -> str:
+        return f"LightField({self.summary()})"
+
+    def summary(self) -> str:
+        """One line: size, method, stage times and estimated error."""
+        rows, columns, height, width, _ = self.views.shape
+        text = f"{rows}x{columns} views of {width}x{height}"
+        if self.method:
+            text += f" by {self.method}"
+        if self.times:
+            stages = ", ".join(f"{stage} {seconds:.3f}" for stage, seconds in self.times.items())
+            text += f" in {sum(self.times.values()):.3f} s ({stages})"
+        if self.estimated_psnr == math.inf:
+            text += "; estimated error: none"
+        elif self.estimated_psnr is not None:
+            text += f"; estimated error: {self.estimated_psnr:.1f} dB PSNR against direct"
+        return text

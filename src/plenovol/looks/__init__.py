@@ -1,0 +1,1 @@
+"""How a volume looks: transfer function files, presets and the default chosen from the data."""

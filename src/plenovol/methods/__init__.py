@@ -1,0 +1,1 @@
+"""The ways to make every view of a rig."""

@@ -1,0 +1,1 @@
+"""Volume files, each through its format's own library, converted to RAS millimetres at the edge."""
