@@ -1,0 +1,60 @@
+"""From the axes and units of a header to RAS millimetres."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from plenovol.errors import InputError
+
+RAS_FROM_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+
+_MILLIMETRES = {
+    name: length
+    for names, length in {
+        "km kilometer": 1e6,
+        "m meter": 1e3,
+        "dm decimeter": 100.0,
+        "in inch inche": 25.4,
+        "cm centimeter": 10.0,
+        "mm millimeter": 1.0,
+        "um \N{GREEK SMALL LETTER MU}m \\u00b5m micron micrometer": 1e-3,
+        "nm nanometer": 1e-6,
+        "å a \\u00c5 angstrom ångström": 1e-7,
+        "pm picometer": 1e-9,
+    }.items()
+    for name in names.split()
+}
+_NO_UNIT = ("", "pixel", "px", "voxel", "unknown", "none", "???")
+
+
+def millimetres(unit: str) -> float:
+    """The length of a header's unit. No unit means millimetres."""
+    name = unit.strip().casefold().removesuffix("s").replace("metre", "meter")
+    if name not in _MILLIMETRES and name not in _NO_UNIT:
+        logging.getLogger(__name__).warning("the header's unit of length is not known: assumed millimetres")
+    return _MILLIMETRES.get(name, 1.0)
+
+
+def affine(steps: ArrayLike, origin: ArrayLike = (0, 0, 0)) -> NDArray[np.float64]:
+    """A 4x4 matrix from three spacings, or from a 3x3 matrix whose columns are the steps along i, j and k."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = np.diag(steps) if np.ndim(steps) == 1 else steps
+    matrix[:3, 3] = origin
+    return matrix
+
+
+def known_spacing(lengths: Sequence[float | None]) -> tuple[list[float], str]:
+    """Spacings with their gaps filled by the first that is known, or by 1 mm, and the axes so filled."""
+    known = {axis: size for axis, size in zip("ijk", lengths, strict=True) if size and np.isfinite(size)}
+    assumed = abs(next(iter(known.values()), 1.0))
+    return [known.get(axis, assumed) for axis in "ijk"], "".join(axis for axis in "ijk" if axis not in known)
+
+
+def with_spacing(world_from_voxel: NDArray[np.float64], spacing: ArrayLike) -> NDArray[np.float64]:
+    """The same origin and directions, with voxels of another size."""
+    lengths = np.linalg.norm(world_from_voxel[:3, :3], axis=0)
+    if not lengths.all():
+        raise InputError("the header gives an axis no direction")
+    return affine(world_from_voxel[:3, :3] / lengths * spacing, world_from_voxel[:3, 3])

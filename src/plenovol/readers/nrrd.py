@@ -1,0 +1,142 @@
+"""NRRD. pynrrd interprets the header; its reader of voxels knows no lists of files and has no size limit."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import nrrd
+import numpy as np
+from nrrd.reader import _determine_datatype
+from numpy.typing import NDArray
+
+from plenovol.errors import InputError
+from plenovol.readers.flat import Encoding, Part, flat_reader
+from plenovol.readers.geometry import affine, known_spacing, millimetres
+from plenovol.readers.image import Image, Layout
+from plenovol.readers.text_header import data_files, header_lines
+
+_ENCODINGS: dict[str, Encoding] = {
+    **{"raw": "raw", "gzip": "gzip", "gz": "gzip", "bzip2": "bzip2", "bz2": "bzip2"},
+    **{"ascii": "text", "text": "text", "txt": "text"},
+}
+# Signs that take each space to RAS. Files with no space are LPS, as in ITK and 3D Slicer.
+_SIGNS = {
+    **dict.fromkeys(("ras", "right-anterior-superior", "3d-right-handed"), (1, 1, 1)),
+    **dict.fromkeys(("las", "left-anterior-superior", "3d-left-handed"), (-1, 1, 1)),
+    **dict.fromkeys(("lps", "left-posterior-superior", "scanner-xyz", ""), (-1, -1, 1)),
+}
+_SPATIAL_KINDS = ("domain", "space", "none", "???")
+_SPELLINGS = {
+    "datafile": "data file",
+    "lineskip": "line skip",
+    "byteskip": "byte skip",
+    "axismins": "axis mins",
+}
+
+
+def open_nrrd(path: Path) -> Image:
+    with path.open("rb") as file:
+        lines = header_lines(file)
+        header = _parse(lines)
+        files = data_files(path, header["data file"], lines) if "data file" in header else None
+        start = file.tell() if files is None else 0
+    axes = _axes(header)
+    layout = Layout(axes, tuple(header["sizes"].tolist()))
+    if header["encoding"] not in _ENCODINGS:
+        raise InputError(f"encoding in its header must be one of {', '.join(_ENCODINGS)}")
+    try:
+        dtype = _determine_datatype(header)
+    except KeyError:
+        raise InputError("type in its header must be a NRRD type, such as uint8, short or float") from None
+    except nrrd.NRRDError:
+        raise InputError("its header needs `endian: little` or `endian: big`") from None
+    parts = [
+        Part(
+            file,
+            _ENCODINGS[header["encoding"]],
+            _after_lines(file, start, header.get("line skip", 0)),
+            header.get("byte skip", 0),
+        )
+        for file in files or [path]
+    ]
+    world_from_voxel, unknown = _geometry(header, [axes.index(axis) for axis in "XYZ"])
+    return Image(layout, flat_reader(parts, layout, dtype), world_from_voxel, unknown)
+
+
+def _parse(lines: Iterator[str]) -> dict[str, Any]:
+    """One line at a time, so that an error can say where it is without quoting what may be private."""
+    magic = next(lines, "")
+    if magic not in [f"NRRD000{version}" for version in range(1, 6)]:
+        raise InputError("its first line must be NRRD0001 to NRRD0005")
+    header: dict[str, Any] = {}
+    for number, line in enumerate(lines, 2):
+        if not line:
+            break
+        name, colon, value = line.partition(":")
+        if line.startswith("#") or value.startswith("="):  # comments and custom keys
+            continue
+        name = _SPELLINGS.get(name.strip().lower(), name.strip().lower())
+        if name in ("space directions", "space origin"):  # pynrrd takes any space to end a vector
+            value = "".join(value.split()).replace(")", ") ").replace("none", "none ")
+        try:
+            parsed = nrrd.read_header([magic, name + colon + value])[name]
+        except (ValueError, IndexError, nrrd.NRRDError):
+            raise InputError(f"line {number} of its header is not a valid `field: value`") from None
+        if name in header:
+            raise InputError(f"line {number} of its header repeats a field")
+        header[name] = parsed.lower() if name in ("type", "encoding", "endian", "space") else parsed
+        if name == "data file" and parsed.split()[:1] == ["LIST"]:
+            break
+    for name in ("dimension", "sizes", "type", "encoding"):
+        if name not in header:
+            raise InputError(f"its header has no {name} (a blank line ends the header)")
+    for name in ("sizes", "kinds", "spacings", "space directions", "units", "axis mins"):
+        if name in header and len(header[name]) != header["dimension"]:
+            raise InputError(f"{name} in its header must have {header['dimension']} entries, one per axis")
+    return header
+
+
+def _axes(header: dict[str, Any]) -> str:
+    """Three axes of space. Lists and times are frames; vectors and colours are channels."""
+    sizes = header["sizes"]
+    kinds = [kind.lower() for kind in header.get("kinds", ["none"] * len(sizes))]
+    spatial = [axis for axis, kind in enumerate(kinds) if kind in _SPATIAL_KINDS]
+    for name in ("space directions", "spacings"):
+        if name in header:
+            measured = [axis for axis in spatial if np.isfinite(header[name][axis]).all()]
+            spatial = measured if len(measured) >= 3 or name == "space directions" else spatial
+    if len(spatial) > 3 and sizes[spatial[0]] <= 4 and "kinds" not in header:
+        spatial = spatial[1:]  # by custom, a short first axis holds colours or components
+    names = dict(zip(spatial, "XYZ", strict=False))
+    return "".join(
+        names.get(axis) or ("T" if kind in ("list", "time") or (axis and kind in _SPATIAL_KINDS) else "C")
+        for axis, kind in enumerate(kinds)
+    )
+
+
+def _geometry(header: dict[str, Any], spatial: list[int]) -> tuple[NDArray[np.float64], str]:
+    space = header.get("space", "").removesuffix("-time")
+    space = space[:3] if space in ("rast", "last", "lpst") else space
+    if space not in _SIGNS:
+        raise InputError("space in its header must be a NRRD space, such as left-posterior-superior")
+    scale = np.array([millimetres(unit) for unit in header.get("space units", [""] * 3)[:3]])
+    origin = np.nan_to_num(header.get("space origin", np.zeros(3))[:3]) * scale
+    if "space directions" in header:
+        steps, unknown = (header["space directions"][spatial, :3] * scale).T, ""
+    else:
+        if "units" in header:
+            scale = np.array([millimetres(header["units"][axis]) for axis in spatial])
+        lengths = header["spacings"][spatial] * scale if "spacings" in header else [None] * 3
+        spacing, unknown = known_spacing(lengths)
+        steps = np.diag(spacing)
+        if "axis mins" in header:
+            origin = np.nan_to_num(header["axis mins"][spatial]) * scale
+    return affine(_SIGNS[space]) @ affine(steps, origin), unknown
+
+
+def _after_lines(path: Path, start: int, count: int) -> int:
+    with Part(path, start=start).open() as file:
+        for _ in islice(header_lines(file), count):
+            pass
+        return file.tell()
