@@ -2,4 +2,4 @@
 
 
 class InputError(ValueError):
-    """Input that cannot be used. The message is one line that names the cause and holds no patient details."""
+    """Unusable input. The message is one line that names the cause and holds no patient details."""

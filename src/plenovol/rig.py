@@ -79,11 +79,11 @@ class Rig:
         return 0.0 if self.parallel else 1 / self.camera.distance
 
     def parallax(self, depth: ArrayLike) -> NDArray[np.float64]:
-        """How far a point at eye `depth` moves against the eye, in focal lengths per mm of the eye's travel."""
+        """How far a point at eye `depth` moves against the eye, in focal lengths per mm that it slides."""
         return 1 / np.asarray(depth, float) - self.convergence
 
     def disparity(self, depth: ArrayLike) -> NDArray[np.float64]:
-        """Pixels that a point at eye `depth` moves left per column: equations 2 and 3 of Martin et al. 2019."""
+        """Pixels that a point at eye `depth` moves left per column (Martin et al. 2019, equations 2, 3)."""
         return self.baseline * self.camera.focal_length[0] * self.parallax(depth)
 
     def project(self, point: ArrayLike, row: int, column: int) -> tuple[float, float]:

@@ -1,0 +1,138 @@
+"""A scene and a rig, turned into the kernels' inputs."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from plenovol.backends.grid import VoxelGrid
+from plenovol.backends.tables import TransferTables
+from plenovol.errors import InputError
+from plenovol.kernels.cpu.blocks import chessboard_distance
+from plenovol.kernels.inputs import BLOCK, Frame, Light, Medium, Space
+from plenovol.kernels.rays import NEVER
+from plenovol.resources import in_parallel
+from plenovol.rig import Rig
+from plenovol.scene import Lighting, Scene, box_half_spaces
+
+SAMPLES_PER_VOXEL = 2.0
+
+
+def floats(values: ArrayLike) -> Any:
+    """A tuple of float32, the form in which kernels take short vectors."""
+    return tuple(np.asarray(values, np.float32))
+
+
+class Occupancy:
+    """The blocks that can be seen, or that reach the stored value `iso`."""
+
+    def __init__(self, grid: VoxelGrid, tables: TransferTables, iso: float = np.inf) -> None:
+        distance = np.full(np.add(grid.block_low.shape, 2), 255, np.uint8)
+        inner = distance[1:-1, 1:-1, 1:-1]
+
+        def mark(sheets: slice) -> None:
+            low, high = grid.block_low[sheets], grid.block_high[sheets]
+            inner[sheets][tables.visible(low, high) | (high >= iso)] = 0
+
+        in_parallel(mark, [slice(start, start + 8) for start in range(0, len(inner), 8)])
+        if inner.all():
+            low, high = grid.physical([grid.low, grid.high])
+            raise InputError(
+                f"nothing is visible: the transfer function is transparent from {low:g} to {high:g}, "
+                "the range of the volume's values"
+            )
+        chessboard_distance(distance, np.empty(distance.shape[2], np.uint8))
+        self.clearance = np.ascontiguousarray(inner)
+
+        # Steps are cut at this box, so it clears the visible cells by more than a step.
+        used = [np.flatnonzero(self.clearance.min(axis=others) == 0) for others in ((0, 1), (0, 2), (1, 2))]
+        self.low = np.maximum([blocks[0] * BLOCK - 2 for blocks in used], 0)
+        self.high = np.minimum([(blocks[-1] + 1) * BLOCK + 2 for blocks in used], grid.last)
+
+
+class Stage:
+    """What the kernels need of a scene. Parts that `previous` shares with it are not made again."""
+
+    def __init__(self, scene: Scene, previous: "Stage | None" = None, iso: float | None = None) -> None:
+        self.scene, self.iso = scene, iso
+        maximum = scene.projection == "maximum"
+        if previous is not None and previous.scene.volume is not scene.volume:
+            previous = None
+        self.grid: VoxelGrid = previous.grid if previous else VoxelGrid(scene.volume)
+        if previous and (previous.scene.transfer, previous.medium.maximum) != (scene.transfer, maximum):
+            previous = None
+        self.tables: TransferTables = (
+            previous.tables if previous else TransferTables(scene.transfer, self.grid, maximum)
+        )
+        self.occupancy: Occupancy = (
+            previous.occupancy
+            if previous and previous.iso == iso
+            else Occupancy(self.grid, self.tables, np.inf if iso is None else float(self.grid.stored(iso)))
+        )
+
+        low, high, clearance = self.occupancy.low, self.occupancy.high, self.occupancy.clearance
+        corners = np.array([(*corner, 1) for corner in product(*zip(low, high, strict=True))])
+        self.corners = (corners @ self.grid.world_from_voxel.T)[:, :3]
+        clipping = scene.half_spaces @ self.grid.world_from_voxel
+        if ((clipping @ corners.T).max(axis=1) <= 0).any():
+            raise InputError("nothing is visible: the clip planes or the crop box cut everything away")
+        clipping /= np.linalg.norm(clipping[:, :3], axis=1, keepdims=True)
+        half_spaces = np.vstack([box_half_spaces(low, high), clipping]).astype(np.float32)
+        space = Space(clearance.ravel(), clearance.shape[2], clearance[0].size, half_spaces)
+        self.medium: Medium = Medium(
+            self.grid.kernel_input,
+            self.tables.kernel_input,
+            space,
+            _light(None if maximum else scene.lighting),
+            floats(scene.background),
+            maximum,
+        )
+
+
+def _light(lighting: Lighting | None) -> Light:
+    if lighting is None:
+        return Light(False, *floats([1, 0, 0, 1]), floats([0, 0, 1]))
+    strengths = [lighting.ambient, lighting.diffuse, lighting.specular, lighting.shininess]
+    return Light(True, *floats(strengths), floats(lighting.direction))
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A stage as a rig sees it. Steps run from plane 0, `near` mm deep, to plane `planes`."""
+
+    stage: Stage
+    rig: Rig
+    frame: Frame
+    near: float
+    step: float
+    planes: int
+
+    def depth(self, planes: ArrayLike) -> NDArray[np.float64]:
+        return self.near + self.step * np.asarray(planes, float)
+
+
+def aim(stage: Stage, rig: Rig, samples_per_voxel: float = SAMPLES_PER_VOXEL) -> Shot:
+    camera = rig.camera
+    axes = camera.axes @ stage.grid.voxel_from_world[:3, :3].T
+    focal_length = np.array(camera.focal_length)
+    # The ray that crosses voxels fastest is in a corner of the picture.
+    slopes = np.array(list(product((-1, 1), repeat=2))) * camera.size / (2 * focal_length)
+    step = 1 / (samples_per_voxel * np.linalg.norm(slopes @ axes[:2] + axes[2], axis=1).max())
+
+    depths = camera.to_eye(stage.corners)[:, 2]
+    # Planes are counted from the camera, so that clipping or another transfer function does not move them.
+    near = max(np.floor(depths.min() / step), 0) * step
+    planes = int(max(np.ceil((depths.max() - near) / step), 0))
+    if planes >= NEVER // 16:
+        raise InputError("the voxels are too thin for the size of the volume: check its spacing")
+    anchor = stage.grid.voxel_from_world[:3] @ [*(camera.position + near * camera.axes[2]), 1]
+    frame = Frame(
+        *map(floats, [*axes, anchor]),
+        *floats([near, step, step / stage.tables.step]),
+        floats(1 / focal_length),
+        floats((np.array(camera.size) - 1) / 2),
+        np.float32(rig.convergence),
+    )
+    return Shot(stage, rig, frame, float(near), float(step), planes)

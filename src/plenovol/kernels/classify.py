@@ -1,0 +1,106 @@
+"""Pre-integrated classification (Engel et al. 2001): what a step between two values absorbs and emits.
+
+A value is rounded to one of 65,535 even fine levels, then to one of 512 levels that crowd where the transfer
+function changes. Each pair of levels has an entry of two words. The first is a float32, how many times
+a nominal step halves the light; its lowest byte says how far along the step that light is absorbed.
+The second is the colour, 10 bits a channel. For maximum intensity projection, entries are instead
+the opacity and colour of each fine level, and fine level 0 stands for a ray that met nothing.
+"""
+
+import math
+
+import numpy as np
+
+from plenovol.kernels.compile import device, kernel
+from plenovol.kernels.inputs import FINE_LEVELS, GRADIENT_LEVELS, LEVELS, Tables
+from plenovol.kernels.lanes import (
+    HALF,
+    ONE,
+    ZERO,
+    Array,
+    Floats,
+    Integers,
+    Triple,
+    fetch,
+    fetch_2,
+    fetch_words,
+    float_from_bits,
+    minimum,
+    to_float,
+    truncate,
+)
+from plenovol.kernels.maths import WHITE, clamp, mix, unpack_colour
+
+COLOUR_BITS = 10
+_LAST_FINE = np.float32(FINE_LEVELS - 1)
+_LAST_GRADIENT = np.float32(GRADIENT_LEVELS - 2)
+_PIECES = 8  # parts of a step that shadow each other
+
+
+@device
+def fine_level(tables: Tables, value: Floats) -> Floats:
+    return clamp(value * tables.fine_scale + tables.fine_offset, ONE, _LAST_FINE)
+
+
+@device
+def level(tables: Tables, value: Floats) -> Integers:
+    return fetch(tables.level_of, truncate(fine_level(tables, value) + HALF))
+
+
+@device
+def classify_step(tables: Tables, front: Integers, back: Integers) -> tuple[Floats, Floats, Triple]:
+    """Halvings of the light per nominal step, the fraction of the step where they centre, and the colour."""
+    absorption, colour = fetch_words(tables.entries, front * LEVELS + back)
+    centre = to_float(absorption & 255) * (ONE / WHITE)
+    return float_from_bits(absorption & -256), centre, unpack_colour(colour, COLOUR_BITS)
+
+
+@device
+def classify_peak(tables: Tables, peak: Floats) -> tuple[Floats, Triple]:
+    """Opacity and colour of a ray's highest fine level."""
+    opacity, colour = fetch_words(tables.entries, truncate(clamp(peak, ZERO, _LAST_FINE) + HALF))
+    return float_from_bits(opacity), unpack_colour(colour, COLOUR_BITS)
+
+
+@device
+def gradient_factor(tables: Tables, magnitude: Floats) -> Floats:
+    position = minimum(magnitude * tables.gradient_scale, _LAST_GRADIENT)
+    index = truncate(position)
+    low, high = fetch_2(tables.gradient_opacity, index, 0)
+    return mix(low, high, position - to_float(index))
+
+
+@kernel
+def preintegrate(positions: Array, integrals: Array, steps: Array, fronts: tuple[int, int]) -> None:
+    """Fill `steps[front, back]` with halvings, centre, red, green and blue, for unequal levels.
+
+    `integrals[level]` runs over fine levels up to `positions[level]`: halvings, then halvings times colour.
+    """
+    for front in range(*fronts):
+        for back in range(len(positions)):
+            span = positions[back] - positions[front]
+            if span == 0:
+                continue
+            pieces = min(abs(back - front), _PIECES)
+            light, centre, red, green, blue = 1.0, 0.0, 0.0, 0.0, 0.0
+            start = front
+            for piece in range(1, pieces + 1):
+                end = front + (back - front) * piece // pieces
+                mass = integrals[end, 0] - integrals[start, 0]
+                if mass != 0:
+                    depth = mass / span * math.log(2)
+                    weight = light * (depth if depth < 1e-4 else 1 - math.exp(-depth))
+                    # The mean of a truncated exponential: the middle if faint, the front if opaque.
+                    within = 1 / (2 + depth * depth / (3 + depth))
+                    centre += weight * (mix(positions[start], positions[end], within) - positions[front])
+                    red += weight / mass * (integrals[end, 1] - integrals[start, 1])
+                    green += weight / mass * (integrals[end, 2] - integrals[start, 2])
+                    blue += weight / mass * (integrals[end, 3] - integrals[start, 3])
+                    light -= weight
+                start = end
+            scale = 1 / max(1 - light, 1e-30)
+            steps[front, back, 0] = (integrals[back, 0] - integrals[front, 0]) / span
+            steps[front, back, 1] = centre * scale / span
+            steps[front, back, 2] = red * scale
+            steps[front, back, 3] = green * scale
+            steps[front, back, 4] = blue * scale

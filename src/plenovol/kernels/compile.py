@@ -1,0 +1,50 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so reference counting (`_nrt`) is only cost. Infinities keep their meaning.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz"}, "_nrt": False}
+
+# Numba checks only a kernel's own file for edits; a digest in the cached name covers its callees too.
+_DIGEST = hashlib.sha256(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+).hexdigest()[:10]
+
+
+def device(function: Function) -> Function:
+    """Maths that kernels call, inlined into them."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, njit(function, **options, **_OPTIONS))
+
+
+def kernel(function: Function) -> Function:
+    """A loop that Python calls. It runs without the GIL and is cached on disk."""
+    function.__qualname__ += f"_{_DIGEST}"
+    return cast(Function, njit(function, nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS))
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger(__name__).warning("Compiling for this processor; later runs reuse the result.")
+
+
+class _CompileNotice(event.Listener):
+    def on_start(self, started: event.Event) -> None:
+        if started.data["dispatcher"].py_func.__qualname__.endswith(_DIGEST):
+            _announce()
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

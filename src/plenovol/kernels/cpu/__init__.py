@@ -1,0 +1,1 @@
+"""The loops that run the shared maths on packets of rays and rows of pixels."""

@@ -1,0 +1,177 @@
+"""Views from slabs: shift each slab, and blend them front to back."""
+
+from typing import NamedTuple
+
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from plenovol.kernels.compile import device, kernel
+from plenovol.kernels.cpu.packet import SIDE, load_row, spread, store_pixels, store_row
+from plenovol.kernels.cpu.sweep import Slabs
+from plenovol.kernels.inputs import Medium
+from plenovol.kernels.lanes import ONE, ZERO, Array, Floats, any_ray, maximum
+from plenovol.kernels.march import CUTOFF, over_background
+from plenovol.kernels.maths import pack_colour
+from plenovol.kernels.simd import WIDTH
+
+GUARD = 2 * WIDTH  # zeros on each side of a filtered run, for taps that reach past it
+LINE = 64 * WIDTH + 2 * GUARD + WIDTH  # floats in one channel of a filtered line
+LINE_CHANNELS = 5
+_GLINT_X, _GLINT_Y = 4, 5
+
+
+class Shifts(NamedTuple):
+    """How each slab moves along one axis for each view along it, as a filter of four taps."""
+
+    pixel: Array  # [slab, view, tap]: the slab's pixel that the tap reads for the tile's first pixel
+    phase: Array  # [slab, view, tap]
+    weight: Array  # [slab, view, tap]
+    tilt: Array  # [slab, view]: the view's slope, less that of the key view
+    phases: int
+
+
+@device
+def _taps(array: Array, slab: int, view: int) -> tuple:
+    return array[slab, view, 0], array[slab, view, 1], array[slab, view, 2], array[slab, view, 3]
+
+
+@device
+def _filter(array: Array, starts: tuple, weights: tuple, offset: int) -> Floats:
+    outer = (
+        load_row(array, starts[0] + offset) * weights[0] + load_row(array, starts[3] + offset) * weights[3]
+    )
+    return outer + (
+        load_row(array, starts[1] + offset) * weights[1] + load_row(array, starts[2] + offset) * weights[2]
+    )
+
+
+@device
+def _filter_down(
+    slabs: Slabs, slab: int, down: Shifts, row: int, y: int, phases: int, run: tuple[int, int], line: Array
+) -> None:
+    """Shift a run of bricks vertically into `line`, once for a whole row of views."""
+    pixels, phase_rows, weights = (
+        _taps(down.pixel, slab, row),
+        _taps(down.phase, slab, row),
+        _taps(down.weight, slab, row),
+    )
+    for phase in range(phases):
+        first = phase * LINE_CHANNELS * LINE + GUARD
+        for column in range(*run):
+            starts = (
+                _row_start(slabs, slab, phase_rows[0] * phases + phase, y + pixels[0], column),
+                _row_start(slabs, slab, phase_rows[1] * phases + phase, y + pixels[1], column),
+                _row_start(slabs, slab, phase_rows[2] * phases + phase, y + pixels[2], column),
+                _row_start(slabs, slab, phase_rows[3] * phases + phase, y + pixels[3], column),
+            )
+            index, shine = first + column * WIDTH, spread(ZERO)
+            if slabs.channels > _GLINT_X:
+                shine = _filter(slabs.pool, starts, weights, _GLINT_Y * WIDTH) * down.tilt[slab, row]
+                store_row(
+                    line, index + _GLINT_X * LINE, _filter(slabs.pool, starts, weights, _GLINT_X * WIDTH)
+                )
+            for channel in range(3):
+                store_row(
+                    line,
+                    index + channel * LINE,
+                    _filter(slabs.pool, starts, weights, channel * WIDTH) + shine,
+                )
+            store_row(line, index + 3 * LINE, _filter(slabs.pool, starts, weights, 3 * WIDTH))
+        for channel in range(LINE_CHANNELS):
+            for column in (run[0] - 2, run[0] - 1, run[1], run[1] + 1):
+                store_row(line, first + channel * LINE + column * WIDTH, spread(ZERO))
+
+
+@device
+def _row_start(slabs: Slabs, slab: int, phase: int, y: int, column: int) -> int:
+    return slabs.bricks[slab, phase, y >> 2, column] + (y & SIDE - 1) * slabs.channels * WIDTH
+
+
+@device
+def _blend_across(
+    line: Array,
+    across: Shifts,
+    slab: int,
+    view: int,
+    run: tuple[int, int],
+    sums: Array,
+    glossy: bool,
+    peaks: bool,
+) -> None:
+    """Shift a run of `line` horizontally and add it behind what one view has so far."""
+    pixels, phases, weights = (
+        _taps(across.pixel, slab, view),
+        _taps(across.phase, slab, view),
+        _taps(across.weight, slab, view),
+    )
+    phase_size, tilt = LINE_CHANNELS * LINE, across.tilt[slab, view]
+    starts = (
+        GUARD + pixels[0] + phases[0] * phase_size,
+        GUARD + pixels[1] + phases[1] * phase_size,
+        GUARD + pixels[2] + phases[2] * phase_size,
+        GUARD + pixels[3] + phases[3] * phase_size,
+    )
+    first = max(run[0] * WIDTH - pixels[3], 0) // WIDTH * WIDTH
+    for x in range(first, min(run[1] * WIDTH - pixels[0], len(sums) // 4), WIDTH):
+        index = 4 * x
+        light = load_row(sums, index + 3 * WIDTH)
+        if peaks:
+            store_row(sums, index, maximum(load_row(sums, index), _filter(line, starts, weights, x)))
+        elif any_ray(light > CUTOFF):
+            shine = _filter(line, starts, weights, x + _GLINT_X * LINE) * tilt if glossy else spread(ZERO)
+            for channel in range(3):
+                colour = _filter(line, starts, weights, x + channel * LINE) + shine
+                store_row(
+                    sums, index + channel * WIDTH, load_row(sums, index + channel * WIDTH) + colour * light
+                )
+            store_row(sums, index + 3 * WIDTH, light - light * _filter(line, starts, weights, x + 3 * LINE))
+
+
+@device
+def _write_row(medium: Medium, sums: Array, width: int, pixels: Array, first: int) -> None:
+    """Store one view's row, and reset its sums for the next."""
+    for x in range(0, width, WIDTH):
+        index = 4 * x
+        colour = load_row(sums, index), load_row(sums, index + WIDTH), load_row(sums, index + 2 * WIDTH)
+        light = maximum(load_row(sums, index + 3 * WIDTH), ZERO)
+        store_pixels(
+            pixels,
+            first + x,
+            pack_colour(over_background(medium, colour, light, medium.background)),
+            width - x,
+        )
+        for channel in range(4):
+            store_row(sums, index + channel * WIDTH, spread(ONE if channel == 3 else ZERO))
+
+
+@kernel
+def composite(
+    medium: Medium,
+    slabs: Slabs,
+    across: Shifts,
+    down: Shifts,
+    size: tuple[int, int],
+    targets: Array,
+    stride: int,
+    pixels: Array,
+    line: Array,
+    sums: Array,
+) -> None:
+    """Draw a tile of `size` for each view [row, column], into flat `pixels` from its target on.
+
+    `sums[column]` holds red, green, blue and remaining light, 16 pixels of each in turn.
+    """
+    glossy = slabs.channels > _GLINT_X
+    for row in range(targets.shape[0]):
+        for y in range(size[1]):
+            for slab in range(len(slabs.filled)):
+                top, bottom = y + down.pixel[slab, row, 0], y + down.pixel[slab, row, 3]
+                filled = slabs.filled[slab, top >> 2] | slabs.filled[slab, bottom >> 2]
+                while filled:
+                    start = trailing_zeros(filled)
+                    run = start, start + trailing_zeros(~(filled >> start))
+                    filled &= -1 << run[1]
+                    _filter_down(slabs, slab, down, row, y, across.phases, run, line)
+                    for view in range(targets.shape[1]):
+                        _blend_across(line, across, slab, view, run, sums[view], glossy, medium.maximum)
+            for view in range(targets.shape[1]):
+                _write_row(medium, sums[view], size[0], pixels, targets[row, view] + y * stride)

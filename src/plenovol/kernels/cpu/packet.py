@@ -1,0 +1,122 @@
+"""Moving packets between registers and flat arrays: as a row of 16 pixels, or a square of 4 x 4."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from plenovol.kernels import simd
+from plenovol.kernels.compile import device
+from plenovol.kernels.lanes import Array, Floats, Integers, to_float
+from plenovol.kernels.simd import FLOATS, INDEX, INTEGERS, WIDTH
+
+SIDE = 4
+
+Typed = tuple[Any, Callable[..., Any]]
+
+
+def _address(
+    context: Any, builder: ir.IRBuilder, array: Any, value: Any, index: Any, pointee: Any
+) -> ir.Value:
+    start = context.make_array(array)(context, builder, value).data
+    return builder.bitcast(builder.gep(start, [index]), pointee.as_pointer())
+
+
+def _square_rows(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> list[ir.Value]:
+    array, index, stride = values[:3]
+    starts = (builder.add(index, builder.mul(stride, stride.type(row))) for row in range(SIDE))
+    row_type = ir.VectorType(ir.FloatType(), SIDE)
+    return [_address(context, builder, signature.args[0], array, start, row_type) for start in starts]
+
+
+@intrinsic
+def lane_numbers(_: Any) -> Typed:
+    return INTEGERS(), lambda *_: simd.constant(range(WIDTH))
+
+
+@intrinsic
+def spread(_: Any, value: Any) -> Typed:
+    """One number in every lane."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return simd.convert(context, builder, values[0], value, FLOATS)
+
+    return FLOATS(value), emit
+
+
+@intrinsic
+def lane(_: Any, packet: Any, index: Any) -> Typed:
+    return packet.dtype(packet, types.intp), lambda _, builder, __, values: builder.extract_element(*values)
+
+
+@intrinsic
+def load_row(_: Any, array: Any, index: Any) -> Typed:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return builder.load(
+            _address(context, builder, array, *values, context.get_value_type(FLOATS)), align=4
+        )
+
+    return FLOATS(array, types.intp), emit
+
+
+@intrinsic
+def store_row(_: Any, array: Any, index: Any, packet: Any) -> Typed:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, *values[:2], values[2].type), align=4)
+
+    return types.none(array, types.intp, FLOATS), emit
+
+
+@intrinsic
+def load_square(_: Any, array: Any, index: Any, stride: Any) -> Typed:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        rows = [builder.load(row, align=4) for row in _square_rows(context, builder, signature, values)]
+        top, bottom = (builder.shuffle_vector(*rows[i : i + 2], simd.constant(range(8))) for i in (0, 2))
+        return builder.shuffle_vector(top, bottom, simd.constant(range(WIDTH)))
+
+    return FLOATS(array, types.intp, types.intp), emit
+
+
+@intrinsic
+def store_square(_: Any, array: Any, index: Any, stride: Any, packet: Any) -> Typed:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        for row, address in enumerate(_square_rows(context, builder, signature, values)):
+            builder.store(
+                simd.pick(builder, values[3], range(row * SIDE, (row + 1) * SIDE)), address, align=4
+            )
+
+    return types.none(array, types.intp, types.intp, FLOATS), emit
+
+
+@intrinsic
+def _store_three_bytes(_: Any, array: Any, index: Any, words: Any) -> Typed:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        octets = builder.bitcast(values[2], ir.VectorType(ir.IntType(8), WIDTH * INDEX.width // 8))
+        kept = simd.pick(builder, octets, [octet for octet in range(4 * WIDTH) if octet % 4 < 3])
+        builder.store(kept, _address(context, builder, array, *values[:2], kept.type), align=1)
+
+    return types.none(array, types.intp, INTEGERS), emit
+
+
+@device
+def store_pixel(pixels: Array, pixel: int, word: int) -> None:
+    for channel in range(3):
+        pixels[3 * pixel + channel] = (word >> 8 * channel) & 255
+
+
+@device
+def store_pixels(pixels: Array, first: int, words: Integers, count: int) -> None:
+    """Write up to a row of packed colours into flat RGB bytes."""
+    if count >= WIDTH:
+        _store_three_bytes(pixels, 3 * first, words)
+    else:
+        for offset in range(count):
+            store_pixel(pixels, first + offset, lane(words, offset))
+
+
+@device
+def square_at(x: float, y: float) -> tuple[Floats, Floats]:
+    """Coordinates of the 4 x 4 pixels whose top left is (x, y)."""
+    return to_float(lane_numbers() & 3) + x, to_float(lane_numbers() >> 2) + y

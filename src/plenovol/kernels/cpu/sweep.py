@@ -1,0 +1,138 @@
+"""The pass over the volume that bins shaded samples into slabs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plenovol.kernels.compile import device, kernel
+from plenovol.kernels.cpu.packet import (
+    SIDE,
+    load_row,
+    load_square,
+    spread,
+    square_at,
+    store_row,
+    store_square,
+)
+from plenovol.kernels.inputs import Frame, Medium
+from plenovol.kernels.lanes import ONE, ZERO, Array, any_ray, highest, maximum
+from plenovol.kernels.march import CUTOFF, NO_DEPTH, Trace, march
+from plenovol.kernels.rays import make_ray
+from plenovol.kernels.simd import WIDTH
+
+BORDER = WIDTH  # dark pixels around the visibility image
+_PACKETS_PER_BRICK = WIDTH // SIDE
+_FILTER_REACH = 2
+
+
+class Slabs(NamedTuple):
+    """Sparse images, in bricks of 4 rows by `channels` by 16 pixels.
+
+    The channels are premultiplied red, green and blue, opacity and, if there are highlights, glint in x and y.
+    A supersampled slab is kept as several images, its phases, each at the views' own resolution.
+    """
+
+    pool: Array  # flat bricks; the first stays zero and stands for every empty one
+    bricks: Array  # [slab, phase, brick row, brick column]: where in the pool
+    filled: Array  # [slab, brick row]: a bit for each brick column that is not empty in every phase
+    channels: int
+
+
+@device
+def _widen(visibility: Array, size: int, offset: int) -> None:
+    """Give each pixel the greatest of itself and its neighbours `offset` before and after it."""
+    for start in range(0, size, WIDTH):
+        store_row(
+            visibility, start, maximum(load_row(visibility, start), load_row(visibility, start + offset))
+        )
+    for start in range(size - WIDTH, offset - 1, -WIDTH):
+        store_row(
+            visibility, start, maximum(load_row(visibility, start), load_row(visibility, start - offset))
+        )
+
+
+@device
+def _most_visible(visibility: Array, index: int, stride: int) -> float:
+    """Over a packet's pixels and those whose filters reach them."""
+    above, below = index - _FILTER_REACH * stride, index + _FILTER_REACH * stride
+    left = maximum(
+        load_square(visibility, above - _FILTER_REACH, stride),
+        load_square(visibility, below - _FILTER_REACH, stride),
+    )
+    right = maximum(
+        load_square(visibility, above + _FILTER_REACH, stride),
+        load_square(visibility, below + _FILTER_REACH, stride),
+    )
+    return highest(maximum(left, right))
+
+
+@device
+def _store(slabs: Slabs, slab: int, phase: int, row: int, column: int, trace: Trace, used: int) -> int:
+    brick_column, stride = column // _PACKETS_PER_BRICK, slabs.channels * WIDTH
+    if slabs.bricks[slab, phase, row, brick_column] == 0:
+        for start in range(used, used + SIDE * stride, WIDTH):
+            store_row(slabs.pool, start, spread(ZERO))
+        slabs.bricks[slab, phase, row, brick_column] = used
+        slabs.filled[slab, row] |= 1 << brick_column
+        used += SIDE * stride
+    index = slabs.bricks[slab, phase, row, brick_column] + column % _PACKETS_PER_BRICK * SIDE
+    values = (*trace.colour, ONE - trace.light, *trace.glint)
+    for channel in range(slabs.channels):
+        store_square(slabs.pool, index + channel * WIDTH, stride, values[channel])
+    return used
+
+
+@kernel
+def sweep(
+    medium: Medium,
+    frame: Frame,
+    eye: tuple[float, float],
+    origin: tuple[float, float],
+    planes: Array,
+    windows: Array,
+    drift: Array,
+    slabs: Slabs,
+    phase: int,
+    used: int,
+    visibility: Array,
+    needed: Array,
+    resume: Array,
+) -> int:
+    """Fill one phase of the slabs, front to back, and return how much of the pool is in use.
+
+    The images start at pixel `origin` of the view from `eye`. Slab n lies between `planes[n]` and the next,
+    and only its packets in `windows[n]` (left, top, right, bottom) are ever seen.
+
+    `visibility` bounds the light that can reach each pixel from any eye: each slab darkens it, and it widens by
+    the `drift[n]` pixels (x, y) that the outermost eye moves against the slabs. What it hides is not shaded.
+    """
+    stride = resume.shape[1] * SIDE + 2 * BORDER
+    corner = BORDER * stride + BORDER
+    for slab in range(len(windows)):
+        left, top, right, bottom = windows[slab, 0], windows[slab, 1], windows[slab, 2], windows[slab, 3]
+        for axis, offset in enumerate((1, stride)):
+            for _ in range(drift[slab, axis]):
+                _widen(visibility, len(visibility) - stride, offset)
+        for row in range(top, bottom):
+            for column in range(left, right):
+                needed[row, column] = ZERO
+                if resume[row, column] < planes[slab + 1]:
+                    needed[row, column] = _most_visible(
+                        visibility, corner + (row * stride + column) * SIDE, stride
+                    )
+        for row in range(top, bottom):
+            for column in range(left, right):
+                if needed[row, column] <= CUTOFF:
+                    continue
+                x, y = square_at(origin[0] + np.float32(column * SIDE), origin[1] + np.float32(row * SIDE))
+                ray = make_ray(medium.space, frame, eye, x, y)
+                span = max(planes[slab], resume[row, column]), planes[slab + 1]
+                trace = march(medium, frame, ray, span, CUTOFF / needed[row, column], NO_DEPTH)
+                resume[row, column] = trace.resume
+                if any_ray((trace.light < ONE) | (trace.colour[0] > ZERO)):
+                    used = _store(slabs, slab, phase, row, column, trace, used)
+                    index = corner + (row * stride + column) * SIDE
+                    store_square(
+                        visibility, index, stride, load_square(visibility, index, stride) * trace.light
+                    )
+    return used

@@ -1,0 +1,112 @@
+"""Rays, and their walk through the parts of a volume that can be seen."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from plenovol.kernels.compile import device
+from plenovol.kernels.inputs import BLOCK, BLOCK_SHIFT, Frame, Medium, Space
+from plenovol.kernels.lanes import (
+    HUGE,
+    ONE,
+    TINY,
+    ZERO,
+    Floats,
+    Integers,
+    Mask,
+    Triple,
+    fetch,
+    highest,
+    lowest,
+    maximum,
+    minimum,
+    select,
+    sqrt,
+    to_float,
+    truncate,
+)
+from plenovol.kernels.maths import along, clamp, dot
+from plenovol.kernels.sampling import inside
+
+NEVER = np.float32(1 << 23)  # a plane beyond every volume
+_BLOCK = np.float32(BLOCK)
+
+
+class Ray(NamedTuple):
+    origin: Triple  # the voxel coordinates on plane 0
+    step: Triple  # voxels per plane
+    heading: Triple  # unit direction in the camera's axes
+    length: Floats  # nominal steps per plane
+    enter: Floats  # the planes between which nothing clips it
+    leave: Floats
+
+
+@device
+def _clip(space: Space, origin: Triple, step: Triple) -> tuple[Floats, Floats]:
+    enter = origin[0] * ZERO
+    leave = enter + NEVER
+    planes = space.half_spaces
+    for row in range(len(planes)):
+        normal = planes[row, 0], planes[row, 1], planes[row, 2]
+        height, climb = dot(origin, normal) + planes[row, 3], dot(step, normal)
+        rising = climb >= ZERO
+        crossing = (ZERO - height) / (climb + select(rising, TINY, -TINY))
+        enter = select(rising, maximum(crossing, enter), enter)
+        leave = select(rising, leave, minimum(crossing, leave))
+    return select(enter < leave, enter, NEVER), select(enter < leave, leave, ZERO)
+
+
+@device
+def make_ray(space: Space, frame: Frame, eye: tuple[float, float], x: Floats, y: Floats) -> Ray:
+    """The ray through pixel (x, y) of the view whose eye is `eye` mm right of and below the camera."""
+    slope_x = (x - frame.centre[0]) * frame.pitch[0] - eye[0] * frame.convergence
+    slope_y = (y - frame.centre[1]) * frame.pitch[1] - eye[1] * frame.convergence
+    origin = along(frame.anchor, frame.right, eye[0] + slope_x * frame.near)
+    origin = along(origin, frame.down, eye[1] + slope_y * frame.near)
+    step = along(
+        (ZERO, ZERO, ZERO), along(along(frame.forward, frame.right, slope_x), frame.down, slope_y), frame.step
+    )
+    secant = sqrt(slope_x * slope_x + slope_y * slope_y + ONE)
+    cosine = ONE / secant
+    enter, leave = _clip(space, origin, step)
+    return Ray(
+        origin, step, (slope_x * cosine, slope_y * cosine, cosine), secant * frame.stretch, enter, leave
+    )
+
+
+@device
+def plane_range(ray: Ray, first: float, last: float) -> tuple[float, float]:
+    """`first` and `last`, narrowed to the planes that some ray needs."""
+    return max(first, np.float32(math.floor(lowest(ray.enter)))), min(last, highest(ray.leave))
+
+
+@device
+def place_on(ray: Ray, plane: float) -> Floats:
+    """Where each ray is sampled for `plane`: the first and last steps are cut short at the clipping."""
+    return clamp(plane, ray.enter, ray.leave)
+
+
+@device
+def _planes_to_exit(position: Floats, block: Integers, step: Floats, reach: Floats) -> Floats:
+    """Along one axis, to leave the cube that extends `reach` voxels beyond the ray's block."""
+    within = position - to_float(block) * _BLOCK
+    return (reach + select(step > ZERO, _BLOCK - within, within)) / maximum(maximum(step, ZERO - step), TINY)
+
+
+@device
+def skip_empty(medium: Medium, ray: Ray, plane: float, last: float, wanted: Mask) -> float:
+    """The first plane from `plane` on whose step a `wanted` ray may find visible; past `last` if none does."""
+    space = medium.space
+    while plane < last:
+        x, y, z = inside(medium.grid, along(ray.origin, ray.step, place_on(ray, plane)))
+        i, j, k = truncate(x) >> BLOCK_SHIFT, truncate(y) >> BLOCK_SHIFT, truncate(z) >> BLOCK_SHIFT
+        reach = to_float(fetch(space.clearance, i + j * space.row + k * space.sheet) - 1) * _BLOCK
+        clear = minimum(_planes_to_exit(x, i, ray.step[0], reach), _planes_to_exit(y, j, ray.step[1], reach))
+        clear = minimum(clear, _planes_to_exit(z, k, ray.step[2], reach))
+        clear = maximum(clear, ZERO) + maximum(ray.enter - plane, ZERO)
+        leap = min(lowest(select(wanted & (ray.leave > plane), clear, HUGE)), NEVER)
+        if leap < ONE:
+            break
+        plane += np.float32(math.floor(leap))
+    return plane

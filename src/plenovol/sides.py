@@ -1,0 +1,37 @@
+"""Named anatomical views."""
+
+import math
+
+from plenovol import checks
+from plenovol.checks import Vector
+
+import numpy as np
+
+# The direction from the patient to the camera, and up, in RAS.
+SIDES: dict[str, tuple[Vector, Vector]] = {
+    "anterior": ((0, 1, 0), (0, 0, 1)),
+    "posterior": ((0, -1, 0), (0, 0, 1)),
+    "left": ((-1, 0, 0), (0, 0, 1)),
+    "right": ((1, 0, 0), (0, 0, 1)),
+    "superior": ((0, 0, 1), (0, 1, 0)),
+    "inferior": ((0, 0, -1), (0, 1, 0)),
+}
+SIDES |= {
+    "front": SIDES["anterior"],
+    "back": SIDES["posterior"],
+    "top": SIDES["superior"],
+    "bottom": SIDES["inferior"],
+}
+
+
+def orientation(view: str, azimuth: float = 0.0, elevation: float = 0.0) -> tuple[Vector, Vector]:
+    """The direction to the camera, and up, after it orbits to its right by `azimuth` and up by `elevation`."""
+    checks.choice("view", view.lower(), SIDES)
+    back, up = np.array(SIDES[view.lower()], float)
+    turn, rise = (
+        math.radians(checks.number("azimuth", azimuth)),
+        math.radians(checks.number("elevation", elevation)),
+    )
+    back = back * math.cos(turn) + np.cross(up, back) * math.sin(turn)
+    back, up = back * math.cos(rise) + up * math.sin(rise), up * math.cos(rise) - back * math.sin(rise)
+    return checks.vector("view", back), checks.vector("up", up)
