@@ -1,0 +1,69 @@
+"""DICOM: folders, zips, single slices and multi-frame files.
+
+Data flows `sources` (find files) -> `elements` (parse) -> `slices` (describe each image) -> `series` and
+`frames` (group) -> `grid` (place) -> `pixels` (decode) -> `stack` (assemble).
+pydicom is imported only once a file is read.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from plenovol.checks import positive, vector
+from plenovol.readers.dicom.sources import find_sources, is_dicom
+from plenovol.readers.dicom.summary import SeriesSummary
+from plenovol.volume import Volume
+
+if TYPE_CHECKING:
+    from plenovol.readers.dicom.series import Catalogue
+
+__all__ = ["SeriesSummary", "count_frames", "is_dicom", "list_series", "read_dicom"]
+
+
+def list_series(path: str | PathLike[str]) -> list[SeriesSummary]:
+    """What `path` holds, in an order that does not depend on file names."""
+    with _catalogue(path) as catalogue:
+        return catalogue.summaries
+
+
+def count_frames(path: str | PathLike[str], series: int | None = None) -> int:
+    """The number of time points or echoes in a series."""
+    with _catalogue(path) as catalogue:
+        return len(catalogue.choose(series).frames)
+
+
+def read_dicom(
+    path: str | PathLike[str],
+    *,
+    series: int | None = None,
+    frame: int | None = None,
+    channel: int | None = None,
+    spacing: tuple[float, float, float] | None = None,
+) -> Volume:
+    """One volume, with axes [column, row, slice].
+
+    `series` is a number from `list_series`. `frame` (a time point or echo) and `channel` (red, green or
+    blue) count from 0. `spacing`, in millimetres, overrides the file's.
+    """
+    from plenovol.readers.dicom.grid import fit_grid
+    from plenovol.readers.dicom.stack import read_stack
+
+    if spacing is not None:
+        positive("spacing", min(spacing := vector("spacing", spacing)))
+    with _catalogue(path) as catalogue:
+        slices = catalogue.choose(series, spacing_given=spacing is not None).frame(frame)
+        grid = fit_grid(slices, spacing)
+        data = read_stack(slices, grid, channel)
+    first = slices[0]
+    return Volume(data.T, grid.world_from_voxel, modality=first.modality, inverted=first.file.layout.inverted)
+
+
+@contextmanager
+def _catalogue(path: str | PathLike[str]) -> Iterator["Catalogue"]:
+    from plenovol.readers.dicom.elements import pydicom_silenced
+    from plenovol.readers.dicom.series import scan
+
+    with find_sources(Path(path)) as found, pydicom_silenced():
+        yield scan(found)
