@@ -16,7 +16,7 @@ from plenovol.kernels.cpu.composite import LINE, LINE_CHANNELS, composite
 from plenovol.kernels.cpu.packet import SIDE
 from plenovol.kernels.cpu.sweep import BORDER, Slabs, sweep
 from plenovol.kernels.inputs import DepthRule
-from plenovol.kernels.march import NO_DEPTH
+from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.simd import WIDTH
 from plenovol.resources import Item, core_count, in_parallel
 

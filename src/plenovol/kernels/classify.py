@@ -29,7 +29,7 @@ from plenovol.kernels.lanes import (
     to_float,
     truncate,
 )
-from plenovol.kernels.maths import WHITE, clamp, mix, unpack_colour
+from plenovol.kernels.maths import WHITE, clamp, halved, mix, unpack_colour
 
 COLOUR_BITS = 10
 _LAST_FINE = np.float32(FINE_LEVELS - 1)
@@ -43,16 +43,26 @@ def fine_level(tables: Tables, value: Floats) -> Floats:
 
 
 @device
-def level(tables: Tables, value: Floats) -> Integers:
-    return fetch(tables.level_of, truncate(fine_level(tables, value) + HALF))
+def nearest_fine(tables: Tables, value: Floats) -> Integers:
+    return truncate(fine_level(tables, value) + HALF)
 
 
 @device
-def classify_step(tables: Tables, front: Integers, back: Integers) -> tuple[Floats, Floats, Triple]:
-    """Halvings of the light per nominal step, the fraction of the step where they centre, and the colour."""
-    absorption, colour = fetch_words(tables.entries, front * LEVELS + back)
-    centre = to_float(absorption & 255) * (ONE / WHITE)
-    return float_from_bits(absorption & -256), centre, unpack_colour(colour, COLOUR_BITS)
+def level(tables: Tables, fine: Integers) -> Integers:
+    return fetch(tables.level_of, fine)
+
+
+@device
+def entry_between(front: Integers, back: Integers) -> Integers:
+    return front * LEVELS + back
+
+
+@device
+def classify_step(tables: Tables, entry: Integers, steps: Floats) -> tuple[Floats, Floats, Integers]:
+    """The opacity of `steps` nominal steps, the fraction of the way where it centres, and the packed colour."""
+    absorption, colour = fetch_words(tables.entries, entry)
+    opacity = ONE - halved(float_from_bits(absorption & -256) * steps)
+    return opacity, to_float(absorption & 255) * (ONE / WHITE), colour
 
 
 @device

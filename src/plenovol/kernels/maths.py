@@ -44,6 +44,11 @@ def dot(a: Triple, b: Triple) -> Floats:
 
 
 @device
+def scaled(vector: Triple, factor: Floats) -> Triple:
+    return vector[0] * factor, vector[1] * factor, vector[2] * factor
+
+
+@device
 def along(origin: Triple, step: Triple, count: Floats) -> Triple:
     return origin[0] + step[0] * count, origin[1] + step[1] * count, origin[2] + step[2] * count
 

@@ -1,12 +1,11 @@
 """Rays, and their walk through the parts of a volume that can be seen."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from plenovol.kernels.compile import device
-from plenovol.kernels.inputs import BLOCK, BLOCK_SHIFT, Frame, Medium, Space
+from plenovol.kernels.inputs import BLOCK, BLOCK_SHIFT, Frame, Grid, Medium, Space
 from plenovol.kernels.lanes import (
     HUGE,
     ONE,
@@ -26,8 +25,8 @@ from plenovol.kernels.lanes import (
     to_float,
     truncate,
 )
-from plenovol.kernels.maths import along, clamp, dot
-from plenovol.kernels.sampling import inside
+from plenovol.kernels.maths import along, clamp, dot, scaled
+from plenovol.kernels.sampling import Cell, inside, locate
 
 NEVER = np.float32(1 << 23)  # a plane beyond every volume
 _BLOCK = np.float32(BLOCK)
@@ -64,8 +63,7 @@ def make_ray(space: Space, frame: Frame, eye: tuple[float, float], x: Floats, y:
     slope_y = (y - frame.centre[1]) * frame.pitch[1] - eye[1] * frame.convergence
     origin = along(frame.anchor, frame.right, eye[0] + slope_x * frame.near)
     origin = along(origin, frame.down, eye[1] + slope_y * frame.near)
-    step = along(
-        (ZERO, ZERO, ZERO), along(along(frame.forward, frame.right, slope_x), frame.down, slope_y), frame.step
+    step = scaled( along(along(frame.forward, frame.right, slope_x), frame.down, slope_y), frame.step
     )
     secant = sqrt(slope_x * slope_x + slope_y * slope_y + ONE)
     cosine = ONE / secant
@@ -78,13 +76,19 @@ def make_ray(space: Space, frame: Frame, eye: tuple[float, float], x: Floats, y:
 @device
 def plane_range(ray: Ray, first: float, last: float) -> tuple[float, float]:
     """`first` and `last`, narrowed to the planes that some ray needs."""
-    return max(first, np.float32(math.floor(lowest(ray.enter)))), min(last, highest(ray.leave))
+    enter, leave = lowest(ray.enter), highest(ray.leave)
+    return max(first, to_float(truncate(enter))), min(last, to_float(truncate(leave)) + ONE)
 
 
 @device
 def place_on(ray: Ray, plane: float) -> Floats:
     """Where each ray is sampled for `plane`: the first and last steps are cut short at the clipping."""
     return clamp(plane, ray.enter, ray.leave)
+
+
+@device
+def cell_at(grid: Grid, ray: Ray, place: Floats) -> Cell:
+    return locate(grid, along(ray.origin, ray.step, place))
 
 
 @device
@@ -108,5 +112,5 @@ def skip_empty(medium: Medium, ray: Ray, plane: float, last: float, wanted: Mask
         leap = min(lowest(select(wanted & (ray.leave > plane), clear, HUGE)), NEVER)
         if leap < ONE:
             break
-        plane += np.float32(math.floor(leap))
+        plane += to_float(truncate(leap))
     return plane

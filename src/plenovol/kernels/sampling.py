@@ -5,6 +5,8 @@ from plenovol.kernels.inputs import Grid
 from plenovol.kernels.lanes import HALF, ZERO, Floats, Integers, Triple, fetch_2, fetch_4, to_float, truncate
 from plenovol.kernels.maths import clamp, mix
 
+Cell = tuple[Integers, Floats, Floats, Floats]  # the index of its first voxel, and a place within it
+
 
 @device
 def inside(grid: Grid, point: Triple) -> Triple:
@@ -13,8 +15,7 @@ def inside(grid: Grid, point: Triple) -> Triple:
 
 
 @device
-def _locate(grid: Grid, point: Triple) -> tuple[Integers, Floats, Floats, Floats]:
-    """The index of the cell's first voxel, and the point's place within the cell."""
+def locate(grid: Grid, point: Triple) -> Cell:
     x, y, z = inside(grid, point)
     i, j, k = truncate(x), truncate(y), truncate(z)
     index = i + j * grid.row + k * grid.sheet + (1 + grid.row + grid.sheet)
@@ -33,8 +34,8 @@ def _central_difference(before: Floats, first: Floats, second: Floats, after: Fl
 
 
 @device
-def value_at(grid: Grid, point: Triple) -> Floats:
-    index, x, y, z = _locate(grid, point)
+def value_in(grid: Grid, cell: Cell) -> Floats:
+    index, x, y, z = cell
     near = mix(_along_x(grid, index, 0, x), _along_x(grid, index, grid.row, x), y)
     far = mix(_along_x(grid, index, grid.sheet, x), _along_x(grid, index, grid.sheet + grid.row, x), y)
     return mix(near, far, z)
@@ -55,9 +56,9 @@ def _sheet_slopes(grid: Grid, index: Integers, offset: int, x: Floats, y: Floats
 
 
 @device
-def gradient_at(grid: Grid, point: Triple) -> Triple:
+def gradient_in(grid: Grid, cell: Cell) -> Triple:
     """Central differences at the cell's corners, interpolated, per voxel. No gradient volume is stored."""
-    index, x, y, z = _locate(grid, point)
+    index, x, y, z = cell
     near, near_x, near_y = _sheet_slopes(grid, index, 0, x, y)
     far, far_x, far_y = _sheet_slopes(grid, index, grid.sheet, x, y)
     below, above = -grid.sheet, 2 * grid.sheet

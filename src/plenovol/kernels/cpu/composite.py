@@ -9,7 +9,7 @@ from plenovol.kernels.cpu.packet import SIDE, load_row, spread, store_pixels, st
 from plenovol.kernels.cpu.sweep import Slabs
 from plenovol.kernels.inputs import Medium
 from plenovol.kernels.lanes import ONE, ZERO, Array, Floats, any_ray, maximum
-from plenovol.kernels.march import CUTOFF, over_background
+from plenovol.kernels.blending import CUTOFF, over_background
 from plenovol.kernels.maths import pack_colour
 from plenovol.kernels.simd import WIDTH
 

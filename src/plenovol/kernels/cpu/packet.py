@@ -5,6 +5,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from plenovol.kernels import simd
@@ -120,3 +121,13 @@ def store_pixels(pixels: Array, first: int, words: Integers, count: int) -> None
 def square_at(x: float, y: float) -> tuple[Floats, Floats]:
     """Coordinates of the 4 x 4 pixels whose top left is (x, y)."""
     return to_float(lane_numbers() & 3) + x, to_float(lane_numbers() >> 2) + y
+
+
+@intrinsic(prefer_literal=True)
+def stack_array(_: Any, length: Any, example: Any) -> Typed:
+    """Room on the stack for a constant number of values of the example's type."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return cgutils.alloca_once(builder, context.get_data_type(example), size=length.literal_value)
+
+    return types.CPointer(example)(length, example), emit

@@ -16,7 +16,9 @@ from plenovol.kernels.cpu.packet import (
 )
 from plenovol.kernels.inputs import Frame, Medium
 from plenovol.kernels.lanes import ONE, ZERO, Array, any_ray, highest, maximum
-from plenovol.kernels.march import CUTOFF, NO_DEPTH, Trace, march
+from plenovol.kernels.cpu.march import march
+from plenovol.kernels.blending import CUTOFF, Trace
+from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.rays import make_ray
 from plenovol.kernels.simd import WIDTH
 
@@ -127,8 +129,7 @@ def sweep(
                 x, y = square_at(origin[0] + np.float32(column * SIDE), origin[1] + np.float32(row * SIDE))
                 ray = make_ray(medium.space, frame, eye, x, y)
                 span = max(planes[slab], resume[row, column]), planes[slab + 1]
-                trace = march(medium, frame, ray, span, CUTOFF / needed[row, column], NO_DEPTH)
-                resume[row, column] = trace.resume
+                trace, resume[row, column] = march(medium, frame, ray, span, CUTOFF / needed[row, column], NO_DEPTH)
                 if any_ray((trace.light < ONE) | (trace.colour[0] > ZERO)):
                     used = _store(slabs, slab, phase, row, column, trace, used)
                     index = corner + (row * stride + column) * SIDE

@@ -1,0 +1,81 @@
+"""What a ray has gathered so far, and how one more sample adds to it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plenovol.kernels.classify import COLOUR_BITS, classify_peak, fine_level, gradient_factor
+from plenovol.kernels.compile import device
+from plenovol.kernels.depth import opacity_depth
+from plenovol.kernels.inputs import DepthRule, Frame, Medium
+from plenovol.kernels.lanes import HUGE, ONE, TINY, ZERO, Floats, Integers, Mask, Triple, maximum, select, sqrt
+from plenovol.kernels.maths import along, dot, scaled, unpack_colour
+from plenovol.kernels.rays import NEVER, Ray
+from plenovol.kernels.shading import diffuse, highlight
+
+CUTOFF = np.float32(1 / 512)  # light that cannot change a pixel by half a grey level
+
+
+class Trace(NamedTuple):
+    colour: Triple  # premultiplied; for maximum intensity, the highest fine level in every channel
+    light: Floats  # the fraction that gets through
+    glint: tuple[Floats, Floats]  # how the highlights change with the ray's slope
+    depth: Floats  # in planes; NEVER where the rule found none
+
+
+@device
+def start_trace(ray: Ray) -> Trace:
+    nothing = ray.enter * ZERO
+    return Trace((nothing, nothing, nothing), nothing + ONE, (nothing, nothing), nothing + NEVER)
+
+
+@device
+def needs_gradient(medium: Medium) -> bool:
+    return medium.light.lit or medium.tables.gradient_scale > ZERO
+
+
+@device
+def add_sample(
+    medium: Medium,
+    frame: Frame,
+    ray: Ray,
+    rule: DepthRule,
+    trace: Trace,
+    sample: tuple[Floats, Floats, Integers],
+    slopes: Triple,
+) -> Trace:
+    """Shade a sample (opacity, place and packed colour), given the gradient per voxel, and blend it behind."""
+    opacity, place, packed = sample
+    colour, weight, glint, depth = unpack_colour(packed, COLOUR_BITS), trace.light * opacity, trace.glint, trace.depth
+    if needs_gradient(medium):
+        gradient = dot(slopes, frame.right), dot(slopes, frame.down), dot(slopes, frame.forward)
+        magnitude = sqrt(dot(gradient, gradient))
+        if medium.tables.gradient_scale > ZERO:
+            weight *= gradient_factor(medium.tables, magnitude)
+        normal = scaled(gradient, ONE / maximum(magnitude, TINY))
+        colour = scaled(colour, diffuse(medium.light, normal))
+        if medium.light.specular > ZERO:
+            shine, glint_x, glint_y = highlight(medium.light, normal, ray.heading)
+            colour = colour[0] + shine, colour[1] + shine, colour[2] + shine
+            glint = glint[0] + glint_x * weight, glint[1] + glint_y * weight
+    if rule.high < HUGE:
+        depth = opacity_depth(rule, depth, place, ONE - trace.light, ONE - trace.light + weight)
+    return Trace(along(trace.colour, colour, weight), trace.light - weight, glint, depth)
+
+
+@device
+def add_peak(medium: Medium, trace: Trace, counts: Mask, place: Floats, value: Floats) -> Trace:
+    """Keep the higher value, and its depth, for maximum intensity projection."""
+    fine = fine_level(medium.tables, value)
+    higher = counts & (fine > trace.colour[0])
+    peak = select(higher, fine, trace.colour[0])
+    return Trace((peak, peak, peak), trace.light, trace.glint, select(higher & (fine > ONE), place, trace.depth))
+
+
+@device
+def over_background(medium: Medium, colour: Triple, light: Floats, background: Triple) -> Triple:
+    """The pixel that a whole trace makes."""
+    if medium.maximum:
+        opacity, shown = classify_peak(medium.tables, colour[0])
+        colour, light = scaled(shown, opacity), ONE - opacity
+    return along(colour, background, light)

@@ -1,0 +1,105 @@
+"""A packet's walk through the volume.
+
+One sample is a long chain of dependent reads. So a stretch of steps goes through each stage in a short loop of
+its own, whose turns are independent and overlap in the processor.
+"""
+
+import numpy as np
+
+from plenovol.kernels.blending import Trace, add_peak, add_sample, needs_gradient, start_trace
+from plenovol.kernels.classify import classify_step, entry_between, level, nearest_fine
+from plenovol.kernels.compile import device
+from plenovol.kernels.cpu.packet import stack_array
+from plenovol.kernels.depth import iso_depth
+from plenovol.kernels.inputs import DepthRule, Frame, Medium
+from plenovol.kernels.lanes import HUGE, ONE, ZERO, Array, any_ray, to_float, truncate
+from plenovol.kernels.maths import mix
+from plenovol.kernels.rays import NEVER, Ray, cell_at, place_on, plane_range, skip_empty
+from plenovol.kernels.sampling import gradient_in, value_in
+
+_STRETCH = 8  # steps taken between looks for empty space
+_ENDS = _STRETCH + 1
+
+
+@device
+def _sample(medium: Medium, ray: Ray, plane: float, ends: range, places: Array, values: Array) -> None:
+    """The places and values at the `ends` of steps, counted from `plane`."""
+    cells = stack_array(_ENDS, cell_at(medium.grid, ray, ray.enter))
+    for end in ends:
+        places[end] = place_on(ray, plane + np.float32(end))
+        cells[end] = cell_at(medium.grid, ray, places[end])
+    for end in ends:
+        values[end] = value_in(medium.grid, cells[end])
+
+
+@device
+def _classify(
+    medium: Medium, ray: Ray, steps: int, places: Array, values: Array, light: Array, cutoff: float, samples: Array
+) -> int:
+    """List the steps that some ray can see, and return how many there are."""
+    tables = medium.tables
+    indices = stack_array(_ENDS, truncate(ray.enter))
+    for end in range(steps + 1):
+        indices[end] = nearest_fine(tables, values[end])
+    for end in range(steps + 1):
+        indices[end] = level(tables, indices[end])
+    for step in range(steps):
+        indices[step] = entry_between(indices[step], indices[step + 1])
+    count = 0
+    for step in range(steps):
+        front, back = places[step], places[step + 1]
+        opacity, centre, colour = classify_step(tables, indices[step], (back - front) * ray.length)
+        samples[count] = opacity, mix(front, back, centre), colour
+        count += any_ray((opacity > ZERO) & (light > cutoff))
+        if tables.gradient_scale == ZERO:  # otherwise the opacity is not final yet
+            light -= light * opacity
+    return count
+
+
+@device
+def _blend(medium: Medium, frame: Frame, ray: Ray, rule: DepthRule, trace: Trace, samples: Array, count: int) -> Trace:
+    cells = stack_array(_STRETCH, cell_at(medium.grid, ray, ray.enter))
+    gradients = stack_array(_STRETCH, ray.step)
+    if needs_gradient(medium):
+        for sample in range(count):
+            cells[sample] = cell_at(medium.grid, ray, samples[sample][1])
+        for sample in range(count):
+            gradients[sample] = gradient_in(medium.grid, cells[sample])
+    for sample in range(count):
+        trace = add_sample(medium, frame, ray, rule, trace, samples[sample], gradients[sample])
+    return trace
+
+
+@device
+def march(
+    medium: Medium, frame: Frame, ray: Ray, planes: tuple[float, float], cutoff: float, rule: DepthRule
+) -> tuple[Trace, float]:
+    """Follow rays between two planes, until no more than `cutoff` of the light gets through.
+
+    Also returns the plane where a later march along these rays may resume without missing anything.
+    """
+    places, values = stack_array(_ENDS, ray.enter), stack_array(_ENDS, ray.enter)
+    samples = stack_array(_STRETCH, (ray.enter, ray.enter, truncate(ray.enter)))
+    trace = start_trace(ray)
+    crosses = (ray.enter < planes[1]) & (ray.leave > planes[0])
+    plane, last = plane_range(ray, planes[0], planes[1])
+    sampled, steps = -ONE, 0
+    while plane < last:
+        plane = skip_empty(medium, ray, plane, last, (trace.light > cutoff) | (trace.depth >= NEVER) & (rule.iso < HUGE))
+        if plane >= last:
+            break
+        places[0], values[0] = places[steps], values[steps]
+        steps = min(truncate(last - plane), _STRETCH)
+        _sample(medium, ray, plane, range(int(plane == sampled), steps + 1), places, values)
+        sampled = plane = plane + to_float(steps)
+        if medium.maximum:
+            for end in range(steps + 1):
+                trace = add_peak(medium, trace, crosses, places[end], values[end])
+            continue
+        count = _classify(medium, ray, steps, places, values, trace.light, cutoff, samples)
+        trace = _blend(medium, frame, ray, rule, trace, samples, count)
+        for step in range(steps if rule.iso < HUGE else 0):
+            depth = iso_depth(rule, trace.depth, (places[step], places[step + 1]), (values[step], values[step + 1]))
+            trace = Trace(trace.colour, trace.light, trace.glint, depth)
+    # A leap made after a ray went dark did not look ahead for that ray.
+    return trace, planes[1] if any_ray(trace.light <= cutoff) else plane
