@@ -27,7 +27,7 @@ _MOST_EXTRA = 1 << 24  # bytes that a compressed stream may hold besides its vox
 class _ZlibReader(io.RawIOBase):
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._inflater = isal_zlib.decompressobj()
+        self._inflater = isal_zlib.decompressobj(47)  # either a zlib or a gzip header
 
     def readinto(self, buffer: Any) -> int:
         while not self._inflater.eof:
@@ -54,7 +54,7 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
 class Part:
     """Voxels in a file. The encoded data begin at byte `start`; `skip` decoded bytes come before the voxels.
 
-    A `skip` of -1 says that the voxels end where a raw file does.
+    A `skip` of -1 says that the voxels end where the data do.
     """
 
     path: Path
@@ -90,20 +90,22 @@ class Part:
                 spare = self.path.stat().st_size - self.start - max(self.skip, 0) - size
                 if spare < 0:
                     raise InputError(CUT_OFF)
-                if spare >= size and self.skip >= 0:
+                if spare >= size and self.start == self.skip == 0:
                     logging.getLogger(__name__).warning(
                         "%s holds far more data than its header says: check the sizes and type", self.path
                     )
                 stream.seek((spare if self.skip < 0 else self.skip) + before, io.SEEK_CUR)
                 _read_into(stream, voxels)
             else:
-                if not 0 <= self.skip <= _MOST_EXTRA:
-                    raise InputError(f"it cannot skip {self.skip} bytes of compressed data")
-                _discard(stream, self.skip + before)
+                if self.skip > _MOST_EXTRA:
+                    raise InputError(f"it cannot skip {self.skip:,} bytes of compressed data")
+                _discard(stream, (self._spare(size) if self.skip < 0 else self.skip) + before)
                 _read_into(stream, voxels)
-                _discard(stream, size - before - voxels.nbytes)  # the checksum is at the very end
-                if len(stream.read(_MOST_EXTRA)) == _MOST_EXTRA:
-                    raise InputError("it unpacks to far more data than its header says")
+                _finish(stream, size - before - voxels.nbytes)
+
+    def _spare(self, size: int) -> int:
+        with self.open() as stream:
+            return _finish(stream, size)
 
 
 def flat_reader(parts: Sequence[Part], layout: Layout, dtype: Any) -> Callable[[int, int], Voxels]:
@@ -162,3 +164,11 @@ def _discard(stream: Any, size: int) -> None:
         if not (data := stream.read(min(size, _CHUNK))):
             raise InputError(CUT_OFF)
         size -= len(data)
+
+
+def _finish(stream: Any, size: int) -> int:
+    """Unpack the last `size` declared bytes and reach the checksum. Returns how many more there were."""
+    _discard(stream, size)
+    if (spare := len(stream.read(_MOST_EXTRA))) == _MOST_EXTRA:
+        raise InputError("it unpacks to far more data than its header says")
+    return spare

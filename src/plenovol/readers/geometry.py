@@ -58,3 +58,14 @@ def with_spacing(world_from_voxel: NDArray[np.float64], spacing: ArrayLike) -> N
     if not lengths.all():
         raise InputError("the header gives an axis no direction")
     return affine(world_from_voxel[:3, :3] / lengths * spacing, world_from_voxel[:3, 3])
+
+
+def stack_affine(spacing: ArrayLike, orientation: int = 1) -> NDArray[np.float64]:
+    """Pictures face the default camera as an image viewer shows them, the first in front.
+
+    Right, down and away is right-handed, so nothing is mirrored. `orientation` is TIFF's tag.
+    """
+    right, down, away = np.array([(-1.0, 0, 0), (0, 0, -1), (0, -1, 0)])
+    turned = {2: (-right, down), 3: (-right, -down), 4: (right, -down), 5: (down, right)}
+    turned |= {6: (down, -right), 7: (-down, -right), 8: (-down, right)}
+    return affine(np.column_stack([*turned.get(orientation, (right, down)), away]) * spacing)

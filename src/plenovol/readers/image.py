@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.errors import InputError
+from plenovol.resources import require_memory
 
 Voxels = NDArray[Any]
 
@@ -78,6 +79,7 @@ def rescaled(stored: Voxels, slope: float, intercept: float) -> Voxels:
     if stored.dtype.kind in "iu":
         steps = max(-float(stored.min()), float(stored.max())) + abs(intercept / slope)
         dtype = np.dtype(np.float32 if steps < 2**22 else np.float64)
+    require_memory(stored.size * dtype.itemsize, "scaling its values")
     values = np.multiply(stored, slope, dtype=dtype)
     values += intercept
     return values

@@ -10,14 +10,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
 from plenovol import checks
 from plenovol.errors import InputError
-from plenovol.readers import arrays
+from plenovol.readers import arrays, dicom
 from plenovol.readers.flat import CUT_OFF
 from plenovol.readers.geometry import with_spacing
-from plenovol.readers.image import Image, Layout
+from plenovol.readers.image import Image
+from plenovol.readers.slice_names import PICTURE_ENDINGS
 from plenovol.volume import Volume
 
 Source = str | os.PathLike[str] | Volume | ArrayLike
@@ -31,16 +32,13 @@ _FORMATS = {
     "vtk_xml.open_vti": (".vti",),
     "vtk_legacy.open_vtk": (".vtk",),
     "tiff.open_tiff": (".tif", ".tiff", ".btf", ".tf8", ".lsm"),
-    "mrc.open_mrc": tuple(
-        f".{a}{b}" for a in ("mrc", "mrcs", "map", "ccp4", "rec") for b in ("", ".gz", ".bz2")
-    ),
+    "mrc.open_mrc": tuple(f".{a}{b}" for a in ("mrc", "map", "ccp4", "rec") for b in ("", ".gz", ".bz2")),
     "pvm.open_pvm": (".pvm",),
     "inviwo.open_dat": (".dat",),
     "inviwo.open_ivf": (".ivf",),
     "arrays.open_npy": (".npy",),
 }
 _RAW_ENDINGS = (".raw", ".raw.gz", ".bin", ".dat", ".img")  # the last two also belong to formats
-_PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".bmp", ".pgm")
 
 _log = logging.getLogger(__name__)
 
@@ -48,7 +46,7 @@ _log = logging.getLogger(__name__)
 def load_volume(
     source: Source,
     *,
-    series: int | str | None = None,
+    series: int | None = None,
     frame: int | None = None,
     channel: int | None = None,
     spacing: ArrayLike | None = None,
@@ -57,52 +55,58 @@ def load_volume(
 ) -> Volume:
     """Read a file or folder, or wrap an array [i, j, k, frame, channel].
 
-    `series` picks a DICOM series. `frame` and `channel` count from 0. `spacing` is one or three lengths
-    in mm, and replaces the file's own. `shape` (fastest axis first) and `dtype` describe a raw file.
+    `series` picks a DICOM series or a TIFF image. `frame` and `channel` count from 0.
+    `spacing` is one or three lengths in mm, and replaces the file's own.
+    `shape` (fastest axis first) and `dtype` describe a raw file.
     """
-    lengths = None if spacing is None else _checked_spacing(spacing)
-    with _reading(source):
-        image = _open(source, series, shape, dtype)
-        if image is not None:
-            if isinstance(source, Volume) and frame is channel is spacing is None:
-                return source
-            return _read(image, frame, channel, lengths, quiet=not isinstance(source, str | os.PathLike))
-    return _dicom().read_dicom(
-        _path(source),
-        series=series,
-        frame=frame,
-        channel=channel,
-        spacing=None if lengths is None else tuple(lengths.tolist()),
-    )
+    image = open_image(source, series=series, shape=shape, dtype=dtype)
+    if isinstance(source, Volume) and frame is channel is spacing is None:
+        return source
+    return read_volume(source, image, series=series, frame=frame, channel=channel, spacing=spacing)
 
 
 def count_frames(
     source: Source,
     *,
-    series: int | str | None = None,
+    series: int | None = None,
     shape: Sequence[int] | None = None,
     dtype: DTypeLike | None = None,
 ) -> int:
     """How many frames `load_volume` can read from `source`: 1 unless it is a time series."""
-    layout = find_layout(source, series=series, shape=shape, dtype=dtype)
-    return _dicom().count_frames(_path(source), series=series) if layout is None else layout.length("T")
+    image = open_image(source, series=series, shape=shape, dtype=dtype)
+    return dicom.count_frames(_path(source), series) if image is None else image.layout.length("T")
 
 
-def find_layout(
+def open_image(
     source: Source,
     *,
-    series: int | str | None = None,
+    series: int | None = None,
     shape: Sequence[int] | None = None,
     dtype: DTypeLike | None = None,
-) -> Layout | None:
-    """The stored axes of `source`, or None if it is DICOM."""
+) -> Image | None:
+    """The header of `source`, or None if it is DICOM, which has its own way with series and frames."""
     with _reading(source):
-        image = _open(source, series, shape, dtype)
-    return None if image is None else image.layout
+        return _open(source, series, shape, dtype)
 
 
-def _open(source: Any, series: int | str | None, shape: Sequence[int] | None, dtype: Any) -> Image | None:
-    """None stands for DICOM, which has its own way with series and frames."""
+def read_volume(
+    source: Source,
+    image: Image | None,
+    *,
+    series: int | None = None,
+    frame: int | None = None,
+    channel: int | None = None,
+    spacing: ArrayLike | None = None,
+) -> Volume:
+    """One frame and channel of what `open_image` gave for `source`."""
+    lengths = None if spacing is None else _checked_spacing(spacing)
+    if image is None:
+        return dicom.read_dicom(_path(source), series=series, frame=frame, channel=channel, spacing=lengths)
+    with _reading(source):
+        return _read(image, frame, channel, lengths, quiet=not isinstance(source, str | os.PathLike))
+
+
+def _open(source: Any, series: int | None, shape: Sequence[int] | None, dtype: Any) -> Image | None:
     described = shape is not None or dtype is not None
     if not isinstance(source, str | os.PathLike):
         if described:
@@ -113,11 +117,13 @@ def _open(source: Any, series: int | str | None, shape: Sequence[int] | None, dt
     elif path.is_dir():
         if described:
             raise InputError("--shape and --dtype apply only to raw files, not to folders")
-        image = None if _dicom().is_dicom(path) else _call("slices.open_folder", path)
+        image = None if dicom.is_dicom(path) else _call("slices.open_folder", path)
+    elif path.name.lower().endswith(_FORMATS["tiff.open_tiff"]) and series is not None and not described:
+        return _call("tiff.open_tiff", path, series)
     else:
         image = _open_file(path, described, shape, dtype)
     if image is not None and series is not None:
-        raise InputError("--series applies only to DICOM")
+        raise InputError("--series applies only to DICOM and TIFF files")
     return image
 
 
@@ -127,17 +133,17 @@ def _open_file(path: Path, described: bool, shape: Sequence[int] | None, dtype: 
     name = path.name.lower()
     reader = next((reader for reader, endings in _FORMATS.items() if name.endswith(endings)), None)
     if described:
-        if not name.endswith(_RAW_ENDINGS) and (reader or _dicom().is_dicom(path)):
+        if not name.endswith(_RAW_ENDINGS) and (reader or dicom.is_dicom(path)):
             raise InputError("--shape and --dtype apply only to raw files, and this one has a header")
         return arrays.open_raw(path, shape, dtype)
     ambiguous = name.endswith(".img") and not path.with_suffix(".hdr").exists()  # some scanners' DICOM
-    if (reader is None or ambiguous) and _dicom().is_dicom(path):
+    if (reader is None or ambiguous) and dicom.is_dicom(path):
         return None
     if reader is not None:
         return _call(reader, path)
     if name.endswith(_RAW_ENDINGS):
         return arrays.open_raw(path, shape, dtype)
-    if name.endswith(_PICTURE_ENDINGS):
+    if name.endswith(PICTURE_ENDINGS):
         raise InputError("it is a 2D image, not a volume: for a stack of slices, give their folder")
     known = ", ".join(endings[0] for endings in _FORMATS.values())
     raise InputError(f"it is not DICOM or a known format ({known}); for raw data give --shape and --dtype")
@@ -153,7 +159,7 @@ def _in_memory(source: Any) -> Image:
 
 
 def _read(
-    image: Image, frame: int | None, channel: int | None, spacing: NDArray[np.float64] | None, quiet: bool
+    image: Image, frame: int | None, channel: int | None, spacing: checks.Vector | None, quiet: bool
 ) -> Volume:
     frames, channels = image.layout.length("T"), image.layout.length("C")
     volume = Volume(
@@ -183,14 +189,14 @@ def _checked_index(name: str, value: Any, count: int) -> int:
     return int(value)
 
 
-def _checked_spacing(spacing: Any) -> NDArray[np.float64]:
+def _checked_spacing(spacing: Any) -> checks.Vector:
     expected = "one or three lengths above zero"
     lengths = checks.finite_array(
         "spacing", [spacing] if np.isscalar(spacing) else spacing, (None,), expected
     )
     if len(lengths) not in (1, 3) or lengths.min() <= 0:
         raise InputError(f"spacing must be {expected}")
-    return np.broadcast_to(lengths, 3)
+    return checks.vector("spacing", np.broadcast_to(lengths, 3))
 
 
 @contextmanager
@@ -198,7 +204,8 @@ def _reading(source: Any) -> Iterator[None]:
     """Libraries fail on damaged files in every way, and their messages may quote private headers."""
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the array"
     try:
-        yield
+        with np.errstate(all="ignore"):  # a header's NaN is refused later, by name
+            yield
     except ImportError:
         raise
     except Exception as error:
@@ -217,10 +224,6 @@ def _path(source: Any) -> Path:
     return Path(source).expanduser()
 
 
-def _call(reader: str, path: Path) -> Image:
+def _call(reader: str, *arguments: Any) -> Image:
     module, function = reader.split(".")
-    return getattr(import_module(f"plenovol.readers.{module}"), function)(path)
-
-
-def _dicom() -> Any:
-    return import_module("plenovol.readers.dicom")
+    return getattr(import_module(f"plenovol.readers.{module}"), function)(*arguments)

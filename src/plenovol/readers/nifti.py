@@ -70,7 +70,7 @@ def _half(path: Path, suffix: str) -> Path:
 def _nifti_geometry(header: Any) -> tuple[NDArray[np.float64], str]:
     """The standard's three methods, most exact first."""
     spacing, unknown = known_spacing(np.abs(header["pixdim"][1:4]))
-    if header["sform_code"] > 0:
+    if header["sform_code"] > 0 and np.linalg.det(header.get_sform()):
         matrix, unknown = header.get_sform(), ""
     elif header["qform_code"] > 0:
         header["pixdim"][:4] = -1 if header["pixdim"][0] < 0 else 1, *spacing

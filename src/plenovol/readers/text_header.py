@@ -9,14 +9,15 @@ from plenovol.errors import InputError
 
 Value = TypeVar("Value")
 
-MOST_HEADER_BYTES = 1 << 24
+MOST_HEADER_BYTES = 1 << 22
 MOST_FILES = 100_000
 
 
 def header_lines(file: IO[bytes]) -> Iterator[str]:
     """Lines without their outer spaces. `file` is left at the end of the last one taken."""
+    start = file.tell()
     while line := file.readline(MOST_HEADER_BYTES):
-        if file.tell() >= MOST_HEADER_BYTES:
+        if file.tell() - start >= MOST_HEADER_BYTES:
             raise InputError(f"its header does not end within {MOST_HEADER_BYTES >> 20} MB")
         yield line.decode("utf-8-sig", "replace").strip()
 
