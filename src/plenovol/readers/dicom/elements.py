@@ -26,8 +26,7 @@ UNDEFINED_LENGTH = 0xFFFFFFFF
 PIXEL_DATA = 0x7FE00010
 
 _PIXEL_TAGS = {PIXEL_DATA, 0x7FE00008, 0x7FE00009}  # integer, float and double
-_USUAL_HEADER = 2**15
-_LONGEST_HEADER = 2**27
+_HEADER_LENGTHS = (2**15, 2**21, 2**27)  # tried in turn; the last is the limit
 
 
 class Elements(dict[int, RawDataElement | DataElement]):
@@ -71,6 +70,22 @@ class Header:
     pixel_length: int = 0
 
 
+class _HeaderStream(BytesIO):
+    """Stops at the zeros left by a failed copy, which pydicom would take for millions of empty elements."""
+
+    zero_reads = 0
+
+    def read(self, size: int | None = -1) -> bytes:
+        chunk = BytesIO.read(self, size)
+        if chunk == b"\0\0\0\0\0\0\0\0":
+            self.zero_reads += 1
+            if self.zero_reads > 10:
+                raise ValueError("the header ends in zeros")
+        elif self.zero_reads:
+            self.zero_reads = 0
+        return chunk
+
+
 @contextmanager
 def pydicom_silenced() -> Iterator[None]:
     """pydicom's warnings and log records quote the values of elements."""
@@ -90,7 +105,7 @@ def pydicom_silenced() -> Iterator[None]:
 def read_header(source: Source, keywords: Collection[str], tags: Collection[int]) -> Header | None:
     """The named elements, as far as they can be read; None if the file is not DICOM."""
     wanted = [*(keyword_dict[keyword] for keyword in keywords), *tags]
-    for limit in (_USUAL_HEADER, _LONGEST_HEADER):
+    for limit in _HEADER_LENGTHS:
         start = source.read(limit)
         if not has_dicom_signature(start):
             return None
@@ -108,7 +123,7 @@ def inflate(deflated: bytes, most: int) -> bytes:
 
 
 def _parse(start: bytes, limit: int, wanted: list[int], header: Header) -> None:
-    stream = BytesIO(start)
+    stream = _HeaderStream(start)
     stream.seek(132 if start[128:132] == b"DICM" else 0)
     elements = header.elements
     for element in data_element_generator(stream, _is_implicit(stream), True, _is_past_file_meta):
@@ -117,17 +132,16 @@ def _parse(start: bytes, limit: int, wanted: list[int], header: Header) -> None:
     header.syntax = UID(elements.first("TransferSyntaxUID", guess))
     if header.syntax == DeflatedExplicitVRLittleEndian:
         header.deflated_from = stream.tell()
-        stream = BytesIO(inflate(stream.read(), limit))
+        stream = _HeaderStream(inflate(stream.read(), limit))
 
-    def is_end(tag: int, _vr: str | None, length: int) -> bool:
-        if (number := int(tag)) in _PIXEL_TAGS:
+    def stop_at_pixels(tag: int, _vr: str | None, length: int) -> bool:
+        if is_pixels := (number := int(tag)) in _PIXEL_TAGS:
             header.pixel_tag, header.pixel_start, header.pixel_length = number, stream.tell(), length
-            return True
-        return number == 0 and length == 0  # a run of zeros, where a copy stopped
+        return is_pixels
 
     little_endian = header.syntax != ExplicitVRBigEndian
     for element in data_element_generator(
-        stream, _is_implicit(stream), little_endian, is_end, specific_tags=wanted
+        stream, _is_implicit(stream), little_endian, stop_at_pixels, specific_tags=wanted
     ):
         elements[int(element.tag)] = element
 

@@ -76,6 +76,8 @@ def _split_by_label(stack: list[Slice], label: int, heights: Heights) -> list[li
 def _label_order(part: list[Slice], label: int) -> tuple[Any, ...]:
     """Numbers by value; words, such as magnitude and phase, as the scanner numbered their images."""
     numbers = [value for value in part[0].labels[label] if isinstance(value, int | float)]
+    if "EchoTime" in LABELS[label] and numbers == [0]:  # a map computed from the echoes
+        numbers = [np.inf]
     return numbers, min((image.order[-1], image.index) for image in part)
 
 

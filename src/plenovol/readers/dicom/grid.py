@@ -13,7 +13,7 @@ from plenovol.readers.dicom.images import Slice
 log = logging.getLogger(__name__)
 
 RAS_FROM_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
-ROUNDING = 0.1  # of a step: positions are often written to a tenth of a millimetre
+ROUNDING_MM = 0.1  # some scanners write positions no more finely
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ def lattice_places(heights: NDArray[np.float64]) -> NDArray[np.float64] | None:
     gaps = np.diff(heights)
     step = gaps[gaps < 1.5 * gaps.min()].mean()
     places = np.concatenate([[0], np.cumsum(np.round(gaps / step))])
-    return places if np.abs(_stretched(heights, places[-1]) - places).max() <= ROUNDING else None
+    tolerance = np.clip(ROUNDING_MM / step, 0.02, 0.2)  # in steps
+    return places if np.abs(_stretched(heights, places[-1]) - places).max() <= tolerance else None
 
 
 def lie_in_line(slices: Sequence[Slice]) -> bool:
@@ -50,7 +51,7 @@ def lie_in_line(slices: Sequence[Slice]) -> bool:
     positions = np.array([image.position for image in slices])
     fractions = _stretched(positions @ normal_of(slices[0]), 1)
     expected = positions[0] + np.outer(fractions, positions[-1] - positions[0])
-    tolerance = max(min(slices[0].pixel_spacing or (1,)) / 2, 0.1)
+    tolerance = max(min(slices[0].pixel_spacing or (1,)) / 2, ROUNDING_MM)
     return bool(np.linalg.norm(positions - expected, axis=1).max() <= tolerance)
 
 
@@ -83,7 +84,7 @@ def _places(heights: NDArray[np.float64]) -> NDArray[np.float64]:
     most_steps = max(4 * len(heights), 256)
     places = lattice_places(heights)
     if places is None or places[-1] > most_steps:
-        steps = np.ceil(np.ptp(heights) / np.diff(heights).min() - ROUNDING)
+        steps = np.ceil(np.ptp(heights) / np.diff(heights).min())
         places = _stretched(heights, min(steps, most_steps))
     return places
 

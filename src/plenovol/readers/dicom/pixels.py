@@ -6,7 +6,6 @@ a buffer of the size that the header promised, and release the interpreter's loc
 
 import struct
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack
 from io import BytesIO
 from typing import Any
 
@@ -36,8 +35,8 @@ def decode(file: ImageFile, frame: bytes) -> NDArray[Any]:
     """Values [row, column] or [row, column, rgb], with the bits above `bits_stored` as they were written."""
     layout = file.layout
     if not file.encapsulated:
-        order = ">" if file.syntax == uid.ExplicitVRBigEndian else "<"
-        values = np.frombuffer(frame, layout.dtype.newbyteorder(order)).astype(layout.dtype, copy=False)
+        written = layout.dtype.newbyteorder(">" if file.syntax == uid.ExplicitVRBigEndian else "<")
+        values = np.frombuffer(frame, written).astype(layout.dtype, copy=False)
         return _as_image(values, layout, layout.planar)
     try:
         return _decompress(file, frame)
@@ -59,8 +58,8 @@ def _corrupt(file: ImageFile) -> InputError:
 
 def _plain_frames(file: ImageFile, indices: Collection[int]) -> Iterator[tuple[int, bytes]]:
     length = file.layout.frame_bytes
-    with ExitStack() as stack:
-        stream = stack.enter_context(file.source.open())
+    with file.source.open() as opened:
+        stream = opened
         if file.deflated_from is not None:
             needed = file.pixel_start + (max(indices) + 1) * length
             require_memory(2 * needed, "inflating this DICOM file")
@@ -94,15 +93,15 @@ def _decompress(file: ImageFile, frame: bytes) -> NDArray[Any]:
     import imagecodecs
 
     layout, syntax = file.layout, file.syntax
-    out = bytearray(layout.frame_bytes)
+    out: Any = bytearray(layout.frame_bytes)  # not an array: the codestream decides the type
     if syntax == uid.RLELossless:
         values = np.frombuffer(imagecodecs.dicomrle_decode(frame, layout.dtype, out=out), layout.dtype)
         return _as_image(values, layout, planar=True)
     if syntax in uid.JPEGTransferSyntaxes:
         if _END_OF_IMAGE not in frame[-16:]:  # libjpeg would fill the rest with grey
             raise _corrupt(file)
-        colours = {"colorspace": "RGB", "outcolorspace": "RGB"} if layout.photometric == "RGB" else {}
-        image = imagecodecs.jpeg8_decode(frame, out=out, **colours)
+        colours = "RGB" if layout.photometric == "RGB" else None
+        image = imagecodecs.jpeg8_decode(frame, out=out, colorspace=colours, outcolorspace=colours)
     elif syntax in uid.JPEGLSTransferSyntaxes:
         image = imagecodecs.jpegls_decode(frame, out=out)
     elif syntax in uid.JPEG2000TransferSyntaxes:
@@ -116,7 +115,7 @@ def _decompress(file: ImageFile, frame: bytes) -> NDArray[Any]:
     return image.reshape(layout.rows, layout.columns, *([3] if layout.samples == 3 else []))
 
 
-def _decode_jpeg_2000(file: ImageFile, frame: bytes, out: bytearray) -> NDArray[Any]:
+def _decode_jpeg_2000(file: ImageFile, frame: bytes, out: Any) -> NDArray[Any]:
     import imagecodecs
 
     layout = file.layout

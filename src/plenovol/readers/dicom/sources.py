@@ -100,8 +100,8 @@ def find_sources(path: Path) -> Iterator[Found]:
             expanded = sum(member.size for member in members)
             if expanded > max(ALWAYS_EXPANDED, MOST_EXPANSION * path.stat().st_size):
                 raise InputError(
-                    f"the zip expands over {MOST_EXPANSION} times, to {expanded / 1e9:,.1f} GB, as a zip bomb "
-                    "does: if you trust it, unzip it yourself"
+                    f"the zip expands over {MOST_EXPANSION} times, to {expanded / 1e9:,.1f} GB, as a "
+                    "zip bomb does: if you trust it, unzip it yourself"
                 )
             yield Found(members)
     else:
