@@ -1,0 +1,61 @@
+"""Changes to a look: its window, its colours, and maximum intensity projection."""
+
+import difflib
+from dataclasses import replace
+
+import numpy as np
+
+from plenovol.errors import InputError
+from plenovol.looks.curves import Curve, Span, merge, stretch
+from plenovol.scene import Look
+from plenovol.transfer import TransferFunction
+
+
+def window_of(look: Look) -> Span:
+    """The values over which the opacity rises, from clear to nearly its most. It falls if that does."""
+    values, opacity = look.transfer.points[:, [0, 4]].T
+    if opacity[0] > opacity[-1] and opacity[0] >= 0.5 * opacity.max():
+        values, opacity = values[::-1], opacity[::-1]
+    end = int(np.argmax(opacity >= 0.9 * opacity.max()))
+    start = max(int(np.argmax(opacity > opacity[0])) - 1, 0)
+    if end <= start or values[start] == values[end]:
+        start, end = 0, -1
+    return float(values[start]), float(values[end])
+
+
+def rewindow(look: Look, window: float | None, level: float | None) -> Look:
+    """Stretch a look so that its window is `window` wide and centred on `level`; None keeps its own."""
+    start, end = window_of(look)
+    width = end - start if window is None else np.copysign(window, end - start)
+    centre = (start + end) / 2 if level is None else level
+    points = stretch(look.transfer.points, (centre - width / 2, centre + width / 2), (start, end))
+    return _with_points(look, points)
+
+
+def recolor(look: Look, colors: Curve) -> Look:
+    """Spread rows of position, red, green and blue over the look's window, and keep its opacity."""
+    return _with_points(look, merge(stretch(colors, window_of(look)), look.transfer.points[:, [0, 4]]))
+
+
+def as_maximum(look: Look) -> Look:
+    """The look's colours, brightening evenly across its window."""
+    opacity = stretch(np.array([[0.0, 0], [1, 1]]), window_of(look))
+    return Look(TransferFunction(merge(look.transfer.points[:, :4], opacity)), None, "maximum")
+
+
+def colormap_colors(name: str) -> Curve:
+    """A matplotlib colour map as rows of position, red, green and blue."""
+    from matplotlib import colormaps
+
+    known = {key.casefold(): key for key in colormaps}
+    if name not in colormaps and name.casefold() not in known:
+        close = difflib.get_close_matches(name, list(colormaps)) or ["viridis", "inferno", "gray"]
+        raise InputError(f"unknown colour map {name!r}: try a matplotlib name such as {', '.join(close)}")
+    positions = np.linspace(0, 1, 256)
+    colormap = colormaps[name if name in colormaps else known[name.casefold()]]
+    return np.column_stack([positions, colormap(positions)[:, :3].clip(0, 1)])
+
+
+def _with_points(look: Look, points: Curve) -> Look:
+    old = look.transfer
+    return replace(look, transfer=TransferFunction(points, old.unit_distance, old.gradient_opacity))

@@ -1,0 +1,81 @@
+"""Recognise a CT scan by its histogram, whatever the units: air, soft tissue and a little bone."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from plenovol.looks.lattice import Floats
+from plenovol.looks.survey import Survey
+
+_AIR, _TISSUE = -1000.0, 45.0
+# Off whole numbers, where voxels sit and rounding would decide which side they fall on.
+_NUDGE = 0.137
+# The bounds in HU of gas and lung, two bands that are nearly empty in CT, soft tissue, contrast, and bone.
+_BANDS = np.array([-1120, -720, -400, -170, 140, 230, 3500]) + _NUDGE
+
+
+class Calibration(NamedTuple):
+    """The survey's values for air and for lean soft tissue."""
+
+    air: float
+    tissue: float
+
+    def values(self, hounsfield: ArrayLike) -> Floats:
+        return self.air + (np.asarray(hounsfield) - _AIR) * ((self.tissue - self.air) / (_TISSUE - _AIR))
+
+    @property
+    def is_hounsfield(self) -> bool:
+        return (abs(self.air - _AIR) < 200) & (abs(self.tissue - _TISSUE) < 200)
+
+
+def calibrate(survey: Survey) -> Calibration | None:
+    """None if the volume does not look like CT. Less evidence is asked of one that says it is."""
+    rough = _best_pair(survey)
+    if rough is None:
+        return None
+    # In coarsely rounded data, two neighbouring levels of noise make the same histogram.
+    low, high = rough.values(_BANDS[3:5])
+    speckle = np.median(survey.gradients[(survey.values >= low) & (survey.values <= high)])
+    if speckle * survey.volume.spacing.min() > 0.2 * (rough.tissue - rough.air):
+        return None
+    return Calibration(_peaks(survey, rough, -1150, -700)[0], _peaks(survey, rough, -200, 220)[-1])
+
+
+def _best_pair(survey: Survey) -> Calibration | None:
+    """Try pairs of levels as air and tissue, and keep the one that explains most voxels."""
+    ordered = survey.ordered
+    levels = np.unique(ordered[(np.linspace(0.005, 0.99, 80) * len(ordered)).astype(int)])
+    pairs = Calibration(*(levels[index] for index in np.triu_indices(len(levels), 1)))
+    below = np.searchsorted(ordered, pairs.values(_BANDS[:, None])) / len(ordered)
+    gas, between, shoulder, soft, _, bone = np.diff(below, axis=0)
+    body, metal = 1 - below[1], 1 - below[-1]
+    padding = np.minimum(below[0], (ordered == ordered[0]).mean())
+
+    possible = (below[0] - padding < 0.03) & (gas > np.maximum(0.005, 1.5 * between)) & (soft > 0.35 * body)
+    declared = (survey.volume.modality == "CT") | pairs.is_hounsfield
+    evident = (
+        (soft > 0.58 * body)
+        & (shoulder < 0.18 * soft)
+        & (bone > 0.002 * body)
+        & (metal < 0.004 * body)
+        & (pairs.tissue > survey.background.ceiling)
+    )
+    plausible = possible & (declared | evident)
+    if not plausible.any():
+        return None
+    # Too much "bone" means that padding was taken for air, and air for tissue.
+    explained = padding + gas + soft + 0.5 * bone * (bone < 0.3 * body)
+    best = np.argmax(np.where(plausible, explained, -1))
+    return Calibration(*np.array(pairs)[:, best])
+
+
+def _peaks(survey: Survey, rough: Calibration, low: float, high: float) -> Floats:
+    """The values at the histogram's clear peaks between two levels in HU: fat comes before muscle."""
+    centres = np.arange(low, high, 1.0)
+    edges = rough.values(np.append(centres, high) - 0.5 + _NUDGE)
+    blur = np.exp(-0.5 * (np.arange(-50, 51) / 14) ** 2)
+    density = np.convolve(np.diff(np.searchsorted(survey.ordered, edges)), blur, "same")
+    around = np.pad(density, 1)
+    clear = (density >= around[:-2]) & (density >= around[2:]) & (density >= 0.2 * density.max())
+    return rough.values(centres[clear])

@@ -1,0 +1,74 @@
+"""Masks and segmentations, whose values are names rather than amounts."""
+
+import numpy as np
+
+from plenovol.looks.curves import evaluate
+from plenovol.looks.lattice import Floats, Lattice, quantile, slowest_axis
+from plenovol.looks.styles import LIGHT
+from plenovol.scene import Look
+from plenovol.transfer import TransferFunction
+
+_MOST = 4096
+_COLORS = np.array(
+    [
+        [0.0, 0.93, 0.78, 0.62],
+        [0.2, 0.92, 0.32, 0.25],
+        [0.4, 0.98, 0.78, 0.20],
+        [0.6, 0.35, 0.80, 0.40],
+        [0.8, 0.25, 0.62, 0.98],
+        [1.0, 0.76, 0.52, 0.95],
+    ]
+)
+
+
+def find_labels(lattice: Lattice) -> Floats | None:
+    """The background and the labels, if the values come in flat patches with jumps between them."""
+    values = np.unique(lattice.ordered)
+    if not 2 < len(values) <= _MOST:
+        return values if len(values) == 2 else None
+    rarer = (lattice.values > values[0]) & (lattice.values != quantile(lattice.ordered, 0.5))
+    if lattice.flat[rarer].mean() < 0.5:
+        return None
+    # A smooth field that was rounded has flat patches too, but climbs one level at a time.
+    bends = lattice.bends.max(axis=0) / np.diff(values).min()
+    return values if len(values) < 8 or (bends > 2.5).sum() > 0.2 * (bends > 0.5).sum() else None
+
+
+def are_counted(values: Floats) -> bool:
+    """Whether values step as whole numbers do: true of labels, but not of a noiseless phantom in HU."""
+    steps = np.diff(values) / np.diff(values).min()
+    return bool(np.allclose(steps, np.rint(steps), atol=0.01))
+
+
+def label_look(lattice: Lattice, sampled: Floats) -> Look:
+    """A colour for each label. The largest is seen through if it wraps the others, as a body does."""
+    values = _with_small_labels(lattice, sampled)
+    colors = evaluate(_COLORS, np.interp(values[1:], sampled[1:], np.linspace(0, 1, len(sampled) - 1)))
+    voxel = float(lattice.volume.spacing.mean())
+    opacity = np.full(len(values) - 1, 0.8)
+    largest = np.argmax(np.diff(np.searchsorted(lattice.ordered, values, "right")))
+    wrapper = lattice.values == values[largest + 1]
+    inside = lattice.depth_within(wrapper)[(lattice.values > values[0]) & ~wrapper] > 0
+    if inside.sum() > 0.6 * len(inside):
+        opacity[largest] = 1 - np.exp(-voxel / lattice.thickness(wrapper))
+
+    # Interpolation passes through every lower label at a border, so each claims only a narrow peak.
+    gaps = np.diff(values)
+    reach = np.minimum(gaps, np.append(gaps[1:], np.inf)) * (0.5 if len(sampled) == 2 else 0.2)
+    points = np.stack(
+        [np.column_stack([values[1:] + side * reach, colors, opacity * (side == 0)]) for side in (-1, 0, 1)],
+        axis=1,
+    ).reshape(-1, 5)[:-1]
+    return Look(TransferFunction(points * (lattice.sign, 1, 1, 1, 1), voxel), LIGHT)
+
+
+def _with_small_labels(lattice: Lattice, sampled: Floats) -> Floats:
+    """Add the labels that fell between the samples. Any above the highest take its colour as they are."""
+    values = sampled
+    for plane in np.moveaxis(lattice.volume.data, slowest_axis(lattice.volume), 0):
+        run = plane.ravel("K")
+        found = np.unique(np.append(run[1:][run[1:] != run[:-1]], run[0])).astype(float) * lattice.sign
+        values = np.union1d(values, found[(found > sampled[0]) & (found < sampled[-1])])
+        if len(values) > _MOST:
+            return sampled
+    return values

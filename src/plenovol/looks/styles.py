@@ -1,0 +1,193 @@
+"""Our own looks. Those for CT are set in Hounsfield units; the rest fit themselves to the data.
+
+Opacity is always relative to the size of the content, so a cell looks as solid as a head.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from plenovol.looks.curves import Span, stretch
+from plenovol.looks.hounsfield import Calibration
+from plenovol.looks.lattice import quantile
+from plenovol.looks.survey import Survey
+from plenovol.scene import Lighting, Look
+from plenovol.transfer import TransferFunction
+
+# From above the viewer's left shoulder, which shows shape better than a headlight does.
+LIGHT = Lighting(ambient=0.3, diffuse=0.8, specular=0.2, shininess=24, direction=(0.3, 0.4, 1))
+# For noisy or faint content, where strong shading is only speckle and gloom.
+_SOFT_LIGHT = replace(LIGHT, ambient=0.55, diffuse=0.6, specular=0.08)
+
+# Rows of HU, red, green, blue and the opacity of 1/300 of the scan's width: about 1 mm in an adult.
+CT = {
+    "ct": [
+        [-600, 0.60, 0.70, 0.85, 0],
+        [-400, 0.85, 0.75, 0.72, 0.05],
+        [-200, 0.90, 0.65, 0.55, 0],
+        [-20, 0.75, 0.25, 0.20, 0],
+        [50, 0.85, 0.30, 0.24, 0.005],
+        [120, 0.88, 0.32, 0.22, 0.009],
+        [180, 0.92, 0.52, 0.34, 0.08],
+        [290, 0.93, 0.80, 0.62, 0.35],
+        [600, 0.96, 0.93, 0.86, 0.80],
+    ],
+    "ct-bone": [
+        [150, 0.75, 0.55, 0.38, 0],
+        [280, 0.90, 0.80, 0.64, 0.35],
+        [700, 0.96, 0.94, 0.88, 0.90],
+    ],
+    "ct-soft-tissue": [
+        [-30, 0.55, 0.15, 0.10, 0],
+        [40, 0.78, 0.28, 0.20, 0.12],
+        [120, 0.90, 0.50, 0.36, 0.30],
+        [300, 0.96, 0.92, 0.82, 0.75],
+    ],
+    "ct-lung": [
+        [-920, 0.25, 0.45, 0.80, 0],
+        [-820, 0.35, 0.60, 0.90, 0.008],
+        [-650, 0.70, 0.75, 0.90, 0.02],
+        [-450, 1.00, 0.70, 0.62, 0.08],
+        [-300, 1.00, 0.60, 0.50, 0],
+    ],
+    "ct-angiography": [
+        [130, 0.55, 0.05, 0.04, 0],
+        [200, 0.85, 0.16, 0.10, 0.25],
+        [350, 0.95, 0.55, 0.35, 0.60],
+        [550, 0.96, 0.92, 0.84, 0.85],
+    ],
+}
+
+# Rows of position in a span of values, red, green, blue and relative density.
+_SURFACE = [
+    [0.00, 0.55, 0.25, 0.16, 0],
+    [0.08, 0.76, 0.42, 0.28, 0.12],
+    [0.35, 0.92, 0.72, 0.54, 0.40],
+    [1.00, 0.97, 0.95, 0.90, 1],
+]
+_VESSELS = [
+    [0.00, 0.60, 0.06, 0.05, 0],
+    [0.15, 0.88, 0.27, 0.18, 0.18],
+    [0.45, 1.00, 0.62, 0.42, 0.60],
+    [1.00, 1.00, 0.95, 0.85, 1],
+]
+_GLOW = [
+    [0.00, 0.15, 0.15, 0.65, 0],
+    [0.10, 0.50, 0.20, 0.70, 0.04],
+    [0.28, 0.95, 0.30, 0.20, 0.16],
+    [0.60, 1.00, 0.72, 0.12, 0.50],
+    [1.00, 1.00, 1.00, 0.80, 1],
+]
+_FLUORESCENT = [
+    [0.00, 0.00, 0.35, 0.18, 0],
+    [0.30, 0.10, 0.85, 0.32, 0.25],
+    [1.00, 0.85, 1.00, 0.80, 1],
+]
+_SIGNED = [
+    [-1.0, 0.75, 0.95, 1.00, 1],
+    [-0.5, 0.15, 0.55, 1.00, 0.45],
+    [-0.1, 0.15, 0.20, 0.70, 0],
+    [+0.1, 0.70, 0.12, 0.10, 0],
+    [+0.5, 1.00, 0.50, 0.12, 0.45],
+    [+1.0, 1.00, 0.95, 0.70, 1],
+]
+_INTERIOR = [
+    [0.00, 0.50, 0.17, 0.15, 0],
+    [0.30, 0.90, 0.55, 0.45, 0.45],
+    [0.70, 1.00, 0.92, 0.80, 1],
+    [1.20, 1.00, 0.97, 0.90, 1],
+]
+
+
+def ct(name: str, survey: Survey, calibration: Calibration | None) -> Look:
+    """With no calibration, the volume's values are taken as HU."""
+    points = np.array(CT[name], float)
+    if calibration:
+        points[:, 0] = survey.sign * calibration.values(points[:, 0])
+    sides = survey.volume.spacing * survey.volume.data.shape
+    width = min(np.median(sides), np.cbrt(sides.prod()))  # Less for a thin slab, which would be too faint.
+    return Look(TransferFunction(points, width / 300), LIGHT)
+
+
+def surface(survey: Survey, span: Span | None = None) -> Look:
+    return _fitted(_SURFACE, survey, span or (survey.floor, survey.top), depth=14)
+
+
+def vessels(survey: Survey) -> Look:
+    """Thin, bright structures, without the tissue that they run through."""
+    floor = survey.of_median(1.35) if survey.has_inclusions else survey.floor
+    return _fitted(_VESSELS, survey, (floor, survey.top), depth=8)
+
+
+def glow(survey: Survey) -> Look:
+    """Smooth fields, whose faint outskirts belong in the picture."""
+    level, ceiling = survey.background
+    floor = min(survey.floor, max(ceiling, level + (survey.floor - level) / 3))
+    return _fitted(_GLOW, survey, (floor, survey.top), depth=3, lighting=_SOFT_LIGHT)
+
+
+def fluorescent(survey: Survey) -> Look:
+    return _fitted(_FLUORESCENT, survey, (survey.floor, survey.top), depth=3, lighting=_SOFT_LIGHT)
+
+
+def signed(survey: Survey) -> Look:
+    """Warm above the surroundings, and cool below them."""
+    middle = quantile(survey.faces, 0.5)
+    reach = max(quantile(survey.ordered, 0.999) - middle, middle - quantile(survey.ordered, 0.001))
+    return _fitted(_SIGNED, survey, (middle, middle + reach), depth=4, lighting=_SOFT_LIGHT)
+
+
+def glass(survey: Survey) -> Look:
+    """One common material, seen through, around denser things."""
+    floor, bulk, top = survey.floor, survey.median, survey.top
+    start = min(survey.of_median(1.25), (bulk + top) / 2)
+    shape = [
+        [floor, 0.30, 0.48, 0.80, 0],
+        [(floor + bulk) / 2, 0.55, 0.72, 0.95, 1],
+        [bulk, 0.72, 0.80, 0.92, 0.2],
+        [start, 0.90, 0.55, 0.40, 0.2],
+        [start + 0.3 * (top - start), 1.00, 0.48, 0.20, 10],
+        [top, 1.00, 0.88, 0.55, 30],
+    ]
+    return _fitted(shape, survey, (0, 1), depth=1, up_to=start)
+
+
+def interior(survey: Survey) -> Look:
+    """The tissue deep inside, such as the brain in an MR of the head, seen through what covers it."""
+    level = survey.background.level
+    dim, usual, bright = (quantile(survey.core, fraction) - level for fraction in (0.13, 0.5, 0.9))
+    bright = max(min(bright, 1.2 * usual), (survey.floor + survey.median) / 2 - level)
+    span = max(level + np.clip(dim, 0.53 * bright, 0.65 * bright), survey.floor), level + bright
+    # Scalp has the brain's values only in thin layers with steep gradients, and its fat is brighter still.
+    gradient = float(np.median(survey.gradients[survey.visible]))
+    peel = survey.has_bright_shell and gradient > 0
+    return _fitted(
+        [*_INTERIOR, [1.5, 1.00, 0.92, 0.70, 0.08 if peel else 2]],
+        survey,
+        span,
+        depth=13,
+        gradient_opacity=[[gradient, 1], [2.2 * gradient, 0.1]] if peel else None,
+        lighting=replace(LIGHT, ambient=0.42, diffuse=0.72, specular=0.12),
+    )
+
+
+def _fitted(
+    shape: ArrayLike,
+    survey: Survey,
+    span: Span,
+    *,
+    depth: float,
+    up_to: float = np.inf,
+    gradient_opacity: ArrayLike | None = None,
+    lighting: Lighting = LIGHT,
+) -> Look:
+    """Lay a shape over a span. Values `up_to` give a typical ray through them the optical depth `depth`."""
+    rows = stretch(np.array(shape, float), span, (0, 1))
+    density = np.interp(np.minimum(survey.values, up_to), rows[:, 0], rows[:, 4])
+    if gradient_opacity is not None:
+        density *= np.interp(survey.gradients, *np.transpose(gradient_opacity))
+    scale = 0.2 / rows[:, 4].max()  # Opacities this small are nearly proportional to density.
+    points = (rows * (survey.sign, 1, 1, 1, scale))[:: survey.sign]
+    unit_distance = scale * survey.thickness(density) / depth
+    return Look(TransferFunction(points, unit_distance, gradient_opacity), lighting)
