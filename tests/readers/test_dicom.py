@@ -45,7 +45,7 @@ def test_order_and_spacing_come_from_positions(tmp_path, caplog):
 @pytest.mark.parametrize("seed", range(4))
 def test_oblique_series_lies_where_simpleitk_puts_it(tmp_path, seed):
     axes = Rotation.random(rng=np.random.default_rng(seed)).as_matrix()
-    positions = (5, -7, 11) + np.outer(np.arange(6) * 1.5 * (-1) ** seed, axes[:, 2])
+    positions = np.array([5, -7, 11]) + np.outer(np.arange(6) * 1.5 * (-1) ** seed, axes[:, 2])
     write_series(tmp_path, DATA, positions, orientation=axes[:, :2].T.ravel())
     theirs = SimpleITK.ReadImage(SimpleITK.ImageSeriesReader.GetGDCMSeriesFileNames(str(tmp_path)))
     ours = read_dicom(tmp_path)
@@ -251,7 +251,7 @@ def test_several_series_are_listed_without_patient_details(tmp_path):
         "series 1: MR, 40 x 34 x 3, 0.75 x 0.5 x 2 mm, axial",
         "series 2: CT, 40 x 34 x 6, 0.75 x 0.5 x 2 mm, axial",
     ]
-    with pytest.raises(InputError, match="--series: series 1: MR.*series 2: CT"):
+    with pytest.raises(InputError, match=r"--series: series 1: MR.*series 2: CT"):
         read_dicom(tmp_path)
     with pytest.raises(InputError, match="no series 3"):
         read_dicom(tmp_path, series=3)

@@ -77,12 +77,9 @@ class _HeaderStream(BytesIO):
 
     def read(self, size: int | None = -1) -> bytes:
         chunk = BytesIO.read(self, size)
-        if chunk == b"\0\0\0\0\0\0\0\0":
-            self.zero_reads += 1
-            if self.zero_reads > 10:
-                raise ValueError("the header ends in zeros")
-        elif self.zero_reads:
-            self.zero_reads = 0
+        self.zero_reads = 0 if chunk.strip(b"\0") else self.zero_reads + 1
+        if self.zero_reads > 20:
+            raise ValueError("the header ends in zeros")
         return chunk
 
 

@@ -97,9 +97,11 @@ def _decompress(file: ImageFile, frame: bytes) -> NDArray[Any]:
     if syntax == uid.RLELossless:
         values = np.frombuffer(imagecodecs.dicomrle_decode(frame, layout.dtype, out=out), layout.dtype)
         return _as_image(values, layout, planar=True)
+    # libjpeg would fill in the missing end with grey, and CharLS search for it for seconds.
+    is_jpeg = syntax in uid.JPEGTransferSyntaxes or syntax in uid.JPEGLSTransferSyntaxes
+    if is_jpeg and _END_OF_IMAGE not in frame:
+        raise _corrupt(file)
     if syntax in uid.JPEGTransferSyntaxes:
-        if _END_OF_IMAGE not in frame[-16:]:  # libjpeg would fill the rest with grey
-            raise _corrupt(file)
         colours = "RGB" if layout.photometric == "RGB" else None
         image = imagecodecs.jpeg8_decode(frame, out=out, colorspace=colours, outcolorspace=colours)
     elif syntax in uid.JPEGLSTransferSyntaxes:
