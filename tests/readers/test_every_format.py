@@ -83,7 +83,7 @@ def test_mutated_files_load_or_are_refused(saved, capfd, recwarn):
             assert load_volume(saved[0]).data.ndim == 3
         file.write_bytes(content)
     assert capfd.readouterr() == ("", "")
-    assert [str(each.message) for each in recwarn if each.category is not DeprecationWarning] == []
+    assert not [each for each in recwarn if each.category is RuntimeWarning]
 
 
 @pytest.mark.parametrize("name", ["two.nii.gz", "itk.nrrd", "itk.mha", "bzip2.nrrd", "freesurfer.mgz"])

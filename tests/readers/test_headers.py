@@ -132,6 +132,7 @@ def test_headers_as_people_type_them(typed, suffix, old, new):
         ("7 6 5", "7 -6 5", "above zero"),
         ("7 6 5", "7 6 1", "2D image"),
         ("7 6 5", "Jane Doe 5", "line 4|numbers"),
+        ("\n", "\r", "CR alone"),
         ("données", "lost", "lost 1.raw is missing"),
     ],
 )

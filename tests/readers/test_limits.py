@@ -69,6 +69,8 @@ def hostile_files(folder):
         for page in file.pages:
             for tag in ("ImageWidth", "ImageLength", "RowsPerStrip"):
                 page.tags[tag].overwrite(60000)
+    WRITERS["lzw.ome.tif"](ome := folder / "a.ome.tif")
+    tifffile.tiffcomment(ome, tifffile.tiffcomment(ome).replace('SizeZ="5"', 'SizeZ="999999999"'))
     runs = np.packbits(np.tile(np.array([1] * 7 + [0] * 3, np.uint8), 4)).tobytes()
     return {
         "huge.nii": (nifti([30000] * 3), "GB of memory"),
@@ -81,6 +83,7 @@ def hostile_files(folder):
         ),
         "huge.vti": (edited("packed.vti", b"0 6 0 5 0 4", b"0 9999 0 9999 0 9999"), "GB of memory"),
         "huge.tif": ((folder / "a.tif").read_bytes(), "GB of memory"),
+        "huge.ome.tif": ((folder / "a.ome.tif").read_bytes(), "1,000,000 planes"),
         "huge.vtk": (edited("itk.vtk", b"DIMENSIONS 7 6 5", b"DIMENSIONS " + HUGE), "does not match"),
         "huge.pvm": (edited("plain.pvm", b"7 6 5", HUGE), "cut off"),
         "huge.npy": (edited("array.npy", b"(7, 6, 5), }" + b" " * 9, b"(9999, 9999, 9999), }"), "cut off"),

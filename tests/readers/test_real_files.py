@@ -17,7 +17,7 @@ NOT_VOLUMES = {
 BY_THE_STANDARD = {
     "nifti/minimal.hdr.gz": (np.diag([3, 3, 3]), 0),  # NIfTI's method 1, which flips nothing
     "nifti/minimal_unzipped.hdr": (np.diag([3, 3, 3]), 0),
-    "nrrd/headsq/quarter.nhdr": (np.diag([-3.2, 3.2, 1.5]), 0),  # left-handed
+    "nrrd/headsq/quarter.nhdr": (np.diag([-3.2, -3.2, -1.5]), 0),  # left-handed
     "tiff/mini-t1-head.tif": (-1.5 * np.eye(3)[[0, 2, 1]], 0),  # ImageJ's own calibration
 }
 # This header understates its CompressedDataSize, so ITK loses the last slices. This mean is from zlib.

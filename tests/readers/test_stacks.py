@@ -83,6 +83,24 @@ def test_several_images_in_one_file(tmp_path, caplog):
     assert (load_volume(path, series=0).data.shape, load_volume(path, series=0).spacing[0]) == ((7, 6, 2), 1)
 
 
+def test_one_ome_image_across_files(tmp_path):
+    planes = "".join(
+        f'<TiffData FirstZ="{4 - k}" PlaneCount="1"><UUID FileName="{k}.ome.tif">id{k}</UUID></TiffData>'
+        for k in range(5)
+    )
+    sizes = 'SizeX="7" SizeY="6" SizeZ="5" SizeC="1" SizeT="1" PhysicalSizeZ="4"'
+    image = f'<Image><Pixels DimensionOrder="XYZCT" Type="uint8" {sizes}>{planes}</Pixels></Image>'
+    for k in range(5):
+        description = f'<?xml version="1.0"?><OME UUID="id{k}">{image}</OME>'
+        tifffile.imwrite(tmp_path / f"{k}.ome.tif", PAGES[4 - k], description=description, metadata=None)
+    for path in (tmp_path, tmp_path / "2.ome.tif"):
+        np.testing.assert_array_equal(load_volume(path).data, DATA)
+        assert load_volume(path).spacing[2] == pytest.approx(0.004)
+    (tmp_path / "3.ome.tif").unlink()
+    with pytest.raises(InputError, match="missing"):
+        load_volume(tmp_path / "2.ome.tif")
+
+
 def test_a_film_is_not_a_volume(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", PAGES, imagej=True, metadata={"axes": "TYX"})
     with pytest.raises(InputError, match="not slices"):
@@ -117,6 +135,7 @@ def test_a_lost_slice_keeps_its_place(tmp_path, caplog):
         ("a1_1 a1_2 a2_1 a2_2", "several stacks"),
         ("a1 a01 a2", "same number"),
         ("z1c0 z1c1 z2c0", "same slices"),
+        ("z0.5 z0.25 z1.0", "decimals"),
         ("a1", "neither DICOM nor"),
     ],
 )

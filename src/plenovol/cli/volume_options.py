@@ -11,7 +11,7 @@ from plenovol.errors import InputError
 def add_volume_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the volume")
     group.add_argument(
-        "--series", type=int, metavar="N", help="which DICOM series; `plenovol info` lists them"
+        "--series", type=int, metavar="N", help="which DICOM series (see `plenovol info`) or TIFF image"
     )
     group.add_argument("--frame", type=int, metavar="N", help="which time point of 4D data, from 0")
     group.add_argument("--channel", type=int, metavar="N", help="which channel or component, from 0")

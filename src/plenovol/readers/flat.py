@@ -152,7 +152,7 @@ def parse_numbers(text: bytes, dtype: Any, count: int) -> Voxels:
 
 
 def _read_into(stream: Any, voxels: Voxels) -> None:
-    rest = memoryview(voxels.view(np.uint8))
+    rest = voxels.view(np.uint8).data
     while rest:
         if not (size := stream.readinto(rest[:_CHUNK])):
             raise InputError(CUT_OFF)

@@ -1,4 +1,4 @@
-"""MetaImage (.mha, .mhd). ITK's reader prints its errors, and gives garbage for damaged compressed data."""
+"""MetaImage (.mha, .mhd). ITK's reader prints its errors, and can lose compressed voxels silently."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -6,7 +6,7 @@ from typing import Any
 
 import nibabel
 import numpy as np
-from nibabel.freesurfer.mghformat import MGHHeader
+from nibabel.freesurfer.mghformat import MGHHeader, header_dtype
 from numpy.typing import NDArray
 
 from plenovol.errors import InputError
@@ -30,7 +30,7 @@ def open_nifti(path: Path) -> Image:
 
     dtype, channels = header.get_data_dtype(), 1
     if dtype.names:  # RGB or RGBA
-        dtype, channels = np.uint8, len(dtype.names)
+        channels, dtype = len(dtype.names), np.dtype(np.uint8)
     layout = Layout.of("XYZTCCC", header.get_data_shape(), channels)
     offset = header.get_data_offset() if paired else max(header.get_data_offset(), kind.sizeof_hdr + 4)
     stored = flat_reader([Part.by_suffix(_half(path, "img") if paired else path, offset)], layout, dtype)
@@ -48,7 +48,7 @@ def open_nifti(path: Path) -> Image:
 
 
 def open_mgh(path: Path) -> Image:
-    size = MGHHeader.template_dtype.fields["tr"][1]  # the fields from here on follow the voxels
+    size = header_dtype.itemsize
     if len(block := Part.by_suffix(path).head(size)) < size:
         raise InputError(CUT_OFF)
     header: Any = MGHHeader(block, check=False)

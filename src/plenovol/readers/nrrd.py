@@ -22,9 +22,10 @@ _ENCODINGS: dict[str, Encoding] = {
 }
 # Signs that take each space to RAS. Files with no space are LPS, as in ITK and 3D Slicer.
 _SIGNS = {
-    **dict.fromkeys(("ras", "right-anterior-superior", "3d-right-handed"), (1, 1, 1)),
-    **dict.fromkeys(("las", "left-anterior-superior", "3d-left-handed"), (-1, 1, 1)),
-    **dict.fromkeys(("lps", "left-posterior-superior", "scanner-xyz", ""), (-1, -1, 1)),
+    **dict.fromkeys(("ras", "right-anterior-superior"), (1, 1, 1)),
+    **dict.fromkeys(("las", "left-anterior-superior"), (-1, 1, 1)),
+    **dict.fromkeys(("lps", "left-posterior-superior", "scanner-xyz", "3d-right-handed", ""), (-1, -1, 1)),
+    "3d-left-handed": (-1, -1, -1),
 }
 _SPATIAL_KINDS = ("domain", "space", "none", "???")
 _SPELLINGS = {
@@ -137,6 +138,6 @@ def _geometry(header: dict[str, Any], spatial: list[int]) -> tuple[NDArray[np.fl
 
 def _after_lines(path: Path, start: int, count: int) -> int:
     with Part(path, start=start).open() as file:
-        for _ in islice(header_lines(file), count):
+        for _ in islice(file, count):
             pass
         return file.tell()

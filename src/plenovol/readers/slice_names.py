@@ -22,6 +22,9 @@ _log = logging.getLogger(__name__)
 def arrange(folder: Path) -> tuple[list[list[list[Path]]], list[int]]:
     """Paths [frame][channel][slice] in natural order, and each slice's place, with gaps for lost ones."""
     paths = _one_family(folder)
+    decimals = [match for path in paths if (match := re.search(r"([0-9]+)\.([0-9]+)[^0-9]*$", path.stem))]
+    if len({match[1] for match in decimals}) > 1 and len({len(match[2]) for match in decimals}) > 1:
+        raise InputError(f"names such as {paths[0].name} may hold decimals: number the slices 1, 2, 3, ...")
     numbers = [[int(digits) for digits in _NUMBER.findall(path.stem)] for path in paths]
     columns = list(zip(*numbers, strict=False))
     varying = [at for at, column in enumerate(columns) if len(set(column)) > 1]

@@ -24,7 +24,7 @@ def open_folder(folder: Path) -> Image:
     world_from_voxel, unknown = stack_affine([1, 1, 1]), "ijk"
     if first.suffix.lower() in TIFF_ENDINGS:
         with tiff.opened(first) as file:
-            if file.is_ome and "Z" in file.series[0].axes and file.series[0].is_multifile:
+            if file.is_ome and (stack := tiff.stacks_in(file)[0]).is_multifile and "Z" in stack.axes:
                 return tiff.open_tiff(first)
             world_from_voxel, unknown = tiff.stack_geometry(file, file.pages.first)
     model = _read_slice(first)

@@ -19,6 +19,8 @@ def header_lines(file: IO[bytes]) -> Iterator[str]:
     while line := file.readline(MOST_HEADER_BYTES):
         if file.tell() - start >= MOST_HEADER_BYTES:
             raise InputError(f"its header does not end within {MOST_HEADER_BYTES >> 20} MB")
+        if b"\r" in line.strip():
+            raise InputError("its header is not text, or its lines end in CR alone: save it with LF or CRLF")
         yield line.decode("utf-8-sig", "replace").strip()
 
 

@@ -25,6 +25,7 @@ _DAMAGE = re.compile(
     r"corrupted (file|tag list)|invalid (page )?offset|missing \d|failed to re|series raised"
 )
 _MOST_PRINTER_DPI = 600
+_MOST_PLANES = 1_000_000
 
 
 @contextmanager
@@ -74,7 +75,7 @@ def stack_geometry(file: Any, page: Any, number: int = 0) -> tuple[NDArray[np.fl
     lengths: list[Any] = [None] * 3
     imagej = file.imagej_metadata or {}
     per_unit = page.get_resolution() if "XResolution" in page.tags else (0, 0)
-    if file.is_ome and (images := ElementTree.fromstring(file.ome_metadata).findall(".//{*}Pixels")):
+    if images := _ome_images(file):
         pixels = images[min(number, len(images) - 1)]
         lengths = [
             float(pixels.get(name, 0)) * millimetres(pixels.get(f"{name}Unit", "micron"))
@@ -95,9 +96,26 @@ def stack_geometry(file: Any, page: Any, number: int = 0) -> tuple[NDArray[np.fl
     return stack_affine(spacing, page.tags.valueof("Orientation", 1)), unknown
 
 
+def stacks_in(file: Any) -> Any:
+    """tifffile lists every plane that OME metadata claim, however many."""
+    planes = 0
+    for image in _ome_images(file):
+        planes += math.prod(abs(int(image.get(f"Size{axis}", 1))) for axis in "ZCT")
+        counts = [
+            int(data.get("PlaneCount", data.get("NumPlanes", 0))) for data in image.iterfind("{*}TiffData")
+        ]
+        if max(planes, sum(map(abs, counts))) > _MOST_PLANES:
+            raise InputError(f"its header claims more than {_MOST_PLANES:,} planes")
+    return file.series
+
+
+def _ome_images(file: Any) -> list[ElementTree.Element]:
+    return ElementTree.fromstring(file.ome_metadata).findall(".//{*}Pixels") if file.is_ome else []
+
+
 def _chosen_stack(file: Any, series: int | None) -> tuple[int | None, Any]:
     """A stack and its number. Pages saved one at a time are each a series, and together have no number."""
-    stacks = file.series
+    stacks = stacks_in(file)
     if len(stacks) > 1 and series is None and not file.is_ome:
         first = stacks[0].keyframe
         if all((stack.shape, stack.dtype) == (first.shape, first.dtype) for stack in stacks):

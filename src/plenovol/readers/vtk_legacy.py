@@ -1,4 +1,4 @@
-"""VTK's legacy STRUCTURED_POINTS. ITK's reader takes a cut-off file for a whole one, and VTK is 500 MB."""
+"""VTK's legacy STRUCTURED_POINTS. ITK's reader takes a cut-off file for a whole one."""
 
 import io
 import math

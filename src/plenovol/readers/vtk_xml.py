@@ -76,7 +76,7 @@ class _Document:
             self.root = fromstring(content)
         except ParseError as error:
             raise InputError(f"it is cut off, or is not XML (line {error.position[0]})") from None
-        self._order = ">" if self.root.get("byte_order") == "BigEndian" else "<"
+        self._order: Any = ">" if self.root.get("byte_order") == "BigEndian" else "<"
 
     def values(self, array: Element, count: int) -> Voxels:
         dtype = np.dtype(array.attrib["type"].lower())
@@ -91,7 +91,7 @@ class _Document:
         else:
             _check_size(int(np.frombuffer(stored, word, 1)[0]), size)
             stored = stored[word.itemsize :]
-        return np.frombuffer(stored, dtype.newbyteorder(self._order), count)  # type: ignore[call-overload]
+        return np.frombuffer(stored, dtype.newbyteorder(self._order), count)
 
     def _stored(self, array: Element) -> Any:
         if array.get("format") != "appended":
