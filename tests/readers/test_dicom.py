@@ -396,3 +396,10 @@ def test_2d_images_are_refused_by_name(tmp_path):
         read_dicom(save(image(DATA[0]), tmp_path / "slice" / "image"))
     with pytest.raises(InputError, match="a 2D movie"):
         read_dicom(save(image(DATA, None, None, Modality="US", FrameTime=30), tmp_path / "movie"))
+
+
+def test_bytes_in_big_endian_words_are_refused_rather_than_swapped(tmp_path):
+    dataset = image(DATA.astype(np.uint8), syntax=uid.ExplicitVRBigEndian)
+    dataset["PixelData"].VR = "OW"
+    with pytest.raises(InputError, match="big-endian words"):
+        read_dicom(save(dataset, tmp_path / "image"))

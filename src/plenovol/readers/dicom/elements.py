@@ -66,6 +66,7 @@ class Header:
     syntax: UID = ExplicitVRLittleEndian
     deflated_from: int | None = None
     pixel_tag: int | None = None
+    pixel_vr: str | None = None
     pixel_start: int = 0
     pixel_length: int = 0
 
@@ -131,9 +132,10 @@ def _parse(start: bytes, limit: int, wanted: list[int], header: Header) -> None:
         header.deflated_from = stream.tell()
         stream = _HeaderStream(inflate(stream.read(), limit))
 
-    def stop_at_pixels(tag: int, _vr: str | None, length: int) -> bool:
+    def stop_at_pixels(tag: int, vr: str | None, length: int) -> bool:
         if is_pixels := (number := int(tag)) in _PIXEL_TAGS:
-            header.pixel_tag, header.pixel_start, header.pixel_length = number, stream.tell(), length
+            header.pixel_tag, header.pixel_vr = number, vr
+            header.pixel_start, header.pixel_length = stream.tell(), length
         return is_pixels
 
     little_endian = header.syntax != ExplicitVRBigEndian

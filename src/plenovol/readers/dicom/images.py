@@ -62,6 +62,7 @@ class ImageFile:
     deflated_from: int | None
     pixel_start: int
     encapsulated: bool
+    swapped_words: bool
     frame_count: int
     layout: Layout
     series_uid: str

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pydicom.uid import UID
+from pydicom.uid import UID, ExplicitVRBigEndian
 
 from plenovol.errors import InputError
 from plenovol.readers.dicom.elements import PIXEL_DATA, UNDEFINED_LENGTH, Elements, Header, read_header
@@ -83,6 +83,7 @@ def _image_file(source: Source, header: Header) -> ImageFile:
         deflated_from=header.deflated_from,
         pixel_start=header.pixel_start,
         encapsulated=encapsulated,
+        swapped_words=header.syntax == ExplicitVRBigEndian and header.pixel_vr == "OW",
         frame_count=frame_count,
         layout=layout,
         series_uid=str(elements.first("SeriesInstanceUID", "")),
@@ -195,6 +196,8 @@ def _problem(file: ImageFile, elements: Elements, placed: bool) -> str | None:
         return "2D projections"
     if file.layout.bits_allocated not in (8, 16, 32, 64):
         return f"{file.layout.bits_allocated}-bit pixels are not supported"
+    if file.swapped_words and file.layout.bits_allocated == 8:
+        return "8-bit pixels in big-endian words are not supported"
     if file.layout.photometric == "PALETTE COLOR" or elements.first("ModalityLUTSequence"):
         return "palette colour and modality look-up tables are not supported"
     if file.layout.photometric == "YBR_FULL_422" and not file.encapsulated:
