@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from plenovol.camera import Camera as Camera
     from plenovol.errors import InputError as InputError
+    from plenovol.framing import frame as frame
     from plenovol.lightfield import LightField as LightField
     from plenovol.readers.load import load_volume as load_volume
     from plenovol.renderer import Renderer as Renderer
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from plenovol.scene import ClipPlane as ClipPlane
     from plenovol.scene import Lighting as Lighting
     from plenovol.scene import Scene as Scene
+    from plenovol.settings import Warp as Warp
     from plenovol.transfer import TransferFunction as TransferFunction
     from plenovol.volume import Volume as Volume
 
@@ -28,6 +30,8 @@ _HOME = {
     "Scene": "scene",
     "TransferFunction": "transfer",
     "Volume": "volume",
+    "Warp": "settings",
+    "frame": "framing",
     "load_volume": "readers.load",
 }
 __all__ = list(_HOME)

@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 
 from plenovol import checks
 from plenovol.backends.slabs import Tile
-from plenovol.backends.staging import aim, floats
+from plenovol.backends.staging import aim
 from plenovol.camera import Camera
 from plenovol.errors import InputError
-from plenovol.kernels.inputs import DepthRule
-from plenovol.kernels.lanes import HUGE
+from plenovol.kernels.depth import NO_DEPTH
 from plenovol.renderer import Renderer
 from plenovol.rig import Rig
 from plenovol.sides import orientation
@@ -62,7 +61,7 @@ def _seen_points(renderer: Renderer, camera: Camera) -> NDArray[np.float64]:
         np.empty((_PREVIEW, _PREVIEW), np.float32),
     )
     for low, high in _THRESHOLDS:
-        rule = DepthRule(*floats([low, high, HUGE]))
+        rule = NO_DEPTH._replace(low=np.float32(low), high=np.float32(high))
         renderer.backend.cast(shot, views, [Tile(0, 0, _PREVIEW, _PREVIEW)], rule=rule, depths=depth)
         y, x = np.nonzero(np.isfinite(depth))
         if len(x):

@@ -8,7 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.errors import InputError
+from plenovol.resources import require_memory
 from plenovol.rig import Rig
+
+MAX_BYTES = 16e9
+
+
+def empty_views(rows: int, columns: int, width: int, height: int) -> NDArray[np.uint8]:
+    """Room for a light field's pixels, or a quick refusal."""
+    size, purpose = (
+        3 * rows * columns * width * height,
+        f"a light field of {rows}x{columns} views of {width}x{height}",
+    )
+    if size > MAX_BYTES:
+        raise InputError(f"{purpose} would be {size / 1e9:,.0f} GB; the limit is {MAX_BYTES / 1e9:g} GB")
+    require_memory(size, purpose)
+    return np.empty((rows, columns, height, width, 3), np.uint8)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,22 +1,110 @@
 """A scene, ready to be drawn from any rig."""
 
+import math
+from dataclasses import replace
+from time import perf_counter
+from typing import Literal, get_args
+
 import numpy as np
 
-from plenovol.backends.cpu import CpuBackend
+from plenovol import checks
+from plenovol.backends.cpu import CpuBackend, Views
 from plenovol.backends.slabs import Tile
 from plenovol.backends.staging import Stage, aim
-from plenovol.lightfield import LightField
+from plenovol.errors import InputError
+from plenovol.lightfield import LightField, empty_views
+from plenovol.methods.check import PROBES, Probes
+from plenovol.methods.layers import Layers
+from plenovol.methods.stopwatch import Stopwatch
+from plenovol.methods.warp import colour_and_depth, warp_to_rig
 from plenovol.rig import Rig
 from plenovol.scene import Scene
+from plenovol.settings import Method, Warp
+
+GRID_QUALITY, DISPLAY_QUALITY = 42.0, 40.0
 
 
 class Renderer:
+    """Keeps what does not depend on the camera. Assign to `scene` to redo only what the change touches.
+
+    `threads` is all cores unless given; the pixels do not depend on it.
+    """
+
     def __init__(self, scene: Scene, *, threads: int | None = None) -> None:
-        self.scene = scene
-        self.backend = CpuBackend(threads)
+        self.backend = CpuBackend(None if threads is None else checks.count("threads", threads, 4096))
         self.stage = Stage(scene)
 
-    def render(self, rig: Rig, method: str = "auto") -> LightField:
-        views = np.empty((*rig.shape, *rig.camera.size[::-1], 3), np.uint8)
-        self.backend.cast(aim(self.stage, rig), views, [Tile(0, 0, *rig.camera.size)])
-        return LightField(views, rig, "direct")
+    @property
+    def scene(self) -> Scene:
+        return self.stage.scene
+
+    @scene.setter
+    def scene(self, scene: Scene) -> None:
+        self.stage = Stage(scene, self.stage)
+
+    def render(
+        self,
+        rig: Rig,
+        method: Method = "auto",
+        *,
+        quality: float | Literal["draft"] | None = None,
+        warp: Warp | None = None,
+    ) -> LightField:
+        """Every view of `rig`.
+
+        `quality` is the PSNR against `direct`, in dB, that `auto` meets and `layers` aims for: 42 for a grid and
+        40 for a single row unless given. "draft" is for interaction, and reports whatever error it has.
+        `warp` sets the details of `method="warp"`.
+        """
+        if not isinstance(rig, Rig):
+            raise InputError("render needs a Rig: use Rig.grid(camera), or Rig(camera) for a single view")
+        checks.choice("method", method, get_args(Method))
+        if warp is not None and method != "warp":
+            raise InputError(f"warp settings apply to the method 'warp', not {method!r}")
+        if quality is not None and method not in ("auto", "layers"):
+            raise InputError(f"quality applies to the methods 'auto' and 'layers', not {method!r}")
+        if quality is None:
+            quality = GRID_QUALITY if rig.shape[0] > 1 else DISPLAY_QUALITY
+        elif quality != "draft":
+            quality = checks.number("quality in dB", quality, 10, 100)
+
+        start = perf_counter()
+        views, watch, depth = empty_views(*rig.shape, *rig.camera.size), Stopwatch(), None
+        shot, whole = aim(self.stage, rig), [Tile(0, 0, *rig.camera.size)]
+        if method == "direct" or shot.planes == 0:
+            with watch("rays"):
+                self.backend.cast(shot, views, whole)
+            psnr = math.inf
+        elif method == "warp" or quality == "draft":
+            if method == "warp":
+                depth = self._warp(rig, warp or Warp(), views, watch)
+            else:
+                self._draft(rig, views, watch)
+            with watch("check"):
+                psnr = Probes(self.backend, shot, whole, PROBES // 4).psnr(views)
+        else:
+            layers = Layers(self.backend, shot, views, quality, watch)
+            psnr = layers.draw_to_quality() if method == "auto" else layers.draw_once()
+        watch.times["other"] = perf_counter() - start - sum(watch.times.values())
+        return LightField(views, rig, method, watch.times, psnr, depth)
+
+    def _warp(self, rig: Rig, warp: Warp, views: Views, watch: Stopwatch) -> np.ndarray:
+        with watch("rays"):
+            image, depth = colour_and_depth(self.backend, self.stage, rig.camera, warp)
+        with watch("warp"):
+            warp_to_rig(self.backend, image, depth, rig, warp, views)
+        return depth
+
+    def _draft(self, rig: Rig, views: Views, watch: Stopwatch) -> None:
+        """Slabs at half the resolution, enlarged."""
+        camera = rig.camera
+        width, height = camera.size
+        halved = replace(
+            camera, size=(-(-width // 2), -(-height // 2)), aspect=camera.aspect or width / height
+        )
+        small = empty_views(*rig.shape, *halved.size)
+        Layers(
+            self.backend, aim(self.stage, replace(rig, camera=halved), 1.5), small, 40, watch
+        ).draw_unchecked()
+        with watch("enlarge"):
+            self.backend.enlarge(small, views)

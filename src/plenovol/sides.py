@@ -2,10 +2,10 @@
 
 import math
 
+import numpy as np
+
 from plenovol import checks
 from plenovol.checks import Vector
-
-import numpy as np
 
 # The direction from the patient to the camera, and up, in RAS.
 SIDES: dict[str, tuple[Vector, Vector]] = {

@@ -1,24 +1,23 @@
 """Runs the kernels on all cores, a tile at a time."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol.backends.slabs import Stack, Tile
-from plenovol.backends.staging import Shot, floats
+from plenovol.backends.cpu_slabs import SlabPainter
+from plenovol.backends.slabs import Stack, Tile, split
+from plenovol.backends.staging import Shot, floats, picture_of
 from plenovol.kernels.cpu.cast import cast_patches
-from plenovol.kernels.cpu.composite import LINE, LINE_CHANNELS, composite
 from plenovol.kernels.cpu.packet import SIDE
-from plenovol.kernels.cpu.sweep import BORDER, Slabs, sweep
-from plenovol.kernels.inputs import DepthRule
+from plenovol.kernels.cpu.warp import enlarge, project_disparity, warp_backward, warp_forward
 from plenovol.kernels.depth import NO_DEPTH
+from plenovol.kernels.inputs import DepthRule
 from plenovol.kernels.simd import WIDTH
 from plenovol.resources import Item, core_count, in_parallel
+from plenovol.settings import Warp
 
 Views = NDArray[np.uint8]
 
@@ -27,24 +26,10 @@ _PATCHES_PER_JOB = 16
 _NO_DEPTHS = np.zeros(0, np.float32)
 
 
-def split(tile: Tile, width: int, height: int) -> list[Tile]:
-    right, bottom = tile.left + tile.width, tile.top + tile.height
-    return [
-        Tile(left, top, min(width, right - left), min(height, bottom - top))
-        for top, left in product(range(tile.top, bottom, height), range(tile.left, right, width))
-    ]
-
-
-def _aligned(count: int) -> NDArray[np.float32]:
-    """Floats that start on a cache line."""
-    spare = np.empty(count + WIDTH, np.float32)
-    return spare[-spare.ctypes.data % 64 // 4 :][:count]
-
-
 class CpuBackend:
     def __init__(self, threads: int | None = None) -> None:
         self.threads = threads or core_count()
-        self._pools: list[NDArray[np.float32]] = []
+        self._slabs = SlabPainter()
 
     def each(self, work: Callable[[Item], Any], items: Iterable[Item]) -> list[Any]:
         return in_parallel(work, items, self.threads)
@@ -92,58 +77,35 @@ class CpuBackend:
         self.each(draw, [slice(start, start + 128) for start in range(0, len(eyes), 128)])
         return pixels
 
-    def layers(self, shot: Shot, views: Views, jobs: Sequence[tuple[Stack, Tile]]) -> None:
-        """Draw each tile of the views that its stack serves."""
-        self.each(lambda job: self._draw_layers(shot, views, *job), jobs)
+    def layers(self, shot: Shot, views: Views, jobs: Sequence[tuple[Stack, Tile]]) -> list[int]:
+        """Draw each tile of the views that its stack serves. Returns a measure of the work in each."""
+        return self.each(lambda job: self._slabs.draw(shot, views, *job), jobs)
 
-    @contextmanager
-    def _pool(self, count: int) -> Iterator[NDArray[np.float32]]:
-        """Room for bricks, kept between frames: fresh pages cost as much as filling them."""
-        try:
-            pool = self._pools.pop()
-        except IndexError:
-            pool = _aligned(0)
-        if len(pool) < count:
-            pool = _aligned(count)
-        yield pool
-        self._pools.append(pool)
+    def warp(
+        self,
+        image: NDArray[np.uint8],
+        disparity: NDArray[Any],
+        across: NDArray[Any],
+        down: NDArray[Any],
+        warp: Warp,
+        views: Views,
+    ) -> None:
+        picture = picture_of(image, warp.interpolation == "bilinear", warp.border == "stretch")
+        flat, size = np.pad(disparity.astype(np.float32).ravel(), (0, WIDTH)), image.shape[1::-1]
 
-    def _draw_layers(self, shot: Shot, views: Views, stack: Stack, tile: Tile) -> None:
-        medium, reach = shot.stage.medium, stack.reach
-        # The slabs' images cover all that any view of the tile reads; packets keep their places in the view.
-        start = reach[:, :2].min(axis=0) // SIDE * SIDE
-        windows = (reach - np.tile(start, 2) + [0, 0, tile.width + SIDE - 1, tile.height + SIDE - 1]) // SIDE
-        brick_columns, packet_rows = math.ceil(windows[:, 2].max() * SIDE / WIDTH), windows[:, 3].max()
-        phases = list(product(range(stack.down.phases), range(stack.across.phases)))
-        bricks = np.zeros((len(windows), len(phases), packet_rows, brick_columns), np.int32)
-        channels = 6 if medium.light.specular > 0 else 4
-        brick_size = SIDE * channels * WIDTH
+        def draw(view: tuple[int, int]) -> None:
+            lever, seen = floats([across[view[1]], down[view[0]]]), flat
+            if warp.mapping == "projected":
+                project_disparity(flat, lever, size, seen := np.empty_like(flat))
+            move = warp_forward if warp.mapping == "forward" else warp_backward
+            move(picture, seen, lever, size, views[view].ravel())
 
-        with self._pool((bricks.size + 1) * brick_size) as pool:
-            pool[:brick_size] = 0
-            slabs = Slabs(pool, bricks, np.zeros((len(windows), packet_rows), np.int64), channels)
-            used = brick_size
-            for number, (y, x) in enumerate(phases):
-                origin = tile[:2] + start + (x / stack.across.phases, y / stack.down.phases)
-                visibility = np.zeros(
-                    (packet_rows * SIDE + 2 * BORDER, brick_columns * WIDTH + 2 * BORDER), np.float32
-                )
-                visibility[BORDER:-BORDER, BORDER:-BORDER] = 1
-                used = sweep(
-                    medium, shot.frame, floats(stack.eye), floats(origin), stack.planes, windows, stack.drift,
-                    slabs, number, used, visibility.ravel(),
-                    *np.zeros((2, packet_rows, brick_columns * WIDTH // SIDE), np.float32),
-                )  # fmt: skip
+        self.each(draw, np.ndindex(views.shape[:2]))
 
-            _, columns, height, width, _ = views.shape
-            numbers = np.add.outer(np.multiply(stack.rows, columns), stack.columns)
-            sums = _aligned(len(stack.columns) * math.ceil(tile.width / WIDTH) * 4 * WIDTH).reshape(
-                -1, 4, WIDTH
-            )
-            sums[:] = [[0], [0], [0], [1]]
-            composite(
-                medium, slabs, stack.across._replace(pixel=stack.across.pixel - start[0]),
-                stack.down._replace(pixel=stack.down.pixel - start[1]), (tile.width, tile.height),
-                (numbers * height + tile.top) * width + tile.left, width, views.ravel(),
-                _aligned(stack.across.phases * LINE_CHANNELS * LINE), sums.reshape(len(stack.columns), -1),
-            )  # fmt: skip
+    def enlarge(self, small: Views, views: Views) -> None:
+        size = views.shape[3:1:-1]
+        scale = floats(np.divide(small.shape[3:1:-1], size))
+        self.each(
+            lambda view: enlarge(picture_of(small[view]), scale, size, views[view].ravel()),
+            np.ndindex(views.shape[:2]),
+        )

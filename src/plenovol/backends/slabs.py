@@ -1,6 +1,8 @@
 """The geometry of slabs: where they lie, and how each view shifts them."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +11,8 @@ from numpy.typing import NDArray
 from plenovol.backends.staging import Shot
 from plenovol.kernels.cpu.composite import Shifts
 
-import os
-
-_SHARPNESS = float(os.environ.get("SHARP", -0.5))  # of the cubic filter (Keys 1981)
+MOST_REACH = 232  # pixels that a view may shift a slab, so that a tile and its margin span under 64 bricks
+_SHARPNESS = -0.55  # of the cubic filter (Keys 1981)
 
 
 class Tile(NamedTuple):
@@ -21,6 +22,14 @@ class Tile(NamedTuple):
     top: int
     width: int
     height: int
+
+
+def split(tile: Tile, width: int, height: int) -> list[Tile]:
+    right, bottom = tile.left + tile.width, tile.top + tile.height
+    return [
+        Tile(left, top, min(width, right - left), min(height, bottom - top))
+        for top, left in product(range(tile.top, bottom, height), range(tile.left, right, width))
+    ]
 
 
 @dataclass(frozen=True)
@@ -34,8 +43,9 @@ class Stack:
     across: Shifts
     down: Shifts
     drift: NDArray[np.int64]  # [slab, 2]: whole pixels that the outermost view moves since the slab before
+    faint: float  # opacity below which neighbouring samples share one shading
 
-    @property
+    @cached_property
     def reach(self) -> NDArray[np.int64]:
         """[slab, 4]: the least x and y offsets that any view reads at, then the greatest."""
         offsets = self.across.pixel, self.down.pixel
@@ -43,11 +53,11 @@ class Stack:
 
 
 def make_stack(
-    shot: Shot, rows: range, columns: range, first_plane: int, tolerance: float, density: tuple[int, int]
+    shot: Shot, rows: range, columns: range, first_plane: int, slabs: int, density: int, faint: float
 ) -> Stack:
-    """Slabs from `first_plane` on, evenly spaced in disparity so that no sample lands over `tolerance` px off.
+    """Up to `slabs` slabs from `first_plane` on, evenly spaced in disparity.
 
-    `density` is how many samples they have per pixel of a view, in x and y.
+    They have `density` samples per pixel along each axis on which the views differ.
     """
     rig = shot.rig
     eyes = np.take(rig.right, columns), np.take(rig.down, rows)
@@ -57,8 +67,7 @@ def make_stack(
     levers = np.array([np.abs(slide).max() for slide in slides]) * rig.camera.focal_length
 
     nearest, farthest = 1 / shot.depth([first_plane + 0.5, shot.planes])
-    count = int(np.clip(np.ceil((nearest - farthest) * levers.max() / (2 * tolerance)), 1, 8 * shot.planes))
-    inner = np.rint((1 / np.linspace(nearest, farthest, count + 1)[1:-1] - shot.near) / shot.step)
+    inner = np.rint((1 / np.linspace(nearest, farthest, slabs + 1)[1:-1] - shot.near) / shot.step)
     planes = np.unique([first_plane, *inner, shot.planes])
     inverse_depth = (1 / shot.depth(planes[:-1] + 0.5) + 1 / shot.depth(planes[1:] - 0.5)) / 2
 
@@ -66,11 +75,20 @@ def make_stack(
         _shifts(
             np.outer(inverse_depth - rig.convergence, slide * focal), -np.outer(inverse_depth, slide), phases
         )
-        for slide, focal, phases in zip(slides, rig.camera.focal_length, density, strict=True)
+        for slide, focal, phases in zip(
+            slides, rig.camera.focal_length, np.where(levers, density, 1).tolist(), strict=True
+        )
     )
     drift = np.diff(np.ceil(np.outer(inverse_depth[0] - inverse_depth, levers)), axis=0, prepend=0)
     return Stack(
-        rows, columns, (key[0], key[1]), planes.astype(np.float32), across, down, drift.astype(np.int64)
+        rows,
+        columns,
+        (key[0], key[1]),
+        planes.astype(np.float32),
+        across,
+        down,
+        drift.astype(np.int64),
+        faint,
     )
 
 
@@ -83,5 +101,7 @@ def _shifts(shift: NDArray[Any], tilt: NDArray[Any], phases: int) -> Shifts:
         ((_SHARPNESS + 2) * distance - (_SHARPNESS + 3)) * distance**2 + 1,
         _SHARPNESS * (distance - 1) * (distance - 2) ** 2,
     )
+    # A whole shift needs no neighbours, and so no margin for them.
+    taps = np.where(position == np.floor(position), position, taps)
     pixel, phase = np.divmod(taps.astype(np.int64), phases)
     return Shifts(pixel, phase, weight.astype(np.float32), tilt.astype(np.float32), phases)

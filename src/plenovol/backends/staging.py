@@ -13,6 +13,7 @@ from plenovol.errors import InputError
 from plenovol.kernels.cpu.blocks import chessboard_distance
 from plenovol.kernels.inputs import BLOCK, Frame, Light, Medium, Space
 from plenovol.kernels.rays import NEVER
+from plenovol.kernels.resample import Picture
 from plenovol.resources import in_parallel
 from plenovol.rig import Rig
 from plenovol.scene import Lighting, Scene, box_half_spaces
@@ -23,6 +24,15 @@ SAMPLES_PER_VOXEL = 2.0
 def floats(values: ArrayLike) -> Any:
     """A tuple of float32, the form in which kernels take short vectors."""
     return tuple(np.asarray(values, np.float32))
+
+
+def picture_of(image: NDArray[np.uint8], bilinear: bool = True, stretch: bool = True) -> Picture:
+    height, width, _ = image.shape
+    # Overlapping words three bytes apart are the packed colours, with a top byte that nothing reads.
+    octets = np.concatenate([image.ravel(), np.zeros(1, np.uint8)])
+    words = np.zeros((height + 1, width + 1), np.int32)
+    words[:-1, :-1] = np.ndarray((height, width), "<i4", octets, strides=(3 * width, 3))
+    return Picture(words.ravel(), width + 1, floats([width - 1, height - 1]), bilinear, stretch)
 
 
 class Occupancy:

@@ -6,14 +6,29 @@ import numpy as np
 
 from plenovol.kernels.classify import COLOUR_BITS, classify_peak, fine_level, gradient_factor
 from plenovol.kernels.compile import device
-from plenovol.kernels.depth import opacity_depth
+from plenovol.kernels.depth import mean_depth, opacity_depth
 from plenovol.kernels.inputs import DepthRule, Frame, Medium
-from plenovol.kernels.lanes import HUGE, ONE, TINY, ZERO, Floats, Integers, Mask, Triple, maximum, select, sqrt
-from plenovol.kernels.maths import along, dot, scaled, unpack_colour
+from plenovol.kernels.lanes import (
+    HUGE,
+    ONE,
+    TINY,
+    ZERO,
+    Floats,
+    Integers,
+    Mask,
+    Triple,
+    maximum,
+    select,
+    sqrt,
+)
+from plenovol.kernels.maths import along, dot, mix, scaled, total, unpack_colour
 from plenovol.kernels.rays import NEVER, Ray
 from plenovol.kernels.shading import diffuse, highlight
 
 CUTOFF = np.float32(1 / 512)  # light that cannot change a pixel by half a grey level
+
+
+Sample = tuple[Floats, Floats, Integers]  # opacity, place and packed colour
 
 
 class Trace(NamedTuple):
@@ -35,18 +50,30 @@ def needs_gradient(medium: Medium) -> bool:
 
 
 @device
+def merge(front: Sample, back: Sample) -> Sample:
+    opacity = front[0] + back[0] - front[0] * back[0]
+    place = mix(front[1], back[1], back[0] / maximum(front[0] + back[0], TINY))
+    return opacity, place, select(back[0] > front[0], back[2], front[2])
+
+
+@device
 def add_sample(
     medium: Medium,
     frame: Frame,
     ray: Ray,
     rule: DepthRule,
     trace: Trace,
-    sample: tuple[Floats, Floats, Integers],
+    sample: Sample,
     slopes: Triple,
 ) -> Trace:
-    """Shade a sample (opacity, place and packed colour), given the gradient per voxel, and blend it behind."""
+    """Shade a sample, given the gradient per voxel, and blend it behind."""
     opacity, place, packed = sample
-    colour, weight, glint, depth = unpack_colour(packed, COLOUR_BITS), trace.light * opacity, trace.glint, trace.depth
+    colour, weight, glint, depth = (
+        unpack_colour(packed, COLOUR_BITS),
+        trace.light * opacity,
+        trace.glint,
+        trace.depth,
+    )
     if needs_gradient(medium):
         gradient = dot(slopes, frame.right), dot(slopes, frame.down), dot(slopes, frame.forward)
         magnitude = sqrt(dot(gradient, gradient))
@@ -60,7 +87,10 @@ def add_sample(
             glint = glint[0] + glint_x * weight, glint[1] + glint_y * weight
     if rule.high < HUGE:
         depth = opacity_depth(rule, depth, place, ONE - trace.light, ONE - trace.light + weight)
-    return Trace(along(trace.colour, colour, weight), trace.light - weight, glint, depth)
+    colour = along(trace.colour, colour, weight)
+    if rule.mean:
+        depth = mean_depth(depth, place, total(trace.colour), total(colour))
+    return Trace(colour, trace.light - weight, glint, depth)
 
 
 @device
@@ -69,7 +99,9 @@ def add_peak(medium: Medium, trace: Trace, counts: Mask, place: Floats, value: F
     fine = fine_level(medium.tables, value)
     higher = counts & (fine > trace.colour[0])
     peak = select(higher, fine, trace.colour[0])
-    return Trace((peak, peak, peak), trace.light, trace.glint, select(higher & (fine > ONE), place, trace.depth))
+    return Trace(
+        (peak, peak, peak), trace.light, trace.glint, select(higher & (fine > ONE), place, trace.depth)
+    )
 
 
 @device

@@ -54,7 +54,7 @@ def level(tables: Tables, fine: Integers) -> Integers:
 
 @device
 def entry_between(front: Integers, back: Integers) -> Integers:
-    return front * LEVELS + back
+    return (front * LEVELS + back) * 2
 
 
 @device
@@ -68,7 +68,7 @@ def classify_step(tables: Tables, entry: Integers, steps: Floats) -> tuple[Float
 @device
 def classify_peak(tables: Tables, peak: Floats) -> tuple[Floats, Triple]:
     """Opacity and colour of a ray's highest fine level."""
-    opacity, colour = fetch_words(tables.entries, truncate(clamp(peak, ZERO, _LAST_FINE) + HALF))
+    opacity, colour = fetch_words(tables.entries, truncate(clamp(peak, ZERO, _LAST_FINE) + HALF) * 2)
     return float_from_bits(opacity), unpack_colour(colour, COLOUR_BITS)
 
 

@@ -6,7 +6,7 @@ from plenovol.kernels.lanes import HUGE, TINY, ZERO, Floats, maximum, select
 from plenovol.kernels.maths import mix
 from plenovol.kernels.rays import NEVER
 
-NO_DEPTH = DepthRule(HUGE, HUGE, HUGE)
+NO_DEPTH = DepthRule(HUGE, HUGE, HUGE, False)
 
 
 @device
@@ -17,7 +17,15 @@ def opacity_depth(rule: DepthRule, depth: Floats, place: Floats, before: Floats,
 
 
 @device
-def iso_depth(rule: DepthRule, depth: Floats, places: tuple[Floats, Floats], values: tuple[Floats, Floats]) -> Floats:
+def mean_depth(depth: Floats, place: Floats, before: Floats, after: Floats) -> Floats:
+    """`before` and `after` are the pixel's brightness on each side of the sample at `place`."""
+    return select(after > before, mix(place, depth, before / maximum(after, TINY)), depth)
+
+
+@device
+def iso_depth(
+    rule: DepthRule, depth: Floats, places: tuple[Floats, Floats], values: tuple[Floats, Floats]
+) -> Floats:
     """`places` and `values` are those at the two ends of a step."""
     reached = (depth >= NEVER) & (places[1] > places[0]) & (maximum(values[0], values[1]) >= rule.iso)
     fraction = maximum(rule.iso - values[0], ZERO) / maximum(values[1] - values[0], TINY)

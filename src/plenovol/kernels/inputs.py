@@ -75,8 +75,12 @@ class Frame(NamedTuple):
 
 
 class DepthRule(NamedTuple):
-    """A ray's depth is where its opacity passes `high`, else `low`; or where its value first reaches `iso`."""
+    """A ray's depth is where its opacity passes `high`, else `low`; or where its value first reaches `iso`.
+
+    With `mean`, it is instead the mean over its samples, weighted by what they add to the pixel.
+    """
 
     low: float
     high: float
     iso: float
+    mean: bool

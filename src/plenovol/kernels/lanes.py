@@ -97,8 +97,8 @@ def fetch(array: Array, index: Integers) -> Integers:
 
 @_for_one_ray
 def fetch_words(array: Array, index: Integers) -> tuple[Integers, Integers]:
-    """Row `index` of a flat int32 array whose rows are two long."""
-    return array[2 * index], array[2 * index + 1]
+    """Two neighbouring elements of a flat int32 array."""
+    return array[index], array[index + 1]
 
 
 @_for_one_ray
@@ -172,7 +172,7 @@ def _gather(context: Any, builder: ir.IRBuilder, array: Any, start: Any, index: 
     ]
 
 
-def _define_fetch(function: Any, run: int, result: LanesType, stride: int = 1) -> None:
+def _define_fetch(function: Any, run: int, result: LanesType) -> None:
     def typer(array: Any, index: Any, offset: Any = None) -> Any:
         return None if index != INTEGERS else result if run == 1 else types.UniTuple(result, run)
 
@@ -181,8 +181,7 @@ def _define_fetch(function: Any, run: int, result: LanesType, stride: int = 1) -
         start = context.make_array(array)(context, builder, values[0]).data
         if len(values) == 3:
             start = builder.gep(start, [context.cast(builder, values[2], signature.args[2], types.int64)])
-        index = builder.mul(values[1], simd.constant([stride] * WIDTH))
-        vectors = _gather(context, builder, array, start, index, run)
+        vectors = _gather(context, builder, array, start, values[1], run)
         if result == FLOATS:
             to_floats = builder.bitcast if array.dtype == types.float32 else builder.sitofp
             vectors = [to_floats(vector, context.get_value_type(FLOATS)) for vector in vectors]
@@ -208,6 +207,6 @@ simd.define(
     types.Any,
 )
 _define_fetch(fetch, 1, INTEGERS)
-_define_fetch(fetch_words, 2, INTEGERS, stride=2)
+_define_fetch(fetch_words, 2, INTEGERS)
 _define_fetch(fetch_2, 2, FLOATS)
 _define_fetch(fetch_4, 4, FLOATS)

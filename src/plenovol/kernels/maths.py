@@ -44,6 +44,11 @@ def dot(a: Triple, b: Triple) -> Floats:
 
 
 @device
+def total(vector: Triple) -> Floats:
+    return vector[0] + vector[1] + vector[2]
+
+
+@device
 def scaled(vector: Triple, factor: Floats) -> Triple:
     return vector[0] * factor, vector[1] * factor, vector[2] * factor
 

@@ -63,8 +63,7 @@ def make_ray(space: Space, frame: Frame, eye: tuple[float, float], x: Floats, y:
     slope_y = (y - frame.centre[1]) * frame.pitch[1] - eye[1] * frame.convergence
     origin = along(frame.anchor, frame.right, eye[0] + slope_x * frame.near)
     origin = along(origin, frame.down, eye[1] + slope_y * frame.near)
-    step = scaled( along(along(frame.forward, frame.right, slope_x), frame.down, slope_y), frame.step
-    )
+    step = scaled(along(along(frame.forward, frame.right, slope_x), frame.down, slope_y), frame.step)
     secant = sqrt(slope_x * slope_x + slope_y * slope_y + ONE)
     cosine = ONE / secant
     enter, leave = _clip(space, origin, step)

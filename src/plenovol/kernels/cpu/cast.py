@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from plenovol.kernels.blending import CUTOFF, over_background
 from plenovol.kernels.compile import device, kernel
+from plenovol.kernels.cpu.march import march
 from plenovol.kernels.cpu.packet import SIDE, lane, lane_numbers, spread, square_at, store_pixel
 from plenovol.kernels.inputs import DepthRule, Frame, Medium
-from plenovol.kernels.lanes import ONE, Array, Triple, fetch, minimum, select, to_float
-from plenovol.kernels.cpu.march import march
-from plenovol.kernels.blending import CUTOFF, over_background
+from plenovol.kernels.lanes import ONE, ZERO, Array, Triple, fetch, minimum, select, to_float
 from plenovol.kernels.maths import WHITE, pack_colour
 from plenovol.kernels.rays import NEVER, make_ray
 
@@ -48,7 +48,9 @@ def cast_patches(
                 width, height = min(size[0] - left, SIDE), min(size[1] - top, SIDE)
                 first = targets[patch] + top * stride + left
                 x, y = square_at(corners[patch, 0] + left, corners[patch, 1] + top)
-                trace, _ = march(medium, frame, make_ray(medium.space, frame, eye, x, y), planes, CUTOFF, rule)
+                trace, _ = march(
+                    medium, frame, make_ray(medium.space, frame, eye, x, y), planes, CUTOFF, ZERO, rule
+                )
                 behind = _read_square(pixels, first, stride, width, height) if overlay else background
                 words = pack_colour(over_background(medium, trace.colour, trace.light, behind))
                 depth = select(trace.depth < NEVER, frame.near + trace.depth * frame.step, np.inf)

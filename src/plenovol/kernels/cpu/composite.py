@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from plenovol.kernels.blending import CUTOFF, over_background
 from plenovol.kernels.compile import device, kernel
 from plenovol.kernels.cpu.packet import SIDE, load_row, spread, store_pixels, store_row
 from plenovol.kernels.cpu.sweep import Slabs
 from plenovol.kernels.inputs import Medium
 from plenovol.kernels.lanes import ONE, ZERO, Array, Floats, any_ray, maximum
-from plenovol.kernels.blending import CUTOFF, over_background
 from plenovol.kernels.maths import pack_colour
 from plenovol.kernels.simd import WIDTH
 

@@ -6,13 +6,13 @@ its own, whose turns are independent and overlap in the processor.
 
 import numpy as np
 
-from plenovol.kernels.blending import Trace, add_peak, add_sample, needs_gradient, start_trace
+from plenovol.kernels.blending import Trace, add_peak, add_sample, merge, needs_gradient, start_trace
 from plenovol.kernels.classify import classify_step, entry_between, level, nearest_fine
 from plenovol.kernels.compile import device
 from plenovol.kernels.cpu.packet import stack_array
 from plenovol.kernels.depth import iso_depth
 from plenovol.kernels.inputs import DepthRule, Frame, Medium
-from plenovol.kernels.lanes import HUGE, ONE, ZERO, Array, any_ray, to_float, truncate
+from plenovol.kernels.lanes import HUGE, ONE, ZERO, Array, Floats, any_ray, to_float, truncate
 from plenovol.kernels.maths import mix
 from plenovol.kernels.rays import NEVER, Ray, cell_at, place_on, plane_range, skip_empty
 from plenovol.kernels.sampling import gradient_in, value_in
@@ -34,7 +34,14 @@ def _sample(medium: Medium, ray: Ray, plane: float, ends: range, places: Array, 
 
 @device
 def _classify(
-    medium: Medium, ray: Ray, steps: int, places: Array, values: Array, light: Array, cutoff: float, samples: Array
+    medium: Medium,
+    ray: Ray,
+    steps: int,
+    places: Array,
+    values: Array,
+    light: Array,
+    cutoff: float,
+    samples: Array,
 ) -> int:
     """List the steps that some ray can see, and return how many there are."""
     tables = medium.tables
@@ -57,7 +64,23 @@ def _classify(
 
 
 @device
-def _blend(medium: Medium, frame: Frame, ray: Ray, rule: DepthRule, trace: Trace, samples: Array, count: int) -> Trace:
+def _merge_faint(samples: Array, count: int, light: Floats, faint: float) -> int:
+    """Join neighbouring samples that together change no pixel by more than `faint`, to shade them once."""
+    kept = 0
+    for sample in range(1, count):
+        joined = merge(samples[kept], samples[sample])
+        if any_ray(joined[0] * light > faint):
+            kept += 1
+            samples[kept] = samples[sample]
+        else:
+            samples[kept] = joined
+    return min(kept + 1, count)
+
+
+@device
+def _blend(
+    medium: Medium, frame: Frame, ray: Ray, rule: DepthRule, trace: Trace, samples: Array, count: int
+) -> Trace:
     cells = stack_array(_STRETCH, cell_at(medium.grid, ray, ray.enter))
     gradients = stack_array(_STRETCH, ray.step)
     if needs_gradient(medium):
@@ -72,7 +95,13 @@ def _blend(medium: Medium, frame: Frame, ray: Ray, rule: DepthRule, trace: Trace
 
 @device
 def march(
-    medium: Medium, frame: Frame, ray: Ray, planes: tuple[float, float], cutoff: float, rule: DepthRule
+    medium: Medium,
+    frame: Frame,
+    ray: Ray,
+    planes: tuple[float, float],
+    cutoff: float,
+    faint: float,
+    rule: DepthRule,
 ) -> tuple[Trace, float]:
     """Follow rays between two planes, until no more than `cutoff` of the light gets through.
 
@@ -85,7 +114,9 @@ def march(
     plane, last = plane_range(ray, planes[0], planes[1])
     sampled, steps = -ONE, 0
     while plane < last:
-        plane = skip_empty(medium, ray, plane, last, (trace.light > cutoff) | (trace.depth >= NEVER) & (rule.iso < HUGE))
+        plane = skip_empty(
+            medium, ray, plane, last, (trace.light > cutoff) | (trace.depth >= NEVER) & (rule.iso < HUGE)
+        )
         if plane >= last:
             break
         places[0], values[0] = places[steps], values[steps]
@@ -97,9 +128,13 @@ def march(
                 trace = add_peak(medium, trace, crosses, places[end], values[end])
             continue
         count = _classify(medium, ray, steps, places, values, trace.light, cutoff, samples)
+        if faint > ZERO and medium.light.lit and medium.tables.gradient_scale == ZERO:
+            count = _merge_faint(samples, count, trace.light, faint)
         trace = _blend(medium, frame, ray, rule, trace, samples, count)
         for step in range(steps if rule.iso < HUGE else 0):
-            depth = iso_depth(rule, trace.depth, (places[step], places[step + 1]), (values[step], values[step + 1]))
+            depth = iso_depth(
+                rule, trace.depth, (places[step], places[step + 1]), (values[step], values[step + 1])
+            )
             trace = Trace(trace.colour, trace.light, trace.glint, depth)
     # A leap made after a ray went dark did not look ahead for that ray.
     return trace, planes[1] if any_ray(trace.light <= cutoff) else plane

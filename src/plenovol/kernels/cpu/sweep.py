@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plenovol.kernels.blending import CUTOFF, Trace
 from plenovol.kernels.compile import device, kernel
+from plenovol.kernels.cpu.march import march
 from plenovol.kernels.cpu.packet import (
     SIDE,
     load_row,
@@ -14,15 +16,13 @@ from plenovol.kernels.cpu.packet import (
     store_row,
     store_square,
 )
+from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.inputs import Frame, Medium
 from plenovol.kernels.lanes import ONE, ZERO, Array, any_ray, highest, maximum
-from plenovol.kernels.cpu.march import march
-from plenovol.kernels.blending import CUTOFF, Trace
-from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.rays import make_ray
 from plenovol.kernels.simd import WIDTH
 
-BORDER = WIDTH  # dark pixels around the visibility image
+BORDER = WIDTH // 2, SIDE  # dark columns and rows around the visibility image
 _PACKETS_PER_BRICK = WIDTH // SIDE
 _FILTER_REACH = 2
 
@@ -90,6 +90,7 @@ def sweep(
     frame: Frame,
     eye: tuple[float, float],
     origin: tuple[float, float],
+    faint: float,
     planes: Array,
     windows: Array,
     drift: Array,
@@ -108,8 +109,8 @@ def sweep(
     `visibility` bounds the light that can reach each pixel from any eye: each slab darkens it, and it widens by
     the `drift[n]` pixels (x, y) that the outermost eye moves against the slabs. What it hides is not shaded.
     """
-    stride = resume.shape[1] * SIDE + 2 * BORDER
-    corner = BORDER * stride + BORDER
+    stride = resume.shape[1] * SIDE + 2 * BORDER[0]
+    corner = BORDER[1] * stride + BORDER[0]
     for slab in range(len(windows)):
         left, top, right, bottom = windows[slab, 0], windows[slab, 1], windows[slab, 2], windows[slab, 3]
         for axis, offset in enumerate((1, stride)):
@@ -129,7 +130,15 @@ def sweep(
                 x, y = square_at(origin[0] + np.float32(column * SIDE), origin[1] + np.float32(row * SIDE))
                 ray = make_ray(medium.space, frame, eye, x, y)
                 span = max(planes[slab], resume[row, column]), planes[slab + 1]
-                trace, resume[row, column] = march(medium, frame, ray, span, CUTOFF / needed[row, column], NO_DEPTH)
+                trace, resume[row, column] = march(
+                    medium,
+                    frame,
+                    ray,
+                    span,
+                    CUTOFF / needed[row, column],
+                    faint / needed[row, column],
+                    NO_DEPTH,
+                )
                 if any_ray((trace.light < ONE) | (trace.colour[0] > ZERO)):
                     used = _store(slabs, slab, phase, row, column, trace, used)
                     index = corner + (row * stride + column) * SIDE

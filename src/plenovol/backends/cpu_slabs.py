@@ -1,0 +1,104 @@
+"""The buffers and launches that draw one tile from slabs on one core."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plenovol.backends.slabs import Stack, Tile, split
+from plenovol.backends.staging import Shot, floats
+from plenovol.kernels.cpu.composite import LINE, LINE_CHANNELS, composite
+from plenovol.kernels.cpu.packet import SIDE
+from plenovol.kernels.cpu.sweep import BORDER, Slabs, sweep
+from plenovol.kernels.simd import WIDTH
+
+MOST_SLAB_BYTES = 256 << 20  # for each core, if no slab were empty anywhere; a tile that needs more is split
+
+
+def _aligned(count: int) -> NDArray[np.float32]:
+    """Floats that start on a cache line."""
+    spare = np.empty(count + WIDTH, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][:count]
+
+
+class SlabPainter:
+    def __init__(self) -> None:
+        self._pools: list[NDArray[np.float32]] = []
+
+    @contextmanager
+    def _pool(self, count: int) -> Iterator[NDArray[np.float32]]:
+        """Room for bricks, kept between frames: fresh pages cost as much as filling them."""
+        try:
+            pool = self._pools.pop()
+        except IndexError:
+            pool = _aligned(0)
+        if len(pool) < count:
+            pool = _aligned(max(count, MOST_SLAB_BYTES // 4))
+        yield pool
+        self._pools.append(pool)
+
+    def draw(self, shot: Shot, views: NDArray[np.uint8], stack: Stack, tile: Tile) -> int:
+        """Returns how many floats of slabs were filled."""
+        # The slabs' images cover all that any view of the tile reads; packets keep their places in the view.
+        start = stack.reach[:, :2].min(axis=0) // SIDE * SIDE
+        windows = (
+            stack.reach - np.tile(start, 2) + [0, 0, tile.width + SIDE - 1, tile.height + SIDE - 1]
+        ) // SIDE
+        phases = stack.down.phases * stack.across.phases
+        channels = 6 if shot.stage.medium.light.specular > 0 else 4
+        brick = SIDE * channels * WIDTH
+        packets = windows[:, 2:] - windows[:, :2]
+        most = brick * (1 + phases * int((packets[:, 0] // SIDE + 2) @ packets[:, 1]))
+        if 4 * most > MOST_SLAB_BYTES and (halves := _halves(stack, tile)) != [tile]:
+            return sum(self.draw(shot, views, stack, half) for half in halves)
+
+        rows, columns = windows[:, 3].max(), math.ceil(windows[:, 2].max() * SIDE / WIDTH)
+        with self._pool(most) as pool:
+            pool[:brick] = 0
+            bricks = np.zeros((len(windows), phases, rows, columns), np.int32)
+            slabs = Slabs(pool, bricks, np.zeros((len(windows), rows), np.int64), channels)
+            used = _sweep_phases(shot, stack, tile[:2] + start, windows, slabs, brick)
+            _composite(shot, views, stack, tile, start, slabs)
+        return used - brick
+
+
+def _halves(stack: Stack, tile: Tile) -> list[Tile]:
+    """Rows need no margin unless the views differ vertically."""
+    if len(stack.rows) > 1 and tile.width > tile.height:
+        return split(tile, WIDTH * math.ceil(tile.width / 2 / WIDTH), tile.height)
+    return split(tile, tile.width, SIDE * math.ceil(tile.height / 2 / SIDE))
+
+
+def _sweep_phases(
+    shot: Shot, stack: Stack, origin: NDArray[np.int64], windows: NDArray[np.int64], slabs: Slabs, used: int
+) -> int:
+    _, _, rows, columns = slabs.bricks.shape
+    for phase, (y, x) in enumerate(product(range(stack.down.phases), range(stack.across.phases))):
+        visibility = np.zeros((rows * SIDE + 2 * BORDER[1], columns * WIDTH + 2 * BORDER[0]), np.float32)
+        visibility[BORDER[1] : -BORDER[1], BORDER[0] : -BORDER[0]] = 1
+        needed, resume = np.zeros((2, rows, columns * WIDTH // SIDE), np.float32)
+        shifted = floats(np.add(origin, (x / stack.across.phases, y / stack.down.phases)))
+        used = sweep(
+            shot.stage.medium, shot.frame, floats(stack.eye), shifted, np.float32(stack.faint), stack.planes,
+            windows, stack.drift, slabs, phase, used, visibility.ravel(), needed, resume,
+        )  # fmt: skip
+    return used
+
+
+def _composite(
+    shot: Shot, views: NDArray[np.uint8], stack: Stack, tile: Tile, start: NDArray[np.int64], slabs: Slabs
+) -> None:
+    _, columns, height, width, _ = views.shape
+    numbers = np.add.outer(np.multiply(stack.rows, columns), stack.columns)
+    sums = _aligned(len(stack.columns) * math.ceil(tile.width / WIDTH) * 4 * WIDTH).reshape(-1, 4, WIDTH)
+    sums[:] = [[0], [0], [0], [1]]
+    across = stack.across._replace(pixel=stack.across.pixel - start[0])
+    down = stack.down._replace(pixel=stack.down.pixel - start[1])
+    composite(
+        shot.stage.medium, slabs, across, down, (tile.width, tile.height),
+        (numbers * height + tile.top) * width + tile.left, width, views.ravel(),
+        _aligned(across.phases * LINE_CHANNELS * LINE), sums.reshape(len(stack.columns), -1),
+    )  # fmt: skip

@@ -1,0 +1,88 @@
+"""One view from a picture and its disparity (Martin et al. 2019, section 3.3).
+
+A point at (x, y) in the picture is at (x, y) - disparity * `lever` in the view. Disparity maps are flat,
+with room for a whole packet after the last pixel.
+"""
+
+import numpy as np
+
+from plenovol.kernels.compile import kernel
+from plenovol.kernels.cpu.packet import lane, lane_numbers, load_row, spread, store_pixel, store_pixels
+from plenovol.kernels.lanes import HALF, HUGE, ZERO, Array, select, to_float, truncate
+from plenovol.kernels.resample import Picture, colour_at
+from plenovol.kernels.simd import WIDTH
+
+
+@kernel
+def warp_backward(
+    picture: Picture, disparity: Array, lever: tuple[float, float], size: tuple[int, int], pixels: Array
+) -> None:
+    """Each pixel of the view reads the picture where its own entry in `disparity` points."""
+    width, height = size
+    for y in range(height):
+        for x in range(0, width, WIDTH):
+            shift = load_row(disparity, y * width + x)
+            words = colour_at(picture, to_float(lane_numbers() + x) + shift * lever[0], shift * lever[1] + y)
+            store_pixels(pixels, y * width + x, words, width - x)
+
+
+@kernel
+def warp_forward(
+    picture: Picture, disparity: Array, lever: tuple[float, float], size: tuple[int, int], pixels: Array
+) -> None:
+    """The paper's Figure 2a: whole-pixel shifts, no depth test, and black where nothing lands."""
+    width, height = size
+    for byte in range(len(pixels)):
+        pixels[byte] = 0
+    for y in range(height):
+        for x in range(width):
+            shift = disparity[y * width + x]
+            to_x, to_y = x - int(shift * lever[0]), y - int(shift * lever[1])
+            if 0 <= to_x < width and 0 <= to_y < height:
+                store_pixel(pixels, to_y * width + to_x, picture.words[y * picture.stride + x])
+
+
+@kernel
+def project_disparity(
+    disparity: Array, lever: tuple[float, float], size: tuple[int, int], seen: Array
+) -> None:
+    """The view's own disparity: the nearest point that lands on each pixel, and a ramp across each gap."""
+    width, height = size
+    spare = width * height
+    for pixel in range(len(seen)):
+        seen[pixel] = -HUGE
+    for y in range(height):
+        for x in range(0, width, WIDTH):
+            shift = load_row(disparity, y * width + x)
+            to_x, to_y = to_float(lane_numbers() + x) + HALF - shift * lever[0], HALF + y - shift * lever[1]
+            lands = (to_x >= ZERO) & (to_x < width) & (to_y >= ZERO) & (to_y < height)
+            targets = select(lands, truncate(to_x) + truncate(to_y) * width, spare)
+            for offset in range(min(WIDTH, width - x)):
+                target = np.uint32(lane(targets, offset))
+                seen[target] = max(seen[target], disparity[np.uint32(y * width + x + offset)])
+    for y in range(height):
+        row, x = seen[y * width : (y + 1) * width], 0
+        while x < width:
+            start = x
+            while x < width and row[x] == -HUGE:
+                x += 1
+            if x > start:
+                left = row[start - 1] if start > 0 else row[x] if x < width else disparity[y * width]
+                right = row[x] if x < width else left
+                for gap in range(start, x):
+                    row[gap] = left + (right - left) * (gap - start + 1) / (x - start + 1)
+                if x - start > width // 8:
+                    for gap in range(start, x):
+                        row[gap] = disparity[y * width + gap]
+            x += 1
+
+
+@kernel
+def enlarge(picture: Picture, scale: tuple[float, float], size: tuple[int, int], pixels: Array) -> None:
+    """Resample the picture to `size`; `scale` is its pixels per new pixel."""
+    width, height = size
+    for y in range(height):
+        from_y = spread((y + HALF) * scale[1] - HALF)
+        for x in range(0, width, WIDTH):
+            from_x = (to_float(lane_numbers() + x) + HALF) * scale[0] - HALF
+            store_pixels(pixels, y * width + x, colour_at(picture, from_x, from_y), width - x)

@@ -1,0 +1,79 @@
+"""A light field from one view and its depth: Martin et al. 2019, sections 3.1 to 3.3."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from plenovol import checks
+from plenovol.backends.cpu import CpuBackend, Views
+from plenovol.backends.slabs import Tile
+from plenovol.backends.staging import Stage, aim
+from plenovol.camera import Camera
+from plenovol.errors import InputError
+from plenovol.kernels.depth import NO_DEPTH
+from plenovol.rig import Rig
+from plenovol.settings import Warp
+
+
+def eye_depth(z_buffer: ArrayLike, near: float, far: float) -> NDArray[np.float64]:
+    """Eye depth from an OpenGL Z-buffer in [0, 1] (equation 1). `Rig.disparity` takes it on to pixels."""
+    if checks.positive("far", far) <= checks.positive("near", near):
+        raise InputError(f"the far plane ({far:g}) must be beyond the near plane ({near:g})")
+    device_z = 2 * np.asarray(z_buffer, float) - 1
+    return 2 * near * far / (near + far - device_z * (far - near))
+
+
+def colour_and_depth(
+    backend: CpuBackend, stage: Stage, camera: Camera, warp: Warp
+) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
+    """One view and, from the same pass, its eye depth in mm: infinite where the heuristic finds none."""
+    if warp.heuristic == "MeanDepth":
+        rule = NO_DEPTH._replace(mean=True)
+    elif warp.heuristic == "IsoDepth":
+        low, high = stage.scene.volume.value_range
+        iso = low + (high - low) * 80 / 255 if warp.iso is None else warp.iso
+        stage = Stage(stage.scene, stage, iso)
+        rule = NO_DEPTH._replace(iso=np.float32(stage.grid.stored(iso)))
+    else:
+        rule = NO_DEPTH._replace(low=np.float32(warp.thresholds[0]), high=np.float32(warp.thresholds[1]))
+    views, depth = np.empty((1, 1, *camera.size[::-1], 3), np.uint8), np.empty(camera.size[::-1], np.float32)
+    backend.cast(aim(stage, Rig(camera)), views, [Tile(0, 0, *camera.size)], rule=rule, depths=depth)
+    return views[0, 0], depth
+
+
+def warp_to_rig(
+    backend: CpuBackend, image: NDArray[np.uint8], depth: NDArray[Any], rig: Rig, warp: Warp, views: Views
+) -> None:
+    """Fill `views` from the camera's own `image` and eye `depth`."""
+    parallax = rig.parallax(np.where(np.isfinite(depth), depth, np.nan if warp.spread else warp.far))
+    across, down = (
+        np.multiply(rig.right, rig.camera.focal_length[0]),
+        np.multiply(rig.down, rig.camera.focal_length[1]),
+    )
+    warp_by_disparity(backend, image, parallax, across, down, warp, views)
+
+
+def warp_by_disparity(
+    backend: CpuBackend,
+    image: NDArray[np.uint8],
+    disparity: NDArray[Any],
+    across: ArrayLike,
+    down: ArrayLike,
+    warp: Warp,
+    views: Views,
+) -> None:
+    """In view (row, column), a point moves left by its disparity times `across[column]`, and up by `down[row]`.
+
+    A pixel whose disparity is not finite takes that of the nearest pixel that has one.
+    """
+    unknown = ~np.isfinite(disparity)
+    if unknown.all():
+        disparity = np.zeros_like(disparity)
+    elif unknown.any():
+        from scipy.ndimage import distance_transform_edt
+
+        disparity = disparity[
+            tuple(distance_transform_edt(unknown, return_distances=False, return_indices=True))
+        ]
+    backend.warp(image, disparity, np.asarray(across), np.asarray(down), warp, views)
