@@ -8,15 +8,22 @@ if TYPE_CHECKING:
     from plenovol.errors import InputError as InputError
     from plenovol.framing import frame as frame
     from plenovol.lightfield import LightField as LightField
+    from plenovol.looks.choose import choose_look as choose_look
     from plenovol.readers.load import load_volume as load_volume
+    from plenovol.recipe import Recipe as Recipe
+    from plenovol.recipe import render as render
+    from plenovol.recipe_file import load_recipe as load_recipe
+    from plenovol.recipe_file import save_recipe as save_recipe
     from plenovol.renderer import Renderer as Renderer
     from plenovol.rig import Rig as Rig
     from plenovol.scene import ClipPlane as ClipPlane
     from plenovol.scene import Lighting as Lighting
+    from plenovol.scene import Look as Look
     from plenovol.scene import Scene as Scene
     from plenovol.settings import Warp as Warp
     from plenovol.transfer import TransferFunction as TransferFunction
     from plenovol.volume import Volume as Volume
+    from plenovol.writers.save import save as save
 
 # Names load on first use: importing the package costs neither NumPy nor Numba.
 _HOME = {
@@ -25,6 +32,8 @@ _HOME = {
     "InputError": "errors",
     "LightField": "lightfield",
     "Lighting": "scene",
+    "Look": "scene",
+    "Recipe": "recipe",
     "Renderer": "renderer",
     "Rig": "rig",
     "Scene": "scene",
@@ -33,6 +42,11 @@ _HOME = {
     "Warp": "settings",
     "frame": "framing",
     "load_volume": "readers.load",
+    "choose_look": "looks.choose",
+    "load_recipe": "recipe_file",
+    "render": "recipe",
+    "save": "writers.save",
+    "save_recipe": "recipe_file",
 }
 __all__ = list(_HOME)
 

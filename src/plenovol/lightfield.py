@@ -14,8 +14,7 @@ from plenovol.rig import Rig
 MAX_BYTES = 16e9
 
 
-def empty_views(rows: int, columns: int, width: int, height: int) -> NDArray[np.uint8]:
-    """Room for a light field's pixels, or a quick refusal."""
+def check_size(rows: int, columns: int, width: int, height: int) -> None:
     size, purpose = (
         3 * rows * columns * width * height,
         f"a light field of {rows}x{columns} views of {width}x{height}",
@@ -23,6 +22,11 @@ def empty_views(rows: int, columns: int, width: int, height: int) -> NDArray[np.
     if size > MAX_BYTES:
         raise InputError(f"{purpose} would be {size / 1e9:,.0f} GB; the limit is {MAX_BYTES / 1e9:g} GB")
     require_memory(size, purpose)
+
+
+def empty_views(rows: int, columns: int, width: int, height: int) -> NDArray[np.uint8]:
+    """Room for a light field's pixels, or a quick refusal."""
+    check_size(rows, columns, width, height)
     return np.empty((rows, columns, height, width, 3), np.uint8)
 
 

@@ -1,6 +1,5 @@
 """The choices that a render takes besides its scene and rig."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal, Self, get_args
 
@@ -28,7 +27,7 @@ class Warp:
 
     `low` and `high` replace the heuristic's opacity thresholds (OneDepth and FirstDepth have only `high`).
     `iso` is IsoDepth's value, by default 80/255 of the way up the volume's range.
-    Pixels with no depth take their nearest neighbour's if `spread` is set, and `far` mm otherwise.
+    Pixels with no depth take their nearest neighbour's if `spread` is set, and otherwise `far` mm (infinity).
     """
 
     heuristic: Heuristic = "MeanDepth"
@@ -37,7 +36,7 @@ class Warp:
     iso: float | None = None
     mapping: Mapping = "projected"
     spread: bool = True
-    far: float = math.inf
+    far: float | None = None
     interpolation: Interpolation = "bilinear"
     border: Border = "stretch"
 
@@ -46,7 +45,7 @@ class Warp:
         checks.choice("mapping", self.mapping, get_args(Mapping))
         checks.choice("interpolation", self.interpolation, get_args(Interpolation))
         checks.choice("border", self.border, get_args(Border))
-        if self.far != math.inf:
+        if self.far is not None:
             checks.positive("far", self.far)
         applies = {
             "low": self.heuristic.startswith("Two"),

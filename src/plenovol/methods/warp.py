@@ -46,7 +46,9 @@ def warp_to_rig(
     backend: CpuBackend, image: NDArray[np.uint8], depth: NDArray[Any], rig: Rig, warp: Warp, views: Views
 ) -> None:
     """Fill `views` from the camera's own `image` and eye `depth`."""
-    parallax = rig.parallax(np.where(np.isfinite(depth), depth, np.nan if warp.spread else warp.far))
+    parallax = rig.parallax(
+        np.where(np.isfinite(depth), depth, np.nan if warp.spread else warp.far or np.inf)
+    )
     across, down = (
         np.multiply(rig.right, rig.camera.focal_length[0]),
         np.multiply(rig.down, rig.camera.focal_length[1]),

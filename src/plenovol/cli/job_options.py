@@ -1,0 +1,120 @@
+"""The options that describe a job, and the recipe that they make."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from plenovol.cli.volume_options import add_volume_options, volume_keywords
+
+if TYPE_CHECKING:
+    from plenovol.recipe import Recipe
+    from plenovol.settings import Warp
+
+
+def pair(text: str) -> tuple[int, int]:
+    """8x6, or 8 for both."""
+    if not (match := re.fullmatch(r"\s*(-?\d+)(?:\s*[x\u00d7,]\s*(-?\d+))?\s*", text, re.IGNORECASE)):
+        raise argparse.ArgumentTypeError(f"expected one or two whole numbers such as 8x6, not {text!r}")
+    return int(match[1]), int(match[2] or match[1])
+
+
+def quality(text: str) -> float | str:
+    return text if text == "draft" else float(text)
+
+
+def colour(text: str) -> tuple[float, ...]:
+    from PIL import ImageColor
+
+    return tuple(channel / 255 for channel in ImageColor.getrgb(text)[:3])
+
+
+def add_job_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "volume", help="a volume file, a DICOM folder, or a recipe (.toml) that options override"
+    )
+    add_volume_options(parser)
+
+    add = parser.add_argument_group("the look (chosen from the data unless given)").add_argument
+    add("--preset", metavar="NAME", help="ct-bone, mr, pet, ... or, with --transfer, an entry in that file")
+    add(
+        "--transfer",
+        type=Path,
+        metavar="FILE",
+        help="from Slicer, ParaView, vtk.js, Inviwo, MRIcroGL, or ours",
+    )
+    add("--window", type=float, help="the width of the values over which the look turns from clear to solid")
+    add("--level", type=float, help="the centre of that window")
+    add("--colormap", metavar="NAME", help="a matplotlib colour map")
+    add("--projection", choices=("composite", "maximum"), help="maximum: maximum intensity projection")
+    add("--unlit", action="store_true", default=None, help="no lighting")
+    add("--background", type=colour, metavar="COLOUR", help="a name or #rrggbb (black)")
+    six: dict[str, Any] = {"type": float, "nargs": 6}
+    add("--clip", action="append", metavar=("X", "Y", "Z", "NX", "NY", "NZ"), **six,
+        help="keep the side of a plane that its normal points to, in RAS mm; may be repeated")  # fmt: skip
+    add("--crop", metavar=("X0", "Y0", "Z0", "X1", "Y1", "Z1"), **six, help="keep a box, in RAS mm")
+
+    add = parser.add_argument_group("the cameras").add_argument
+    add("--view", metavar="SIDE", help="anterior (default), posterior, left, right, superior or inferior")
+    add("--azimuth", type=float, metavar="DEGREES", help="orbit to the camera's right")
+    add("--elevation", type=float, metavar="DEGREES", help="orbit upwards")
+    add("--zoom", type=float, metavar="FACTOR", help="1 frames all that is visible")
+    add("--fov", type=float, metavar="DEGREES", help="vertical field of view (30)")
+    add("--size", type=pair, metavar="WxH", help="pixels in each view (512x512)")
+    add("--grid", type=pair, metavar="ROWSxCOLUMNS", help="views (8x8)")
+    add("--baseline", type=float, metavar="MM", help="between views (half a degree, seen from the focus)")
+    add("--parallel", action="store_true", default=None, help="parallel axes: no plane of zero parallax")
+
+    add = parser.add_argument_group("the method").add_argument
+    add("--method", choices=("auto", "layers", "direct", "warp"), help="auto unless given")
+    add("--quality", type=quality, metavar="DB", help="PSNR that auto meets (42; 40 for one row), or draft")
+
+    add = add_warp_options(parser).add_argument
+    add("--heuristic", help="MeanDepth, TwoDepthFar, TwoDepthClose, OneDepth, IsoDepth or FirstDepth")
+    add("--low", type=float, metavar="OPACITY", help="the heuristic's low threshold")
+    add("--high", type=float, metavar="OPACITY", help="the heuristic's high or only threshold")
+    add("--iso", type=float, metavar="VALUE", help="IsoDepth's value")
+
+
+def add_warp_options(parser: argparse.ArgumentParser) -> Any:
+    group = parser.add_argument_group("warping")
+    group.add_argument("--paper", action="store_true", help="the exact warp of Martin et al. 2019")
+    group.add_argument("--mapping", choices=("projected", "backward", "forward"))
+    group.add_argument("--interpolation", choices=("bilinear", "nearest"))
+    group.add_argument("--border", choices=("stretch", "black"))
+    return group
+
+
+def warp_from(arguments: argparse.Namespace, base: "Warp | None" = None) -> "Warp | None":
+    """None if no option asks for a change."""
+    from dataclasses import replace
+
+    from plenovol.settings import Warp
+
+    names = ("heuristic", "low", "high", "iso", "mapping", "interpolation", "border")
+    given = {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+    if not given and not arguments.paper:
+        return None
+    return replace(Warp.paper() if arguments.paper else base or Warp(), **given)
+
+
+def recipe_from(arguments: argparse.Namespace) -> "Recipe":
+    from dataclasses import fields
+
+    from plenovol.recipe import Recipe
+    from plenovol.scene import ClipPlane
+
+    saved = None
+    if arguments.volume.lower().endswith(".toml"):
+        from plenovol.recipe_file import load_recipe
+
+        saved = load_recipe(arguments.volume)
+    options = {field.name: getattr(arguments, field.name, None) for field in fields(Recipe)[1:]}
+    options |= volume_keywords(arguments)
+    options["clip"] = arguments.clip and tuple(ClipPlane(plane[:3], plane[3:]) for plane in arguments.clip)
+    options["crop"] = arguments.crop and (tuple(arguments.crop[:3]), tuple(arguments.crop[3:]))
+    options["warp"] = warp_from(arguments, saved.warp if saved else None)
+    if options["warp"] and not options["method"]:
+        options["method"] = "warp"
+    options = {name: value for name, value in options.items() if value is not None}
+    return saved.changed(**options) if saved else Recipe(arguments.volume, **options)
