@@ -62,6 +62,7 @@ class Recipe:
     method: Method | None = None
     quality: float | Literal["draft"] | None = None
     warp: Warp | None = None
+    depth: bool | None = None
 
     def __post_init__(self) -> None:
         for exact, options in (("look", _LOOK), ("camera", _FRAMING)):
@@ -125,7 +126,7 @@ class Job:
         self.rig = recipe.rig(camera)
 
     def render(self) -> LightField:
-        field = self.renderer.render(self.rig, **self.recipe.given("method", "quality", "warp"))
+        field = self.renderer.render(self.rig, **self.recipe.given("method", "quality", "warp", "depth"))
         background = [round(255 * channel) for channel in self.renderer.scene.background]
         if all((view == background).all() for row in field.views for view in row):
             raise InputError("nothing is visible: every view shows only the background")

@@ -49,12 +49,13 @@ class Renderer:
         *,
         quality: float | Literal["draft"] | None = None,
         warp: Warp | None = None,
+        depth: bool = False,
     ) -> LightField:
         """Every view of `rig`.
 
         `quality` is the PSNR against `direct`, in dB, that `auto` meets and `layers` aims for: 42 for a grid and
         40 for a single row unless given. "draft" is for interaction, and reports whatever error it has.
-        `warp` sets the details of `method="warp"`.
+        `warp` sets the details of `method="warp"`. `depth` asks the other methods for a depth map too.
         """
         if not isinstance(rig, Rig):
             raise InputError("render needs a Rig: use Rig.grid(camera), or Rig(camera) for a single view")
@@ -69,7 +70,7 @@ class Renderer:
             quality = checks.number("quality in dB", quality, 10, 100)
 
         start = perf_counter()
-        views, watch, depth = empty_views(*rig.shape, *rig.camera.size), Stopwatch(), None
+        views, watch, depth_map = empty_views(*rig.shape, *rig.camera.size), Stopwatch(), None
         shot, whole = aim(self.stage, rig), [Tile(0, 0, *rig.camera.size)]
         if method == "direct" or shot.planes == 0:
             with watch("rays"):
@@ -77,7 +78,7 @@ class Renderer:
             psnr = math.inf
         elif method == "warp" or quality == "draft":
             if method == "warp":
-                depth = self._warp(rig, warp or Warp(), views, watch)
+                depth_map = self._warp(rig, warp or Warp(), views, watch)
             else:
                 self._draft(rig, views, watch)
             with watch("check"):
@@ -85,8 +86,13 @@ class Renderer:
         else:
             layers = Layers(self.backend, shot, views, quality, watch)
             psnr = layers.draw_to_quality() if method == "auto" else layers.draw_once()
+        if depth and depth_map is None:
+            with watch("depth"):
+                _, depth_map = colour_and_depth(
+                    self.backend, self.stage, rig.camera, Warp("TwoDepthFar", low=0.05, high=0.5)
+                )
         watch.times["other"] = perf_counter() - start - sum(watch.times.values())
-        return LightField(views, rig, method, watch.times, psnr, depth)
+        return LightField(views, rig, method, watch.times, psnr, depth_map)
 
     def _warp(self, rig: Rig, warp: Warp, views: Views, watch: Stopwatch) -> np.ndarray:
         with watch("rays"):
