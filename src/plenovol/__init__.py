@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from plenovol.camera import Camera as Camera
+    from plenovol.display import Display as Display
     from plenovol.errors import InputError as InputError
     from plenovol.framing import frame as frame
     from plenovol.lightfield import LightField as LightField
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _HOME = {
     "Camera": "camera",
     "ClipPlane": "scene",
+    "Display": "display",
     "InputError": "errors",
     "LightField": "lightfield",
     "Lighting": "scene",

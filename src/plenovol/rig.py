@@ -1,7 +1,7 @@
 """The cameras of a light field."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from plenovol import checks
 from plenovol.camera import Camera
+from plenovol.display import Display, find_display
 from plenovol.errors import InputError
 
 MAX_VIEWS_PER_AXIS = 1024
@@ -20,12 +21,14 @@ class Rig:
     """Copies of `camera`, slid `right[column]` and `down[row]` millimetres along its own axes.
 
     Each is sheared so that the plane through the target has no parallax, unless `parallel` is set.
+    `quilt` is the display that the views are for, if any.
     """
 
     camera: Camera
     right: tuple[float, ...] = (0.0,)
     down: tuple[float, ...] = (0.0,)
     parallel: bool = False
+    quilt: Display | None = None
 
     def __post_init__(self) -> None:
         for name in ("right", "down"):
@@ -33,6 +36,8 @@ class Rig:
             if np.abs(offsets).max() > 10 * self.camera.distance:
                 raise InputError("the rig is absurdly wide: over ten times the distance to its target")
             vars(self)[name] = tuple(offsets.tolist())
+        if self.quilt and self.shape != (1, self.quilt.views):
+            raise InputError(f"this display needs one row of {self.quilt.views} views")
 
     @classmethod
     def grid(
@@ -54,6 +59,18 @@ class Rig:
             return tuple(step * (index - views // 2) for index in range(views))
 
         return cls(camera, offsets("columns", columns), offsets("rows", rows), parallel)
+
+    @classmethod
+    def display(cls, camera: Camera, display: str | Display, depthiness: float = 1.0) -> Self:
+        """One row of views at even angles over a display's cone, leftmost first, at its size and aspect.
+
+        `depthiness` scales the depth that the viewer sees: 1 is true to shape and 0 is flat.
+        """
+        quilt = find_display(display)
+        reach = camera.distance * checks.number("depthiness", depthiness, 0, 4)
+        angles = (np.arange(quilt.views) - (quilt.views - 1) / 2) * quilt.cone / max(quilt.views - 1, 1)
+        camera = replace(camera, size=quilt.tile, aspect=quilt.aspect)
+        return cls(camera, tuple(reach * np.tan(np.radians(angles))), quilt=quilt)
 
     @property
     def shape(self) -> tuple[int, int]:
