@@ -4,17 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-import numpy as np
-
 from plenovol import checks
 from plenovol.looks import adjust, styles
-from plenovol.looks.curves import stretch
 from plenovol.looks.default import default_look
-from plenovol.looks.hounsfield import calibrate
 from plenovol.looks.presets import preset_look
 from plenovol.looks.survey import Survey
 from plenovol.scene import Look, Projection
-from plenovol.transfer import TransferFunction
 from plenovol.volume import Volume
 
 
@@ -47,7 +42,7 @@ def choose_look(
         if projection == "maximum":
             look = adjust.as_maximum(look)
     elif projection == "maximum":
-        look = _grey_maximum(Survey(volume))
+        look = styles.maximum(Survey(volume))
     elif windowed:
         look = _ramp(Survey(volume), window, level)
     else:
@@ -58,14 +53,6 @@ def choose_look(
     if colormap is not None:
         look = adjust.recolor(look, adjust.colormap_colors(colormap))
     return replace(look, projection=projection or look.projection)
-
-
-def _grey_maximum(survey: Survey) -> Look:
-    low, high = min(survey.background.ceiling, survey.floor), survey.content_quantile(0.999)
-    if calibration := calibrate(survey):
-        low, high = calibration.values([-250, 1300])
-    ramp = stretch(np.array([[0.0, 1, 1, 1, 0], [1, 1, 1, 1, 1]]), (low, high))
-    return Look(TransferFunction(ramp * (survey.sign, 1, 1, 1, 1)), None, "maximum")
 
 
 def _ramp(survey: Survey, window: float | None, level: float | None) -> Look:

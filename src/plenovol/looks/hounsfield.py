@@ -30,38 +30,41 @@ class Calibration(NamedTuple):
 
 
 def calibrate(survey: Survey) -> Calibration | None:
-    """None if the volume does not look like CT. Less evidence is asked of one that says it is."""
+    """None if the volume does not look like CT. Less evidence is asked of values that are in HU."""
     rough = _best_pair(survey)
-    if rough is None:
-        return None
     # In coarsely rounded data, two neighbouring levels of noise make the same histogram.
-    low, high = rough.values(_BANDS[3:5])
-    speckle = np.median(survey.gradients[(survey.values >= low) & (survey.values <= high)])
-    if speckle * survey.volume.spacing.min() > 0.2 * (rough.tissue - rough.air):
+    if rough is None or tissue_noise(survey, rough) > 200:
         return None
     return Calibration(_peaks(survey, rough, -1150, -700)[0], _peaks(survey, rough, -200, 220)[-1])
+
+
+def tissue_noise(survey: Survey, calibration: Calibration) -> float:
+    """The standard deviation of the noise in soft tissue, in HU."""
+    low, high = calibration.values(_BANDS[3:5])
+    noise = survey.noise((survey.values >= low) & (survey.values <= high))
+    return noise * (_TISSUE - _AIR) / (calibration.tissue - calibration.air)
 
 
 def _best_pair(survey: Survey) -> Calibration | None:
     """Try pairs of levels as air and tissue, and keep the one that explains most voxels."""
     ordered = survey.ordered
-    levels = np.unique(ordered[(np.linspace(0.005, 0.99, 80) * len(ordered)).astype(int)])
-    pairs = Calibration(*(levels[index] for index in np.triu_indices(len(levels), 1)))
+    levels = np.unique(ordered[(np.linspace(0.001, 0.99, 80) * len(ordered)).astype(int)])
+    pairs = Calibration(*levels[np.array(np.triu_indices(len(levels), 1))])  # All of them at once.
     below = np.searchsorted(ordered, pairs.values(_BANDS[:, None])) / len(ordered)
-    gas, between, shoulder, soft, _, bone = np.diff(below, axis=0)
+    gas, between, shoulder, soft, contrast, bone = np.diff(below, axis=0)
     body, metal = 1 - below[1], 1 - below[-1]
     padding = np.minimum(below[0], (ordered == ordered[0]).mean())
 
-    possible = (below[0] - padding < 0.03) & (gas > np.maximum(0.005, 1.5 * between)) & (soft > 0.35 * body)
-    declared = (survey.volume.modality == "CT") | pairs.is_hounsfield
+    declared = pairs.is_hounsfield & (soft > 0.35 * body) & (between < np.maximum(gas, 0.05 * soft))
     evident = (
-        (soft > 0.58 * body)
-        & (shoulder < 0.18 * soft)
+        (gas > np.maximum(0.005, 1.5 * between))
+        & (soft > 0.58 * body)
+        & (np.maximum(shoulder, contrast) < 0.16 * soft)
         & (bone > 0.002 * body)
         & (metal < 0.004 * body)
         & (pairs.tissue > survey.background.ceiling)
     )
-    plausible = possible & (declared | evident)
+    plausible = (below[0] - padding < 0.03) & (declared | evident)
     if not plausible.any():
         return None
     # Too much "bone" means that padding was taken for air, and air for tissue.

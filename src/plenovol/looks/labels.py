@@ -48,8 +48,8 @@ def label_look(lattice: Lattice, sampled: Floats) -> Look:
     opacity = np.full(len(values) - 1, 0.8)
     largest = np.argmax(np.diff(np.searchsorted(lattice.ordered, values, "right")))
     wrapper = lattice.values == values[largest + 1]
-    inside = lattice.depth_within(wrapper)[(lattice.values > values[0]) & ~wrapper] > 0
-    if inside.sum() > 0.6 * len(inside):
+    inside = np.median(lattice.depth_within(wrapper)[:, (lattice.values > values[0]) & ~wrapper], axis=0) > 0
+    if inside.sum() > 0.5 * len(inside):
         opacity[largest] = 1 - np.exp(-voxel / lattice.thickness(wrapper))
 
     # Interpolation passes through every lower label at a border, so each claims only a narrow peak.

@@ -11,6 +11,7 @@ from plenovol.volume import Volume
 Floats = NDArray[np.float64]
 Indices = list[NDArray[np.intp]]
 
+SIGMA_PER_MAD = 1.4826
 _SAMPLES = 150_000
 
 
@@ -47,6 +48,8 @@ class Lattice:
                 np.fmin.reduce(self._around, (0, 1)), np.fmax.reduce(self._around, (0, 1))
             )
         self.ordered = np.sort(self.values[~np.isnan(self.values)])
+        if len(self.ordered):
+            self._around.clip(self.ordered[0], self.ordered[-1], out=self._around)
 
     @cached_property
     def gradients(self) -> Floats:
@@ -72,14 +75,18 @@ class Lattice:
         outer[1:-1, 1:-1, 1:-1] = False
         return np.sort(self.values[outer]) if outer.any() else self.ordered
 
+    def noise(self, mask: NDArray[np.bool_]) -> float:
+        """The standard deviation of the white noise that would bend these samples as much as they bend."""
+        return SIGMA_PER_MAD * float(np.median(self.bends[:, mask])) / np.sqrt(6)
+
     def depth_within(self, mask: NDArray[np.bool_]) -> Floats:
-        """The mm from each sample out to the mask's outline, along the axis where that is least."""
+        """The mm [axis, ...] from each sample out to the mask's outline; zero outside it."""
         depths = [
             np.flip(np.logical_or.accumulate(np.flip(mask, flip), axis).cumsum(axis), flip) * step
             for axis, step in enumerate(self.steps)
             for flip in ((), (axis,))
         ]
-        return np.min(depths, axis=0)
+        return np.minimum(depths[::2], depths[1::2])
 
     def thickness(self, density: NDArray[np.floating] | NDArray[np.bool_]) -> float:
         """The sum of `density` times mm along a typical line through it, and at least one voxel's."""

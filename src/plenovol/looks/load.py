@@ -2,6 +2,7 @@
 
 import configparser
 import json
+import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -54,7 +55,9 @@ def _entries(path: Path) -> dict[str, Callable[[Volume], Look]]:
         raise InputError(f"it is over {MOST_BYTES // 10**6} MB, too large for a transfer function")
     if not path.is_file() or path.suffix.lower() not in _READERS:
         raise InputError(f"a transfer function is a file that ends in {', '.join(_READERS)}")
-    entries = _READERS[path.suffix.lower()](path.read_bytes())
+    if not (content := path.read_bytes()).strip():
+        raise InputError("it is empty")
+    entries = _READERS[path.suffix.lower()](content)
     if not entries:
         raise InputError("it holds no transfer function")
     uses = Counter(name for name, _ in entries)
@@ -75,7 +78,9 @@ def _reading(path: str | Path) -> Iterator[None]:
         raise InputError(f"cannot read {path}: it is not UTF-8 text; save it as UTF-8") from None
     except KeyError as error:
         raise InputError(f"cannot read {path}: {error} is missing") from None
-    except (ValueError, ParseError, configparser.Error) as error:
+    except (json.JSONDecodeError, tomllib.TOMLDecodeError, ParseError) as error:
+        raise InputError(f"cannot read {path}: its syntax is broken or it is cut off: {error}") from None
+    except (ValueError, configparser.Error) as error:
         raise InputError(f"cannot read {path}: {' '.join(str(error).split())}") from None
     except (TypeError, AttributeError, LookupError, OverflowError, RecursionError):
         raise InputError(f"cannot read {path}: it is not laid out as a transfer function") from None

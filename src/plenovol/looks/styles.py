@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plenovol.looks.curves import Span, stretch
-from plenovol.looks.hounsfield import Calibration
+from plenovol.looks.hounsfield import Calibration, tissue_noise
 from plenovol.looks.lattice import quantile
 from plenovol.looks.survey import Survey
 from plenovol.scene import Lighting, Look
 from plenovol.transfer import TransferFunction
 
 # From above the viewer's left shoulder, which shows shape better than a headlight does.
-LIGHT = Lighting(ambient=0.3, diffuse=0.8, specular=0.2, shininess=24, direction=(0.3, 0.4, 1))
+LIGHT = Lighting(ambient=0.3, diffuse=0.74, specular=0.15, shininess=24, direction=(0.3, 0.4, 1))
 # For noisy or faint content, where strong shading is only speckle and gloom.
 _SOFT_LIGHT = replace(LIGHT, ambient=0.55, diffuse=0.6, specular=0.08)
 
@@ -39,17 +39,17 @@ CT = {
         [700, 0.96, 0.94, 0.88, 0.90],
     ],
     "ct-soft-tissue": [
-        [-30, 0.55, 0.15, 0.10, 0],
-        [40, 0.78, 0.28, 0.20, 0.12],
-        [120, 0.90, 0.50, 0.36, 0.30],
+        [-10, 0.55, 0.15, 0.12, 0],
+        [50, 0.82, 0.33, 0.26, 0.05],
+        [110, 0.95, 0.58, 0.42, 0.25],
         [300, 0.96, 0.92, 0.82, 0.75],
     ],
     "ct-lung": [
         [-920, 0.25, 0.45, 0.80, 0],
-        [-820, 0.35, 0.60, 0.90, 0.008],
-        [-650, 0.70, 0.75, 0.90, 0.02],
-        [-450, 1.00, 0.70, 0.62, 0.08],
-        [-300, 1.00, 0.60, 0.50, 0],
+        [-840, 0.45, 0.70, 1.00, 0.012],
+        [-680, 0.85, 0.88, 1.00, 0.06],
+        [-500, 1.00, 0.72, 0.66, 0.10],
+        [-400, 1.00, 0.60, 0.50, 0],
     ],
     "ct-angiography": [
         [130, 0.55, 0.05, 0.04, 0],
@@ -104,10 +104,12 @@ def ct(name: str, survey: Survey, calibration: Calibration | None) -> Look:
     """With no calibration, the volume's values are taken as HU."""
     points = np.array(CT[name], float)
     if calibration:
+        # Bone must begin above the noise of a low-dose scan, or the whole body turns to speckled bone.
+        points[points[:, 0] >= 100, 0] += max(0, 3.5 * tissue_noise(survey, calibration) - 95)
         points[:, 0] = survey.sign * calibration.values(points[:, 0])
     sides = survey.volume.spacing * survey.volume.data.shape
     width = min(np.median(sides), np.cbrt(sides.prod()))  # Less for a thin slab, which would be too faint.
-    return Look(TransferFunction(points, width / 300), LIGHT)
+    return Look(TransferFunction(points, width / 300), _SOFT_LIGHT if name == "ct-lung" else LIGHT)
 
 
 def surface(survey: Survey, span: Span | None = None) -> Look:
@@ -121,10 +123,8 @@ def vessels(survey: Survey) -> Look:
 
 
 def glow(survey: Survey) -> Look:
-    """Smooth fields, whose faint outskirts belong in the picture."""
-    level, ceiling = survey.background
-    floor = min(survey.floor, max(ceiling, level + (survey.floor - level) / 3))
-    return _fitted(_GLOW, survey, (floor, survey.top), depth=3, lighting=_SOFT_LIGHT)
+    """Smooth fields, whose faint parts belong in the picture."""
+    return _fitted(_GLOW, survey, (_outskirts(survey), survey.top), depth=3, lighting=_SOFT_LIGHT)
 
 
 def fluorescent(survey: Survey) -> Look:
@@ -163,13 +163,30 @@ def interior(survey: Survey) -> Look:
     gradient = float(np.median(survey.gradients[survey.visible]))
     peel = survey.has_bright_shell and gradient > 0
     return _fitted(
-        [*_INTERIOR, [1.5, 1.00, 0.92, 0.70, 0.08 if peel else 2]],
+        [*_INTERIOR, [1.5, 1.00, 0.92, 0.70, 0.08 if peel else 1.5]],
         survey,
         span,
         depth=13,
         gradient_opacity=[[gradient, 1], [2.2 * gradient, 0.1]] if peel else None,
         lighting=replace(LIGHT, ambient=0.42, diffuse=0.72, specular=0.12),
     )
+
+
+def maximum(survey: Survey) -> Look:
+    """A grey ramp for maximum intensity projection, over the values that such a picture holds."""
+    lines = np.concatenate([np.fmax.reduce(survey.values, axis).ravel() for axis in range(3)])
+    dim, usual, bright = np.quantile(lines[lines > _outskirts(survey)], [0.1, 0.5, 0.995])
+    level, ceiling = survey.background
+    bright = min(bright, level + 6 * (usual - level))  # One hot organ must not leave the rest black.
+    dark = max(dim - 0.25 * (bright - dim), min(ceiling, survey.floor)) if dim < bright else survey.floor
+    ramp = [[survey.sign * dark, 1, 1, 1, 0], [survey.sign * bright, 1, 1, 1, 1]]
+    return Look(TransferFunction(ramp), None, "maximum")
+
+
+def _outskirts(survey: Survey) -> float:
+    """A lower floor, for content that fades away."""
+    level, ceiling = survey.background
+    return min(survey.floor, max(ceiling, level + (survey.floor - level) / 3))
 
 
 def _fitted(

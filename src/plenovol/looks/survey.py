@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.looks.curves import Span
-from plenovol.looks.lattice import Floats, Lattice, quantile
+from plenovol.looks.lattice import SIGMA_PER_MAD, Floats, Lattice, quantile
 
-_SIGMA_PER_MAD = 1.4826
 _NOISE_SIGMAS = 4.0
 
 
@@ -42,10 +41,9 @@ class Survey(Lattice):
         peak = ordered[ordered <= _otsu(ordered)]
         for _ in range(6):
             level = quantile(peak, 0.5)
-            sigma = _SIGMA_PER_MAD * float(np.median(np.abs(peak - level)))
+            sigma = SIGMA_PER_MAD * float(np.median(np.abs(peak - level)))
             peak = ordered[: np.searchsorted(ordered, level + 3 * sigma, "right")]
-        near = np.abs(self.values - level) <= 3 * sigma
-        noise = _SIGMA_PER_MAD * float(np.median(self.bends[:, near])) / np.sqrt(6)
+        noise = self.noise(np.abs(self.values - level) <= 3 * sigma)
         # A cropped scan has no background. Its peak is too smooth for noise, and not a bell with a long tail.
         low, high = quantile(ordered, 0.001), quantile(ordered, 0.999)
         if sigma > 2.5 * noise and (high < level + _NOISE_SIGMAS * sigma or low > level - 2 * sigma):
@@ -95,7 +93,7 @@ class Survey(Lattice):
     @cached_property
     def burial(self) -> Floats:
         """How deep each sample lies within the outline of the content: 0 outside it, 1 at the deepest."""
-        depth = self.depth_within(self.visible)
+        depth = self.depth_within(self.visible).min(axis=0)
         return np.round(depth / depth.max(), 4)
 
     @cached_property
@@ -108,7 +106,7 @@ class Survey(Lattice):
         """Whether the outer layers hold much that outshines the core, as the scalp's fat does."""
         shell = self.values[(self.burial > 0) & (self.burial < 0.25)]
         brighter = shell > quantile(self.core, 0.5) + 0.12 * (self.top - self.floor)
-        return bool(brighter.sum() > 0.1 * len(shell))
+        return bool(brighter.sum() > 0.06 * len(shell))
 
     @cached_property
     def compactness(self) -> float:

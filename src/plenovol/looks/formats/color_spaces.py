@@ -92,10 +92,14 @@ def _lab_from_rgb(color: Curve) -> Curve:
 
 
 def _rgb_from_lab(lab: Curve) -> Curve:
-    from skimage.color import lab2xyz, xyz2rgb
+    """A colour too bright to show is dimmed as a whole, as in VTK, rather than clipped channel by channel."""
+    from skimage.color import lab2xyz
+    from skimage.color.colorconv import rgb_from_xyz
 
     with warnings.catch_warnings(action="ignore"):  # It reports colours that it clips to the gamut.
-        return xyz2rgb(lab2xyz(lab))
+        linear = (lab2xyz(lab) @ rgb_from_xyz.T).clip(min=0)
+    rgb = np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)
+    return rgb / rgb.max(axis=1, keepdims=True).clip(min=1)
 
 
 _BLENDS: dict[str, Callable[[Curve, Curve, Curve], Curve]] = {

@@ -19,18 +19,24 @@ def read_clut(content: bytes) -> list[Entry]:
     table.read_file((line.strip() for line in content.decode("utf-8-sig").splitlines()), "the file")
     # A key is unique across the sections, which only name its type.
     fields = {key: value for section in table.values() for key, value in section.items()}
-    return [("", partial(_look, fields))]
+    return [("", partial(_look, {"min": "0", "max": "0"} | fields))]
 
 
 def _look(fields: dict[str, str], volume: Volume) -> Look:
+    def read(key: str) -> list[float]:
+        try:
+            return [float(number) for number in fields[key].split("|")]
+        except ValueError:
+            raise InputError(f"{key} must hold plain numbers, with a point for any decimals") from None
+
     numbers = []
-    for node in range(int(fields["numnodes"])):
-        color = fields[f"nodergba{node}"].split("|")
-        row = [float(number) for number in (fields[f"nodeintensity{node}"], *color)]
+    for node in range(int(read("numnodes")[0])):
+        color = read(f"nodergba{node}")
+        row = read(f"nodeintensity{node}") + color
         if len(row) != 5 or not 0 <= min(row) <= max(row) <= 255:
             raise InputError(f"node {node} needs an intensity and red|green|blue|alpha, each from 0 to 255")
         numbers += row
-    span = float(fields.get("min", 0)), float(fields.get("max", 0))
+    span = read("min")[0], read("max")[0]
     if span[0] == span[1]:  # The table leaves the range to the data.
         span = Survey(volume).content_span
     points = stretch(curve("the nodes", numbers, 5) / 255, span, (0, 1))

@@ -1,0 +1,238 @@
+"""The default look, presets and adjustments, on phantoms whose tissues are known."""
+
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from scipy.ndimage import gaussian_filter
+
+import plenovol as pv
+from plenovol.looks.adjust import window_of
+from plenovol.looks.choose import choose_look
+from plenovol.looks.default import default_look
+from plenovol.looks.formats.native import save_look
+from plenovol.looks.presets import PRESETS
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+X, Y, Z = np.meshgrid(*(np.linspace(-1, 1, n) for n in (70, 61, 56)), indexing="ij")
+RADIUS = np.sqrt(X**2 + Y**2 + Z**2)
+BEAD = np.sqrt((X - 0.3) ** 2 + Y**2 + (Z + 0.2) ** 2) < 0.2
+SPACING = np.diag([3.0, 3.4, 3.7, 1])
+
+
+def scanned(ideal, noise):
+    return gaussian_filter(ideal.astype(float), 0.6) + np.random.default_rng(0).normal(0, noise, ideal.shape)
+
+
+def ct(noise=12):
+    image = scanned(np.select([BEAD, RADIUS < 0.7, RADIUS < 0.85], [900, 45, -100], -1000), noise)
+    return np.where(np.hypot(X, Y) > 1, -3024, image).round()
+
+
+PHANTOMS = {
+    "ct": ct(),
+    "head": np.abs(
+        scanned(np.select([r > RADIUS for r in (0.5, 0.7, 0.78, 0.88)], [110, 80, 25, 190], 0), 4)
+    ),
+    "angiogram": scanned(np.select([np.hypot(X, Y - Z / 3) < 0.08, RADIUS < 0.9], [800, 100], 0), 8),
+    "cells": np.where(X < -0.8, 0, 400 + scanned(300 * BEAD * (1 + X), 10)),
+    "cloud": np.exp(-8 * RADIUS**2) * (1.1 + X),
+    "lobes": X * Z * np.exp(-7 * RADIUS),
+    "labels": np.select([BEAD, np.hypot(X + 0.3, Y) < 0.2, RADIUS < 0.9], [7, 3, 1], 0),
+    "mask": 1 * BEAD,
+}
+
+
+def absorbed(look, values, mm=10.0):
+    """How much light `mm` of each value stops."""
+    return 1 - (1 - look.transfer(values)[..., 3]) ** (mm / look.transfer.unit_distance)
+
+
+def appearance(look, values, mm=10.0):
+    return look.transfer(values)[:, :3] * absorbed(look, values, mm)[:, None]
+
+
+def look_of(name, **options):
+    return choose_look(pv.Volume(PHANTOMS[name], SPACING), **options)
+
+
+def assert_same_however_saved(data, affine, modality=None):
+    low, high = float(data.min()), float(data.max())
+    values = np.linspace(low, high, 500)
+    expected = appearance(default_look(pv.Volume(data, affine, modality=modality)), values)
+
+    def small(values):
+        return 0.005 + 0.025 * (values.astype(float) - low) / (high - low)
+
+    spoilt = data.astype(np.float32)
+    spoilt.flat[np.random.default_rng(1).integers(0, data.size, 20)] = [np.nan, np.inf, -np.inf, 1e9] * 5
+    turned = pv.Volume(data[::-1, :, ::-1].transpose(2, 0, 1), affine[:, [2, 0, 1, 3]])
+    for actual in (
+        appearance(default_look(turned), values),
+        appearance(default_look(pv.Volume(small(data).astype(np.float32), affine)), small(values)),
+        appearance(default_look(pv.Volume(data, np.diag([1e-7, 1e-7, 1e-7, 1]) @ affine)), values, 1e-6),
+        appearance(default_look(pv.Volume(-data.astype(float), affine, inverted=True)), -values),
+        appearance(default_look(pv.Volume(spoilt, affine)), values),
+    ):
+        np.testing.assert_allclose(actual, expected, atol=0.02)
+
+
+@pytest.mark.parametrize("name", PHANTOMS)
+def test_default_ignores_axes_units_polarity_and_bad_voxels(name):
+    assert_same_however_saved(PHANTOMS[name], SPACING, {"ct": "CT", "head": "MR", "cloud": "PT"}.get(name))
+
+
+@pytest.mark.parametrize("file", ["totalseg_body_CT.nii.gz", "MR_Gd.nii.gz", "stent_CTA.nrrd"])
+def test_real_scans_look_the_same_however_saved(data, file):
+    volume = pv.load_volume(data / "volumes" / file)
+    assert_same_however_saved(volume.data, volume.world_from_voxel)
+
+
+@pytest.mark.parametrize(
+    ("name", "unseen", "seen_through", "solid"),
+    [
+        ("ct", [-3024, -1000, -950], [45], [900]),
+        ("head", [0, 12, 25], [190], [110]),
+        ("angiogram", [0, 25], [100], [700]),
+        ("cells", [0, 400, 430], [], [750]),
+        ("cloud", [0, 0.01], [0.1], [1]),
+        ("lobes", [0], [], [-0.005, 0.005]),
+        ("labels", [0], [1], [3, 7]),
+        ("mask", [0], [], [1]),
+    ],
+)
+def test_default_shows_what_matters(name, unseen, seen_through, solid):
+    look = look_of(name)
+    assert (absorbed(look, unseen) == 0).all()
+    assert all(0 < share < 0.2 for share in absorbed(look, seen_through))
+    assert (absorbed(look, solid) > 0.4).all()
+
+
+def test_noise_in_a_low_dose_ct_is_not_taken_for_bone():
+    look = default_look(pv.Volume(ct(noise=60), SPACING))
+    assert absorbed(look, 45 + 2.5 * 60) < 0.2 < 0.9 < absorbed(look, 900)
+
+
+def test_dark_objects_on_a_bright_field():
+    look = default_look(pv.Volume(1000 - scanned(400 * BEAD, 10), SPACING))
+    assert absorbed(look, 980) == 0
+    assert absorbed(look, 600) > 0.5
+
+
+def test_content_that_falls_between_the_samples():
+    data = np.zeros((200, 200, 200), np.uint8)
+    data[2, 2, 2] = 9
+    assert absorbed(default_look(pv.Volume(data)), [0, 9]).round().tolist() == [0, 1]
+    data[50:100, 50:100, 50:100], data[120:170, 120:170, 120:170] = 1, 20
+    assert absorbed(default_look(pv.Volume(data)), [0, 1, 9, 20]).round().tolist() == [0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(("value", "cause"), [(7, "constant: every voxel is 7"), (np.nan, "empty")])
+def test_nothing_to_show(value, cause):
+    with pytest.raises(pv.InputError, match=cause):
+        default_look(pv.Volume(np.full((4, 4, 4), value)))
+
+
+@given(
+    arrays(
+        float,
+        array_shapes(min_dims=3, max_dims=3, min_side=2, max_side=7),
+        elements=st.sampled_from([np.nan, np.inf, -1000, 0, 1, 2, 40, 1e6]) | st.integers(-50, 50),
+    )
+)
+def test_any_volume_gets_a_look_that_shows_something(data):
+    finite = data[np.isfinite(data)]
+    if len(np.unique(finite)) < 2:
+        with pytest.raises(pv.InputError):
+            default_look(pv.Volume(data))
+        return
+    for options in ({}, {"projection": "maximum"}, {"preset": "mr"}, {"preset": "glass"}):
+        assert choose_look(pv.Volume(data), **options).transfer(finite)[:, 3].max() > 0
+
+
+def test_a_large_scan_is_not_copied():
+    scan = np.broadcast_to(
+        PHANTOMS["ct"].astype(np.int16)[:, :, 20].repeat(8, 0).repeat(8, 1), (600, 560, 488)
+    )
+    tracemalloc.start()
+    default_look(pv.Volume(scan))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 0.15 * scan.nbytes
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_each_preset_shows_its_subject_and_no_air(preset):
+    name = "ct" if preset.startswith("ct") else "head"
+    look = look_of(name, preset=preset)
+    assert absorbed(look, -1000 if name == "ct" else 0) < 0.01
+    assert absorbed(look, PHANTOMS[name]).max() > 0.3
+
+
+def test_ct_presets_are_in_hounsfield_units_or_calibrated_to_them():
+    assert window_of(look_of("ct", preset="CT bone")) == (150, 700)
+    offset = choose_look(pv.Volume(PHANTOMS["ct"] + 1024, SPACING), preset="ct_bone")
+    assert window_of(offset) == pytest.approx((1174, 1724), abs=25)
+
+
+@pytest.mark.parametrize("options", [{}, {"preset": "ct-bone"}, {"projection": "maximum"}])
+def test_window_and_level(options):
+    assert window_of(look_of("ct", window=400, level=40, **options)) == pytest.approx((-160, 240))
+    assert np.mean(window_of(look_of("ct", level=300, **options))) == pytest.approx(300)
+    assert np.ptp(window_of(look_of("ct", window=50, **options))) == pytest.approx(50)
+
+
+def test_window_of_an_inverted_volume_falls():
+    look = choose_look(pv.Volume(-PHANTOMS["head"], inverted=True), window=100, level=-100)
+    assert window_of(look) == pytest.approx((-50, -150))
+
+
+def test_colormap_changes_only_the_colours():
+    from matplotlib import colormaps
+
+    plain, colored = look_of("ct", preset="ct-bone"), look_of("ct", preset="ct-bone", colormap="Viridis")
+    values = np.linspace(150, 700, 256)
+    np.testing.assert_allclose(colored.transfer(values)[:, :3], colormaps["viridis"].colors, atol=1e-9)
+    np.testing.assert_allclose(absorbed(colored, values), absorbed(plain, values), atol=1e-9)
+
+
+def test_maximum_is_a_grey_ramp():
+    look = look_of("angiogram", projection="maximum")
+    colors = look.transfer([0, 125, 800])
+    air, tissue, vessel = colors[:, 3]
+    assert (look.projection, look.lighting) == ("maximum", None)
+    assert (colors[:, :3] == 1).all()
+    assert air == 0 < tissue < 0.3 < 0.9 < vessel
+    assert look_of("ct", preset="ct-bone", projection="maximum").transfer(425)[3] == pytest.approx(0.5)
+
+
+def test_a_file_keeps_its_projection_unless_told(tmp_path):
+    save_look(look_of("ct", projection="maximum"), path := tmp_path / "look.toml")
+    assert look_of("ct", transfer=path).projection == "maximum"
+    assert look_of("ct", transfer=path, projection="composite").projection == "composite"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"preset": "bones"}, "choose from .*ct-bone"),
+        ({"colormap": "virdis"}, "viridis"),
+        ({"window": 0}, "window must be above zero"),
+        ({"level": np.nan}, "level must be a finite"),
+        ({"projection": "mean"}, "composite, maximum"),
+    ],
+)
+def test_bad_options(options, cause):
+    with pytest.raises(pv.InputError, match=cause):
+        look_of("ct", **options)
+
+
+def test_choosing_imports_nothing_heavy():
+    code = "import sys, plenovol.looks.choose; print({'matplotlib', 'pydantic', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
