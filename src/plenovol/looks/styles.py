@@ -175,10 +175,11 @@ def interior(survey: Survey) -> Look:
 def maximum(survey: Survey) -> Look:
     """A grey ramp for maximum intensity projection, over the values that such a picture holds."""
     lines = np.concatenate([np.fmax.reduce(survey.values, axis).ravel() for axis in range(3)])
-    dim, usual, bright = np.quantile(lines[lines > _outskirts(survey)], [0.1, 0.5, 0.995])
-    level, ceiling = survey.background
-    bright = min(bright, level + 6 * (usual - level))  # One hot organ must not leave the rest black.
-    dark = max(dim - 0.25 * (bright - dim), min(ceiling, survey.floor)) if dim < bright else survey.floor
+    dim, usual, high, highest = np.quantile(lines[lines > _outskirts(survey)], [0.1, 0.5, 0.97, 0.995])
+    level = survey.background.level
+    # Neither a metal implant nor one hot organ may leave the rest dark.
+    bright = min(highest, high + 0.5 * (high - dim), level + 6 * (usual - level))
+    dark = max(dim - 0.25 * (bright - dim), _outskirts(survey)) if dim < bright else survey.floor
     ramp = [[survey.sign * dark, 1, 1, 1, 0], [survey.sign * bright, 1, 1, 1, 1]]
     return Look(TransferFunction(ramp), None, "maximum")
 
