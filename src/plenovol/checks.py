@@ -40,6 +40,8 @@ def direction(name: str, value: Any) -> Vector:
     length = math.hypot(x, y, z)
     if length == 0:
         raise InputError(f"{name} has zero length")
+    if math.isclose(length, 1, abs_tol=1e-14, rel_tol=0):  # so that a saved direction reads back exactly
+        return x, y, z
     return x / length, y / length, z / length
 
 

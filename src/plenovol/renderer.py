@@ -13,8 +13,9 @@ from plenovol.backends.slabs import Tile
 from plenovol.backends.staging import Stage, aim
 from plenovol.errors import InputError
 from plenovol.lightfield import LightField, empty_views
+from plenovol.methods.auto import draw_to_quality
 from plenovol.methods.check import PROBES, Probes
-from plenovol.methods.layers import Layers
+from plenovol.methods.layers import Canvas
 from plenovol.methods.stopwatch import Stopwatch
 from plenovol.methods.warp import colour_and_depth, warp_to_rig
 from plenovol.rig import Rig
@@ -82,10 +83,17 @@ class Renderer:
             else:
                 self._draft(rig, views, watch)
             with watch("check"):
-                psnr = Probes(self.backend, shot, whole, PROBES // 4).psnr(views)
+                psnr = Probes(self.backend, shot, whole, PROBES // (3 if quality == "draft" else 1)).psnr(
+                    views
+                )
         else:
-            layers = Layers(self.backend, shot, views, quality, watch)
-            psnr = layers.draw_to_quality() if method == "auto" else layers.draw_once()
+            canvas = Canvas(self.backend, shot, views, quality, watch)
+            if method == "auto":
+                psnr = draw_to_quality(canvas, quality)
+            else:
+                canvas.draw_all()
+                with watch("check"):
+                    psnr = Probes(self.backend, shot, canvas.tiles).psnr(views)
         if depth and depth_map is None:
             with watch("depth"):
                 _, depth_map = colour_and_depth(
@@ -97,6 +105,8 @@ class Renderer:
     def _warp(self, rig: Rig, warp: Warp, views: Views, watch: Stopwatch) -> np.ndarray:
         with watch("rays"):
             image, depth = colour_and_depth(self.backend, self.stage, rig.camera, warp)
+        if warp.far is None:
+            warp = replace(warp, far=float(rig.camera.to_eye(self.scene.volume.corners)[:, 2].max()))
         with watch("warp"):
             warp_to_rig(self.backend, image, depth, rig, warp, views)
         return depth
@@ -109,8 +119,6 @@ class Renderer:
             camera, size=(-(-width // 2), -(-height // 2)), aspect=camera.aspect or width / height
         )
         small = empty_views(*rig.shape, *halved.size)
-        Layers(
-            self.backend, aim(self.stage, replace(rig, camera=halved), 1.5), small, 40, watch
-        ).draw_unchecked()
+        Canvas(self.backend, aim(self.stage, replace(rig, camera=halved), 1.5), small, 40, watch).draw_all()
         with watch("enlarge"):
             self.backend.enlarge(small, views)

@@ -21,8 +21,8 @@ from plenovol.settings import Warp
 
 Views = NDArray[np.uint8]
 
-_PATCH = 32  # a patch of every view is cast before the next, so that its voxels stay in the cache
-_PATCHES_PER_JOB = 16
+_PATCH = 64  # a patch of every view is cast before the next, so that its voxels stay in the cache
+_VIEWS_PER_JOB = 16
 _NO_DEPTHS = np.zeros(0, np.float32)
 
 
@@ -41,6 +41,7 @@ class CpuBackend:
         tiles: Sequence[Tile],
         *,
         overlay_planes: int | None = None,
+        faint: float = 0.0,
         rule: DepthRule = NO_DEPTH,
         depths: NDArray[np.float32] = _NO_DEPTHS,
     ) -> None:
@@ -48,38 +49,39 @@ class CpuBackend:
         width, height = shot.rig.camera.size
         eyes = np.array([(right, down) for down, right in product(shot.rig.down, shot.rig.right)], np.float32)
         planes = floats([0, shot.planes if overlay_planes is None else overlay_planes])
-        rows = _PATCH if len(eyes) > 1 else _PATCH // 2
-        columns = _PATCH * max(_PATCHES_PER_JOB // len(eyes), 1)
 
         def draw(job: tuple[Tile, int]) -> None:
             patch, first = job
-            chosen = np.arange(first, min(first + _PATCHES_PER_JOB, len(eyes)))
+            chosen = np.arange(first, min(first + _VIEWS_PER_JOB, len(eyes)))
             cast_patches(
-                shot.stage.medium, shot.frame, planes, rule, eyes[chosen], np.tile(patch[:2], (len(chosen), 1)),
-                (patch.width, patch.height), (chosen * height + patch.top) * width + patch.left, width,
-                views.ravel(), depths.ravel(), overlay_planes is not None,
+                shot.stage.medium, shot.frame, planes, np.float32(faint), rule, eyes[chosen],
+                np.tile(patch[:2], (len(chosen), 1)), (patch.width, patch.height),
+                (chosen * height + patch.top) * width + patch.left, width,
+                views.ravel(), depths.ravel(), overlay_planes is not None, np.zeros_like(chosen),
             )  # fmt: skip
 
-        patches = [patch for tile in tiles for patch in split(tile, columns, rows)]
-        self.each(draw, product(patches, range(0, len(eyes), _PATCHES_PER_JOB)))
+        patches = [patch for tile in tiles for patch in split(tile, _PATCH, _PATCH)]
+        self.each(draw, product(patches, range(0, len(eyes), _VIEWS_PER_JOB)))
 
-    def probe(self, shot: Shot, eyes: NDArray[np.float32], corners: NDArray[np.int64]) -> Views:
-        """True pixels [probe, 4, 4, rgb] from each eye, starting at its corner."""
-        pixels = np.empty((len(eyes), SIDE, SIDE, 3), np.uint8)
+    def probe(
+        self, shot: Shot, eyes: NDArray[np.float32], corners: NDArray[np.int64]
+    ) -> tuple[Views, NDArray[np.int64]]:
+        """True pixels [probe, 4, 4, rgb] from each eye, starting at its corner, and the work that each took."""
+        pixels, work = np.empty((len(eyes), SIDE, SIDE, 3), np.uint8), np.zeros(len(eyes), np.int64)
         targets = np.arange(len(eyes)) * SIDE * SIDE
 
         def draw(part: slice) -> None:
             cast_patches(
-                shot.stage.medium, shot.frame, floats([0, shot.planes]), NO_DEPTH, eyes[part], corners[part],
-                (SIDE, SIDE), targets[part], SIDE, pixels.ravel(), _NO_DEPTHS, False,
+                shot.stage.medium, shot.frame, floats([0, shot.planes]), np.float32(0), NO_DEPTH, eyes[part],
+                corners[part], (SIDE, SIDE), targets[part], SIDE, pixels.ravel(), _NO_DEPTHS, False, work[part],
             )  # fmt: skip
 
         self.each(draw, [slice(start, start + 128) for start in range(0, len(eyes), 128)])
-        return pixels
+        return pixels, work
 
-    def layers(self, shot: Shot, views: Views, jobs: Sequence[tuple[Stack, Tile]]) -> list[int]:
-        """Draw each tile of the views that its stack serves. Returns a measure of the work in each."""
-        return self.each(lambda job: self._slabs.draw(shot, views, *job), jobs)
+    def layers(self, shot: Shot, views: Views, jobs: Sequence[tuple[Stack, Tile]]) -> None:
+        """Draw each tile of the views that its stack serves."""
+        self.each(lambda job: self._slabs.draw(shot, views, *job), jobs)
 
     def warp(
         self,

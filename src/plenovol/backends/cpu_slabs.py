@@ -40,8 +40,7 @@ class SlabPainter:
         yield pool
         self._pools.append(pool)
 
-    def draw(self, shot: Shot, views: NDArray[np.uint8], stack: Stack, tile: Tile) -> int:
-        """Returns how many floats of slabs were filled."""
+    def draw(self, shot: Shot, views: NDArray[np.uint8], stack: Stack, tile: Tile) -> None:
         # The slabs' images cover all that any view of the tile reads; packets keep their places in the view.
         start = stack.reach[:, :2].min(axis=0) // SIDE * SIDE
         windows = (
@@ -53,16 +52,17 @@ class SlabPainter:
         packets = windows[:, 2:] - windows[:, :2]
         most = brick * (1 + phases * int((packets[:, 0] // SIDE + 2) @ packets[:, 1]))
         if 4 * most > MOST_SLAB_BYTES and (halves := _halves(stack, tile)) != [tile]:
-            return sum(self.draw(shot, views, stack, half) for half in halves)
+            for half in halves:
+                self.draw(shot, views, stack, half)
+            return
 
         rows, columns = windows[:, 3].max(), math.ceil(windows[:, 2].max() * SIDE / WIDTH)
         with self._pool(most) as pool:
             pool[:brick] = 0
             bricks = np.zeros((len(windows), phases, rows, columns), np.int32)
             slabs = Slabs(pool, bricks, np.zeros((len(windows), rows), np.int64), channels)
-            used = _sweep_phases(shot, stack, tile[:2] + start, windows, slabs, brick)
+            _sweep_phases(shot, stack, tile[:2] + start, windows, slabs, brick)
             _composite(shot, views, stack, tile, start, slabs)
-        return used - brick
 
 
 def _halves(stack: Stack, tile: Tile) -> list[Tile]:
@@ -74,7 +74,7 @@ def _halves(stack: Stack, tile: Tile) -> list[Tile]:
 
 def _sweep_phases(
     shot: Shot, stack: Stack, origin: NDArray[np.int64], windows: NDArray[np.int64], slabs: Slabs, used: int
-) -> int:
+) -> None:
     _, _, rows, columns = slabs.bricks.shape
     for phase, (y, x) in enumerate(product(range(stack.down.phases), range(stack.across.phases))):
         visibility = np.zeros((rows * SIDE + 2 * BORDER[1], columns * WIDTH + 2 * BORDER[0]), np.float32)
@@ -85,7 +85,6 @@ def _sweep_phases(
             shot.stage.medium, shot.frame, floats(stack.eye), shifted, np.float32(stack.faint), stack.planes,
             windows, stack.drift, slabs, phase, used, visibility.ravel(), needed, resume,
         )  # fmt: skip
-    return used
 
 
 def _composite(

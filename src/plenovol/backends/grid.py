@@ -21,6 +21,7 @@ class VoxelGrid:
 
     Integers that span at most 16 bits are stored as such, and all else as float32 about its typical value,
     so a small range on a large offset survives. NaN and infinite voxels hold `empty`, just below all others.
+    An inverted volume has a negative scale, so that higher always means denser.
     """
 
     def __init__(self, volume: Volume) -> None:
@@ -33,13 +34,14 @@ class VoxelGrid:
         low, high = volume.value_range
         self.empty: float | None = None
         if data.dtype.kind in "iu" and high - low < 1 << 16:
-            self.offset, self.scale, self.bulk = low, 1.0, high - low
+            start, end, self.scale, self.bulk = low, high, 1.0, high - low
             padded = _allocate(data.shape, np.uint16)
         else:
-            self.offset, self.scale = _typical_range(data, low, high)
-            self.bulk = 1.0
+            start, end = _typical_range(data, low, high)
+            self.scale, self.bulk = end - start or high - low or 1.0, 1.0
             padded = _allocate(data.shape, np.float32)
-        self.low, self.high = np.clip(self.stored([low, high]), -_FARTHEST, _FARTHEST).tolist()
+        self.offset, self.scale = (end, -self.scale) if volume.inverted else (start, self.scale)
+        self.low, self.high = np.clip(np.sort(self.stored([low, high])), -_FARTHEST, _FARTHEST).tolist()
         self._fill(padded, data)
         self.block_low, self.block_high = _block_ranges(padded, data.shape)
         _, height, width = padded.shape
@@ -59,7 +61,8 @@ class VoxelGrid:
 
         def copy_sheets(sheets: slice) -> None:
             if padded.dtype == np.uint16:
-                np.subtract(data[sheets], data.dtype.type(self.offset), out=inner[sheets], **_WRAPPING)
+                operands = data[sheets], data.dtype.type(self.offset)
+                np.subtract(*operands[:: int(self.scale)], out=inner[sheets], **_WRAPPING)
                 return
             with np.errstate(over="ignore"):
                 work = np.subtract(data[sheets], self.offset, dtype=np.result_type(data.dtype, np.float32))
@@ -91,12 +94,12 @@ def _allocate(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
 
 
 def _typical_range(data: NDArray[Any], low: float, high: float) -> tuple[float, float]:
-    """The start and width of the bulk of the values, which a few hot voxels do not move."""
+    """The ends of the bulk of the values, which a few hot voxels do not move."""
     picks = np.random.default_rng(0).integers(0, data.shape, (_SAMPLES, 3))
     sample = data[tuple(picks.T)].astype(float)
     sample = sample[np.isfinite(sample)]
     start, end = np.quantile(sample, [0.001, 0.999], method="nearest") if sample.size else (low, high)
-    return float(start), float(end - start) or high - low or 1.0
+    return float(start), float(end)
 
 
 def _block_ranges(padded: NDArray[Any], shape: tuple[int, ...]) -> tuple[NDArray[Any], NDArray[Any]]:

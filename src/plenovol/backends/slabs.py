@@ -53,11 +53,17 @@ class Stack:
 
 
 def make_stack(
-    shot: Shot, rows: range, columns: range, first_plane: int, slabs: int, density: int, faint: float
+    shot: Shot,
+    rows: range,
+    columns: range,
+    first_plane: int,
+    slabs: int,
+    density: tuple[int, int],
+    faint: float,
 ) -> Stack:
     """Up to `slabs` slabs from `first_plane` on, evenly spaced in disparity.
 
-    They have `density` samples per pixel along each axis on which the views differ.
+    `density` is their samples per pixel in x and y.
     """
     rig = shot.rig
     eyes = np.take(rig.right, columns), np.take(rig.down, rows)
@@ -75,9 +81,7 @@ def make_stack(
         _shifts(
             np.outer(inverse_depth - rig.convergence, slide * focal), -np.outer(inverse_depth, slide), phases
         )
-        for slide, focal, phases in zip(
-            slides, rig.camera.focal_length, np.where(levers, density, 1).tolist(), strict=True
-        )
+        for slide, focal, phases in zip(slides, rig.camera.focal_length, density, strict=True)
     )
     drift = np.diff(np.ceil(np.outer(inverse_depth[0] - inverse_depth, levers)), axis=0, prepend=0)
     return Stack(

@@ -48,7 +48,7 @@ class Occupancy:
 
         in_parallel(mark, [slice(start, start + 8) for start in range(0, len(inner), 8)])
         if inner.all():
-            low, high = grid.physical([grid.low, grid.high])
+            low, high = np.sort(grid.physical([grid.low, grid.high]))
             raise InputError(
                 f"nothing is visible: the transfer function is transparent from {low:g} to {high:g}, "
                 "the range of the volume's values"

@@ -59,11 +59,11 @@ class TransferTables:
 
 def _span(transfer: TransferFunction, grid: VoxelGrid, maximum: bool) -> tuple[float, float]:
     """The stored values that fine levels cover: the data's, less outliers far beyond the function's ends."""
-    first, last = grid.stored(transfer.points[[0, -1], 0])
+    first, last = np.sort(grid.stored(transfer.points[[0, -1], 0]))
     # A step that leaves the function's range still spends part of its length inside it.
     margin = 0 if maximum else max(last - first, grid.bulk)
     start, end = np.clip([first - margin, last + margin], grid.low, grid.high)
-    if grid.empty is not None and (transfer.points[0, 4] > 0 or start <= grid.empty + 1):
+    if grid.empty is not None and (transfer(grid.physical(grid.empty))[3] > 0 or start <= grid.empty + 1):
         start = min(start, grid.empty)
     return float(start), float(max(end, start + 1e-3 * max(abs(start), 1)))
 
@@ -121,4 +121,4 @@ def _gradient_table(transfer: TransferFunction, grid: VoxelGrid) -> tuple[np.flo
     magnitudes, factors = transfer.gradient_opacity.T
     top = magnitudes[-1] if magnitudes[-1] > 0 else 1.0
     table = np.interp(np.arange(GRADIENT_LEVELS) * top / (GRADIENT_LEVELS - 2), magnitudes, factors)
-    return np.float32(grid.scale * (GRADIENT_LEVELS - 2) / top), table.astype(np.float32)
+    return np.float32(abs(grid.scale) * (GRADIENT_LEVELS - 2) / top), table.astype(np.float32)

@@ -36,12 +36,13 @@ class Trace(NamedTuple):
     light: Floats  # the fraction that gets through
     glint: tuple[Floats, Floats]  # how the highlights change with the ray's slope
     depth: Floats  # in planes; NEVER where the rule found none
+    emphasis: Floats  # the total weight behind a mean depth
 
 
 @device
 def start_trace(ray: Ray) -> Trace:
     nothing = ray.enter * ZERO
-    return Trace((nothing, nothing, nothing), nothing + ONE, (nothing, nothing), nothing + NEVER)
+    return Trace((nothing, nothing, nothing), nothing + ONE, (nothing, nothing), nothing + NEVER, nothing)
 
 
 @device
@@ -87,10 +88,10 @@ def add_sample(
             glint = glint[0] + glint_x * weight, glint[1] + glint_y * weight
     if rule.high < HUGE:
         depth = opacity_depth(rule, depth, place, ONE - trace.light, ONE - trace.light + weight)
-    colour = along(trace.colour, colour, weight)
+    emphasis = trace.emphasis
     if rule.mean:
-        depth = mean_depth(depth, place, total(trace.colour), total(colour))
-    return Trace(colour, trace.light - weight, glint, depth)
+        depth, emphasis = mean_depth(depth, emphasis, place, total(colour) * weight * opacity)
+    return Trace(along(trace.colour, colour, weight), trace.light - weight, glint, depth, emphasis)
 
 
 @device
@@ -99,9 +100,8 @@ def add_peak(medium: Medium, trace: Trace, counts: Mask, place: Floats, value: F
     fine = fine_level(medium.tables, value)
     higher = counts & (fine > trace.colour[0])
     peak = select(higher, fine, trace.colour[0])
-    return Trace(
-        (peak, peak, peak), trace.light, trace.glint, select(higher & (fine > ONE), place, trace.depth)
-    )
+    depth = select(higher & (fine > ONE), place, trace.depth)
+    return Trace((peak, peak, peak), trace.light, trace.glint, depth, trace.emphasis)
 
 
 @device

@@ -17,9 +17,12 @@ def opacity_depth(rule: DepthRule, depth: Floats, place: Floats, before: Floats,
 
 
 @device
-def mean_depth(depth: Floats, place: Floats, before: Floats, after: Floats) -> Floats:
-    """`before` and `after` are the pixel's brightness on each side of the sample at `place`."""
-    return select(after > before, mix(place, depth, before / maximum(after, TINY)), depth)
+def mean_depth(depth: Floats, emphasis: Floats, place: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """The running mean and its total weight, after one more sample."""
+    total = emphasis + weight
+    return select(total > TINY, mix(place, depth, emphasis / maximum(total, TINY)), depth), select(
+        total > TINY, total, ZERO
+    )
 
 
 @device

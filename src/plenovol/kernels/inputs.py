@@ -77,7 +77,8 @@ class Frame(NamedTuple):
 class DepthRule(NamedTuple):
     """A ray's depth is where its opacity passes `high`, else `low`; or where its value first reaches `iso`.
 
-    With `mean`, it is instead the mean over its samples, weighted by what they add to the pixel.
+    With `mean`, it is instead the mean over its samples, weighted by the light that each adds to the pixel times
+    its opacity: misplacing a surface shows far more than misplacing haze.
     """
 
     low: float

@@ -20,7 +20,7 @@ _REACHES = (MOST_REACH, 96, 32)  # pixels of shift beyond which nearer content m
 
 @dataclass(frozen=True)
 class Plan:
-    """`angular` counts the halvings of the first guesses; `density` is slab samples per pixel along an axis.
+    """`angular` counts the halvings of the first guesses; `density` is slab samples per pixel, and `phases` that in x and y.
 
     `keys` is the number of key views across and down. Planes before `first_plane` are ray cast.
     `cost` is in ray-cast views.
@@ -28,6 +28,7 @@ class Plan:
 
     angular: int
     density: int
+    phases: tuple[int, int]
     keys: tuple[int, int]
     first_plane: int
     slabs: int
@@ -37,7 +38,7 @@ class Plan:
     def stacks(self, shot: Shot) -> list[Stack]:
         rows, columns = shot.rig.shape
         return [
-            make_stack(shot, down, across, self.first_plane, self.slabs, self.density, self.faint)
+            make_stack(shot, down, across, self.first_plane, self.slabs, self.phases, self.faint)
             for down, across in product(_groups(rows, self.keys[1]), _groups(columns, self.keys[0]))
         ]
 
@@ -51,6 +52,7 @@ class Planner:
         self.shot, rig = shot, shot.rig
         camera = rig.camera
         self._slack = 10 ** ((42 - quality) / 20)
+        self.faint = _FAINT * min(self._slack, 3)
         # A larger picture of the same detail has the same PSNR with proportionally larger shifts.
         self.pixels_per_voxel = camera.focal_length[1] * 2 * shot.step / camera.distance
         self._zoom = max(1.0, min(self.pixels_per_voxel / 2, math.sqrt(math.prod(camera.size)) / 512))
@@ -114,11 +116,14 @@ class Planner:
         margin = math.prod(
             1 + 2 * parallax * arm / side for arm, side in zip(levers, self.tile_size, strict=True)
         )
-        phases = math.prod(density if arm else 1 for arm in levers)
+        across, down = (density if arm else 1 for arm in levers)
+        phases = across * down
         distinct, views = min(slabs, planes), math.prod(rig.shape)
-        sweeps = math.prod(keys) * phases * margin * (planes + 7 * distinct)
+        sweeps = math.prod(keys) * phases**0.85 * margin * (planes + 7 * distinct)
         steps = sweeps + views * (first_plane + 0.2 * distinct * margin**0.5 * phases**0.4)
-        return Plan(angular, density, keys, first_plane, slabs, _FAINT * min(slack, 3), steps / shot.planes)
+        return Plan(
+            angular, density, (across, down), keys, first_plane, slabs, self.faint, steps / shot.planes
+        )
 
 
 def _farthest(offsets: tuple[float, ...], keys: int) -> float:

@@ -7,7 +7,7 @@ from plenovol.kernels.compile import device, kernel
 from plenovol.kernels.cpu.march import march
 from plenovol.kernels.cpu.packet import SIDE, lane, lane_numbers, spread, square_at, store_pixel
 from plenovol.kernels.inputs import DepthRule, Frame, Medium
-from plenovol.kernels.lanes import ONE, ZERO, Array, Triple, fetch, minimum, select, to_float
+from plenovol.kernels.lanes import ONE, Array, Triple, fetch, minimum, select, to_float
 from plenovol.kernels.maths import WHITE, pack_colour
 from plenovol.kernels.rays import NEVER, make_ray
 
@@ -25,6 +25,7 @@ def cast_patches(
     medium: Medium,
     frame: Frame,
     planes: tuple[float, float],
+    faint: float,
     rule: DepthRule,
     eyes: Array,
     corners: Array,
@@ -34,10 +35,11 @@ def cast_patches(
     pixels: Array,
     depths: Array,
     overlay: bool,
+    work: Array,
 ) -> None:
     """Draw `size` pixels from each eye, starting at its corner, into flat `pixels` from its target on.
 
-    Eye depths go to the same places in `depths`, unless it is empty.
+    Eye depths go to the same places in `depths`, unless it is empty; each patch adds its steps to `work`.
     With `overlay`, what `pixels` holds lies behind these planes, in place of the background.
     """
     background = spread(medium.background[0]), spread(medium.background[1]), spread(medium.background[2])
@@ -48,9 +50,10 @@ def cast_patches(
                 width, height = min(size[0] - left, SIDE), min(size[1] - top, SIDE)
                 first = targets[patch] + top * stride + left
                 x, y = square_at(corners[patch, 0] + left, corners[patch, 1] + top)
-                trace, _ = march(
-                    medium, frame, make_ray(medium.space, frame, eye, x, y), planes, CUTOFF, ZERO, rule
+                trace, _, steps = march(
+                    medium, frame, make_ray(medium.space, frame, eye, x, y), planes, CUTOFF, faint, rule
                 )
+                work[patch] += steps
                 behind = _read_square(pixels, first, stride, width, height) if overlay else background
                 words = pack_colour(over_background(medium, trace.colour, trace.light, behind))
                 depth = select(trace.depth < NEVER, frame.near + trace.depth * frame.step, np.inf)

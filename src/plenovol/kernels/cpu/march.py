@@ -102,17 +102,18 @@ def march(
     cutoff: float,
     faint: float,
     rule: DepthRule,
-) -> tuple[Trace, float]:
+) -> tuple[Trace, float, int]:
     """Follow rays between two planes, until no more than `cutoff` of the light gets through.
 
-    Also returns the plane where a later march along these rays may resume without missing anything.
+    Also returns the plane where a later march along these rays may resume without missing anything,
+    and the work done, in unlit steps. Samples that together are `faint` may share one shading.
     """
     places, values = stack_array(_ENDS, ray.enter), stack_array(_ENDS, ray.enter)
     samples = stack_array(_STRETCH, (ray.enter, ray.enter, truncate(ray.enter)))
     trace = start_trace(ray)
     crosses = (ray.enter < planes[1]) & (ray.leave > planes[0])
     plane, last = plane_range(ray, planes[0], planes[1])
-    sampled, steps = -ONE, 0
+    sampled, steps, work = -ONE, 0, 0
     while plane < last:
         plane = skip_empty(
             medium, ray, plane, last, (trace.light > cutoff) | (trace.depth >= NEVER) & (rule.iso < HUGE)
@@ -123,6 +124,7 @@ def march(
         steps = min(truncate(last - plane), _STRETCH)
         _sample(medium, ray, plane, range(int(plane == sampled), steps + 1), places, values)
         sampled = plane = plane + to_float(steps)
+        work += steps
         if medium.maximum:
             for end in range(steps + 1):
                 trace = add_peak(medium, trace, crosses, places[end], values[end])
@@ -130,11 +132,12 @@ def march(
         count = _classify(medium, ray, steps, places, values, trace.light, cutoff, samples)
         if faint > ZERO and medium.light.lit and medium.tables.gradient_scale == ZERO:
             count = _merge_faint(samples, count, trace.light, faint)
+        work += count if medium.light.lit else 0
         trace = _blend(medium, frame, ray, rule, trace, samples, count)
         for step in range(steps if rule.iso < HUGE else 0):
             depth = iso_depth(
                 rule, trace.depth, (places[step], places[step + 1]), (values[step], values[step + 1])
             )
-            trace = Trace(trace.colour, trace.light, trace.glint, depth)
+            trace = Trace(trace.colour, trace.light, trace.glint, depth, trace.emphasis)
     # A leap made after a ray went dark did not look ahead for that ray.
-    return trace, planes[1] if any_ray(trace.light <= cutoff) else plane
+    return trace, planes[1] if any_ray(trace.light <= cutoff) else plane, work

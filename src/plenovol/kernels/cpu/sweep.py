@@ -25,6 +25,7 @@ from plenovol.kernels.simd import WIDTH
 BORDER = WIDTH // 2, SIDE  # dark columns and rows around the visibility image
 _PACKETS_PER_BRICK = WIDTH // SIDE
 _FILTER_REACH = 2
+_HAZE = 10  # times the opacity that counts as faint
 
 
 class Slabs(NamedTuple):
@@ -84,6 +85,24 @@ def _store(slabs: Slabs, slab: int, phase: int, row: int, column: int, trace: Tr
     return used
 
 
+@device
+def _share_haze(slabs: Slabs, slab: int, phase: int, row: int, needed: Array, haze: float) -> None:
+    """Where the first phase found only haze, let its brick stand for this phase too: haze has no fine detail."""
+    for column in range(0, len(needed), _PACKETS_PER_BRICK):
+        brick = slabs.bricks[slab, 0, row, column // _PACKETS_PER_BRICK]
+        if brick == 0:
+            continue
+        opacity, packets, need = spread(ZERO), needed[column : column + _PACKETS_PER_BRICK], ZERO
+        for line in range(SIDE):
+            opacity = maximum(opacity, load_row(slabs.pool, brick + (line * slabs.channels + 3) * WIDTH))
+        for packet in range(len(packets)):
+            need = max(need, packets[packet])
+        if not any_ray(opacity * need > haze):
+            slabs.bricks[slab, phase, row, column // _PACKETS_PER_BRICK] = brick
+            for packet in range(len(packets)):
+                packets[packet] = ZERO
+
+
 @kernel
 def sweep(
     medium: Medium,
@@ -123,21 +142,18 @@ def sweep(
                     needed[row, column] = _most_visible(
                         visibility, corner + (row * stride + column) * SIDE, stride
                     )
+            if phase and not medium.maximum:
+                _share_haze(slabs, slab, phase, row, needed[row, :right], _HAZE * faint)
         for row in range(top, bottom):
             for column in range(left, right):
-                if needed[row, column] <= CUTOFF:
+                need = needed[row, column]
+                if need <= CUTOFF:
                     continue
                 x, y = square_at(origin[0] + np.float32(column * SIDE), origin[1] + np.float32(row * SIDE))
                 ray = make_ray(medium.space, frame, eye, x, y)
                 span = max(planes[slab], resume[row, column]), planes[slab + 1]
-                trace, resume[row, column] = march(
-                    medium,
-                    frame,
-                    ray,
-                    span,
-                    CUTOFF / needed[row, column],
-                    faint / needed[row, column],
-                    NO_DEPTH,
+                trace, resume[row, column], _ = march(
+                    medium, frame, ray, span, CUTOFF / need, faint / need, NO_DEPTH
                 )
                 if any_ray((trace.light < ONE) | (trace.colour[0] > ZERO)):
                     used = _store(slabs, slab, phase, row, column, trace, used)
