@@ -1,6 +1,5 @@
 """A look in our own TOML, as a file or as a table in another file."""
 
-import math
 import re
 import tomllib
 from dataclasses import asdict
@@ -30,12 +29,6 @@ class LightingTable(_Table):
     shininess: StrictFloat = Lighting.shininess
     direction: tuple[StrictFloat, StrictFloat, StrictFloat] = Lighting.direction
 
-    def to_lighting(self) -> Lighting:
-        lighting = Lighting(**self.model_dump())
-        if math.dist(lighting.direction, self.direction) < 1e-15:
-            vars(lighting).update(direction=self.direction)  # Normalising again would move its last digit.
-        return lighting
-
 
 class LookTable(_Table):
     """Holds a look exactly. TOML has no null, so unlit is `lighting = false`: dump with `exclude_none`."""
@@ -63,7 +56,7 @@ class LookTable(_Table):
     def to_look(self) -> Look:
         return Look(
             TransferFunction(self.points, self.unit_distance, self.gradient_opacity),
-            self.lighting.to_lighting() if self.lighting else None,
+            Lighting(**self.lighting.model_dump()) if self.lighting else None,
             self.projection,
         )
 
