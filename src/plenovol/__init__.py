@@ -8,11 +8,12 @@ if TYPE_CHECKING:
     from plenovol.display import Display as Display
     from plenovol.errors import InputError as InputError
     from plenovol.framing import frame as frame
+    from plenovol.job import render as render
+    from plenovol.job import render_frames as render_frames
     from plenovol.lightfield import LightField as LightField
     from plenovol.looks.choose import choose_look as choose_look
     from plenovol.readers.load import load_volume as load_volume
     from plenovol.recipe import Recipe as Recipe
-    from plenovol.recipe import render as render
     from plenovol.recipe_file import load_recipe as load_recipe
     from plenovol.recipe_file import save_recipe as save_recipe
     from plenovol.renderer import Renderer as Renderer
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from plenovol.transfer import TransferFunction as TransferFunction
     from plenovol.volume import Volume as Volume
     from plenovol.writers.save import save as save
+    from plenovol.writers.save import save_animation as save_animation
 
 # Names load on first use: importing the package costs neither NumPy nor Numba.
 _HOME = {
@@ -46,8 +48,10 @@ _HOME = {
     "load_volume": "readers.load",
     "choose_look": "looks.choose",
     "load_recipe": "recipe_file",
-    "render": "recipe",
+    "render": "job",
+    "render_frames": "job",
     "save": "writers.save",
+    "save_animation": "writers.save",
     "save_recipe": "recipe_file",
 }
 __all__ = list(_HOME)

@@ -1,5 +1,6 @@
 """What a Looking Glass, or any display like it, asks of a light field."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -33,7 +34,7 @@ class Display:
             aspect=checks.number("aspect", self.aspect, 0.01, 100),
             cone=checks.number("the view cone in degrees", self.cone, 0, 120),
         )
-        if min(self.tile) < 2:
+        if min(self.tile) < 1:
             raise InputError(f"a quilt of {self.size} pixels is too small for {self.views} views")
 
     @property
@@ -91,11 +92,22 @@ _BRIDGE_NAMES = {
 }
 
 
+def custom_display(columns: int, rows: int, aspect: float) -> Display:
+    """A layout in a quilt of about 4096 pixels a side, which every Looking Glass can play."""
+    display = Display(columns, rows, (4096, 4096), aspect)
+    return display.with_tile(*display.tile)
+
+
 def find_display(display: str | Display) -> Display:
-    """By our name or by Looking Glass Bridge's, in any case."""
+    """By our name or by Looking Glass Bridge's, in any case, or as a quilt's suffix gives it: 5x9a1.6."""
     if isinstance(display, Display):
         return display
     name = str(display).strip().lower()
-    name = _BRIDGE_NAMES.get(name, name)
-    checks.choice("display", name, DISPLAYS)
+    if layout := re.fullmatch(r"_?(?:qs)?(\d{1,4})x(\d{1,4})a(\d*\.?\d+)", name):
+        return custom_display(int(layout[1]), int(layout[2]), float(layout[3]))
+    if (name := _BRIDGE_NAMES.get(name, name)) not in DISPLAYS:
+        raise InputError(
+            f"unknown display {display!r}: choose from {', '.join(DISPLAYS)}, "
+            "or give columns, rows and aspect, as in 5x9a1.6"
+        )
     return DISPLAYS[name]

@@ -1,29 +1,42 @@
 """A whole job as plain values. `render`, the command line and recipe files all come this way."""
 
-from dataclasses import dataclass, fields, replace
+import math
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
+from plenovol import checks
 from plenovol.camera import Camera
 from plenovol.checks import Vector
+from plenovol.display import Display
+from plenovol.displays.choose import choose_display
 from plenovol.errors import InputError
-from plenovol.lightfield import LightField, check_size
+from plenovol.lightfield import check_size
 from plenovol.rig import Rig
 from plenovol.scene import ClipPlane, Look, Projection, Scene
 from plenovol.settings import Method, Warp
 from plenovol.sides import orientation
 from plenovol.volume import Volume
+from plenovol.writers.options import OutputOptions
+from plenovol.writers.output import Contents, Output, plan_outputs
 
-_READING = ("series", "frame", "channel", "spacing", "shape", "dtype")
-_LOOK = ("preset", "transfer", "window", "level", "colormap", "projection")
-_FRAMING = ("view", "azimuth", "elevation", "zoom", "fov")
+LOOK = ("preset", "transfer", "window", "level", "colormap", "projection")
+FRAMING = ("view", "azimuth", "elevation", "zoom", "fov")
+_OPENING = ("series", "shape", "dtype")
+_GRID = ("grid", "baseline", "parallel")
+_DISPLAY = ("display", "cone", "depthiness")
+_MOST_FRAMES = 100_000
 
 
 @dataclass(frozen=True)
 class Recipe:
     """Each field is an option of `plenovol render`; None asks for the default.
 
-    `look` and `camera` give exactly what the options above them would otherwise choose.
+    `look` and `camera` give exactly what the options above them would otherwise choose. `chosen_with` keeps
+    those options, for when a change to one of them sets the exact choice aside.
     """
 
     volume: Any
@@ -54,24 +67,54 @@ class Recipe:
     fov: float | None = None
     camera: Camera | None = None
 
+    focus: float | None = None
     size: tuple[int, int] | None = None
     grid: tuple[int, int] | None = None
     baseline: float | None = None
     parallel: bool | None = None
+    display: str | Display | None = None
+    cone: float | None = None
+    depthiness: float | None = None
+
+    turntable: int | None = None
+    time_series: bool | None = None
 
     method: Method | None = None
     quality: float | Literal["draft"] | None = None
     warp: Warp | None = None
     depth: bool | None = None
 
+    output: OutputOptions = field(default_factory=OutputOptions)
+    chosen_with: Mapping[str, Any] | None = None
+
     def __post_init__(self) -> None:
-        for exact, options in (("look", _LOOK), ("camera", _FRAMING)):
-            if getattr(self, exact) is not None and (clash := self.given(*options)):
-                raise InputError(f"{exact} is given exactly, so {', '.join(clash)} cannot apply: remove one")
-        # A bad size or view is refused now, not after the volume has been read.
-        rig = self.rig(self.camera or Camera((0, 1e9, 0), (0, 0, 0), **self.given("fov")))
-        check_size(*rig.shape, *rig.camera.size)
+        """Whatever is wrong is refused now, not after the volume has been read."""
+        for name in ("size", "grid"):
+            if (value := getattr(self, name)) is not None:
+                checks.finite_array(name, value, (2,), "two whole numbers")
+        self._check_combinations()
+        if self.turntable is not None:
+            checks.count("turntable", self.turntable, _MOST_FRAMES)
+            checks.number("a turntable's elevation", self.elevation or 0, -89, 89)
+        checks.number("focus", self.focus or 0)
+        checks.choice("method", self.method or "auto", get_args(Method))
         orientation(**{"view": "anterior", **self.given("view", "azimuth", "elevation")})
+        check_size(*self._outline.shape, *self._outline.camera.size)
+
+    def _check_combinations(self) -> None:
+        method = self.method or "auto"
+        for holds, options, cause in (
+            (self.look, LOOK, "look is given exactly"),
+            (self.camera, FRAMING, "camera is given exactly"),
+            (self.quilt, _GRID, "the views are for a display"),
+            (not self.quilt, _DISPLAY, "no display is named"),
+            (self.parallel, ("focus",), "parallel cameras have no plane of focus"),
+            (self.time_series, ("frame",), "a time series shows every frame"),
+            (method != "warp", ("warp",), f"the method is {method}"),
+            (method in ("warp", "direct"), ("quality",), f"the method is {method}"),
+        ):
+            if holds and (clash := self.given(*options)):
+                raise InputError(f"{cause}, so {', '.join(clash)} cannot apply: remove one")
 
     def given(self, *names: str) -> dict[str, Any]:
         """Those of the named options (by default, all) that are set."""
@@ -79,60 +122,122 @@ class Recipe:
         return {name: value for name, value in options.items() if value is not None}
 
     def changed(self, **options: Any) -> Self:
-        """With some options replaced. Any that chooses a look or a camera sets the exact one aside."""
-        for exact, choices in (("look", _LOOK), ("camera", _FRAMING)):
-            if options.keys() & choices:
-                options.setdefault(exact, None)
-        return replace(self, **options)
+        """With some options replaced, and those that they rule out dropped."""
+        dropped: list[str] = []
+        if options.keys() & _GRID:
+            dropped += _DISPLAY
+        if "display" in options:
+            dropped += [*_GRID, "size", "cone"]
+        if options.get("method", self.method) != self.method:
+            dropped += ["warp", "quality"]
+        if "frame" in options or "time_series" in options:
+            dropped += ["frame", "time_series"]
+        chosen = dict(self.chosen_with or {})
+        if options.keys() & {"preset", "transfer"}:
+            dropped += ["preset", "transfer"]
 
-    def read_volume(self) -> Volume:
+        # A camera that we chose was framed for the job as it was.
+        starts = options.keys() & {"display", "turntable", "time_series"} - self.given().keys()
+        stale = self.chosen_with is not None and bool(starts)
+        restored: dict[str, Any] = {}
+        for exact, choices, forced in (("look", LOOK, False), ("camera", FRAMING, stale)):
+            if forced or options.keys() & choices:
+                restored |= {exact: None} | {name: chosen.pop(name) for name in choices if name in chosen}
+        if self.chosen_with is not None:
+            restored["chosen_with"] = chosen
+        return replace(self, **restored | dict.fromkeys(dropped) | options)
+
+    def pinned(self, scene: Scene, camera: Camera) -> Self:
+        """The same job with the look and camera that it chose written out, so that it rests on no defaults."""
+        chosen = {**(self.chosen_with or {}), **self.given(*LOOK, *FRAMING)}
+        by_hand = self.camera is not None and self.chosen_with is None
+        exact: dict[str, Any] = {
+            "look": Look(scene.transfer, scene.lighting, scene.projection),
+            "camera": camera,
+            "chosen_with": None if by_hand and not chosen else chosen,
+        }
+        return replace(self, **dict.fromkeys((*LOOK, *FRAMING)) | exact)
+
+    @property
+    def animated(self) -> bool:
+        return bool(self.turntable or self.time_series)
+
+    @property
+    def inputs(self) -> list[str | Path]:
+        """The files and folders that it reads."""
+        sources = (self.volume, self.transfer, self.output.calibration)
+        return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+
+    @cached_property
+    def quilt(self) -> Display | None:
+        display = choose_display(self.display, self.output.calibration, self.cone, self.size)
+        return display.for_video() if display and self.animated else display
+
+    @cached_property
+    def time_points(self) -> int:
+        from plenovol.readers.load import count_frames
+
+        count = count_frames(self.volume, **self.given(*_OPENING)) if self.time_series else 1
+        if self.time_series and count == 1:
+            raise InputError("this volume has only one frame, so it is not a time series")
+        if self.turntable and self.turntable < count:
+            raise InputError(
+                f"a turntable of {self.turntable} frames would skip some of the {count} time points"
+            )
+        return count
+
+    @property
+    def frames(self) -> int:
+        return self.turntable or self.time_points
+
+    def plan(
+        self, paths: Sequence[str | Path], inputs: Iterable[str | Path] = (), optional: Collection[str] = ()
+    ) -> list[Output]:
+        """See `plan_outputs`."""
+        contents = Contents.of_rig(self._outline, self.frames if self.animated else None)
+        return plan_outputs(paths, self.output, contents, [*self.inputs, *inputs], optional)
+
+    def read_volumes(self) -> Iterator[Volume]:
+        """One for each time point, read as it is asked for."""
         from plenovol.readers.load import load_volume
 
-        return load_volume(self.volume, **self.given(*_READING))
+        options = self.given(*_OPENING, "channel", "spacing")
+        frames: Sequence[int | None] = range(self.time_points) if self.time_series else [self.frame]
+        for frame in frames:
+            yield load_volume(self.volume, frame=frame, **options)
 
     def scene(self, volume: Volume) -> Scene:
         from plenovol.looks.choose import choose_look
 
-        look = self.look or choose_look(volume, **self.given(*_LOOK))
+        look = self.look or choose_look(volume, **self.given(*LOOK))
         lighting = None if self.unlit else look.lighting
         extras = self.given("background", "crop")
         return Scene(
             volume, look.transfer, lighting, clip_planes=self.clip or (), projection=look.projection, **extras
         )
 
-    def rig(self, camera: Camera) -> Rig:
-        if self.size is not None:
-            camera = replace(camera, size=self.size)
-        if self.grid is not None and len(self.grid) != 2:
-            raise InputError(f"grid must be (rows, columns), not {self.grid!r}")
-        return Rig.grid(camera, *self.grid or (), **self.given("baseline", "parallel"))
+    def rig(self, camera: Camera, depthiness: float = 1.0) -> Rig:
+        """`depthiness` stands where the recipe gives none."""
+        if self.quilt:
+            camera = _reshaped(camera, self.quilt.tile, self.quilt.aspect)
+            return Rig.display(camera, self.quilt, depthiness if self.depthiness is None else self.depthiness)
+        if self.size is not None and tuple(self.size) != camera.size:
+            camera = _reshaped(camera, self.size, None)
+        grid = self.grid or ((1, 1) if self.animated else ())
+        return Rig.grid(camera, *grid, **self.given("baseline", "parallel"))
 
-    def pinned(self, scene: Scene, camera: Camera) -> Self:
-        """The same job with the look and camera that it chose written out, so that it no longer rests on defaults."""
-        look = Look(scene.transfer, scene.lighting, scene.projection)
-        return replace(self, **dict.fromkeys((*_LOOK, *_FRAMING, "unlit", "size")), look=look, camera=camera)
-
-
-class Job:
-    """A recipe made ready: its volume read, its look chosen and its camera placed."""
-
-    def __init__(self, recipe: Recipe) -> None:
-        from plenovol.framing import frame
-        from plenovol.renderer import Renderer
-
-        self.recipe = recipe
-        self.renderer = Renderer(recipe.scene(recipe.read_volume()))
-        camera = recipe.camera or frame(self.renderer, **recipe.given(*_FRAMING, "size"))
-        self.rig = recipe.rig(camera)
-
-    def render(self) -> LightField:
-        field = self.renderer.render(self.rig, **self.recipe.given("method", "quality", "warp", "depth"))
-        background = [round(255 * channel) for channel in self.renderer.scene.background]
-        if all((view == background).all() for row in field.views for view in row):
-            raise InputError("nothing is visible: every view shows only the background")
-        return field
+    @cached_property
+    def _outline(self) -> Rig:
+        """A rig of the right shape and size, before there is a camera."""
+        return self.rig(self.camera or Camera((0, 1e9, 0), (0, 0, 0), **self.given("fov", "size")))
 
 
-def render(volume: Any, **options: Any) -> LightField:
-    """A light field of a file, folder, array or Volume, with good defaults. `options` are those of `Recipe`."""
-    return Job(Recipe(volume, **options)).render()
+def _reshaped(camera: Camera, size: tuple[int, int], aspect: float | None) -> Camera:
+    """With a picture of another shape, that still shows all that `camera` does."""
+    reshaped = replace(camera, size=size, aspect=aspect)
+    before, after = (each.size[0] / each.focal_length[0] for each in (camera, reshaped))
+    if before < after * 1.001:
+        return reshaped
+    return replace(
+        reshaped, fov=2 * math.degrees(math.atan(math.tan(math.radians(camera.fov) / 2) * before / after))
+    )

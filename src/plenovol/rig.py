@@ -38,6 +38,8 @@ class Rig:
             vars(self)[name] = tuple(offsets.tolist())
         if self.quilt and self.shape != (1, self.quilt.views):
             raise InputError(f"this display needs one row of {self.quilt.views} views")
+        if self.quilt and self.quilt.tile != self.camera.size:  # as in a smaller preview of the same rig
+            vars(self).update(quilt=self.quilt.with_tile(*self.camera.size))
 
     @classmethod
     def grid(

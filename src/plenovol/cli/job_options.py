@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from plenovol.cli.output_options import output_options
 from plenovol.cli.volume_options import add_volume_options, volume_keywords
 
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ def colour(text: str) -> tuple[float, ...]:
     return tuple(channel / 255 for channel in ImageColor.getrgb(text)[:3])
 
 
-def add_job_options(parser: argparse.ArgumentParser) -> None:
+def add_job_options(parser: argparse.ArgumentParser, *, grid: bool = True) -> None:
+    """`grid` is False for a command whose views are always for a display."""
     parser.add_argument(
         "volume", help="a volume file, a DICOM folder, or a recipe (.toml) that options override"
     )
@@ -59,11 +61,17 @@ def add_job_options(parser: argparse.ArgumentParser) -> None:
     add("--azimuth", type=float, metavar="DEGREES", help="orbit to the camera's right")
     add("--elevation", type=float, metavar="DEGREES", help="orbit upwards")
     add("--zoom", type=float, metavar="FACTOR", help="1 frames all that is visible")
-    add("--fov", type=float, metavar="DEGREES", help="vertical field of view (30)")
-    add("--size", type=pair, metavar="WxH", help="pixels in each view (512x512)")
-    add("--grid", type=pair, metavar="ROWSxCOLUMNS", help="views (8x8)")
-    add("--baseline", type=float, metavar="MM", help="between views (half a degree, seen from the focus)")
-    add("--parallel", action="store_true", default=None, help="parallel axes: no plane of zero parallax")
+    add("--fov", type=float, metavar="DEGREES", help="vertical field of view (30; 14 for a display)")
+    add("--focus", type=float, metavar="MM", help="move the plane of no parallax away (+) or nearer (-)")
+    add("--size", type=pair, metavar="WxH", help="pixels in each view (512x512, or the display's)")
+    if grid:
+        add("--grid", type=pair, metavar="ROWSxCOLUMNS", help="views (8x8; 1x1 in an animation)")
+        add("--baseline", type=float, metavar="MM", help="between views (half a degree, seen from the focus)")
+        add("--parallel", action="store_true", default=None, help="parallel axes: no plane of zero parallax")
+
+    add = parser.add_argument_group("animation").add_argument
+    add("--turntable", type=int, metavar="FRAMES", help="one whole turn in this many frames")
+    add("--time-series", action="store_true", default=None, help="every frame of 4D data")
 
     add = parser.add_argument_group("the method").add_argument
     add("--method", choices=("auto", "layers", "direct", "warp"), help="auto unless given")
@@ -98,7 +106,8 @@ def warp_from(arguments: argparse.Namespace, base: "Warp | None" = None) -> "War
     return replace(Warp.paper() if arguments.paper else base or Warp(), **given)
 
 
-def recipe_from(arguments: argparse.Namespace) -> "Recipe":
+def recipe_from(arguments: argparse.Namespace, **fixed: Any) -> "Recipe":
+    """`fixed` are options that the command itself sets."""
     from dataclasses import fields
 
     from plenovol.recipe import Recipe
@@ -111,10 +120,11 @@ def recipe_from(arguments: argparse.Namespace) -> "Recipe":
         saved = load_recipe(arguments.volume)
     options = {field.name: getattr(arguments, field.name, None) for field in fields(Recipe)[1:]}
     options |= volume_keywords(arguments)
+    options["output"] = output_options(arguments, saved.output if saved else None)
     options["clip"] = arguments.clip and tuple(ClipPlane(plane[:3], plane[3:]) for plane in arguments.clip)
     options["crop"] = arguments.crop and (tuple(arguments.crop[:3]), tuple(arguments.crop[3:]))
     options["warp"] = warp_from(arguments, saved.warp if saved else None)
     if options["warp"] and not options["method"]:
         options["method"] = "warp"
-    options = {name: value for name, value in options.items() if value is not None}
+    options = {name: value for name, value in (options | fixed).items() if value is not None}
     return saved.changed(**options) if saved else Recipe(arguments.volume, **options)

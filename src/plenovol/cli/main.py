@@ -11,7 +11,7 @@ from typing import NoReturn
 from plenovol.errors import InputError
 
 # Each is a module here with a docstring, `add_arguments(parser)` and `run(arguments)`.
-COMMANDS: tuple[str, ...] = ("render", "info")
+COMMANDS: tuple[str, ...] = ("demo", "render", "cast", "info", "benchmark")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -4,31 +4,37 @@ import argparse
 from pathlib import Path
 
 from plenovol.cli.job_options import add_job_options, recipe_from
+from plenovol.cli.output_options import add_display_options, add_output_options, output_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", type=Path, action="append", required=True, metavar="FILE",
-                        help=".npy, .png (a mosaic) or .gif (a sweep); may be repeated")  # fmt: skip
+    add_output_options(parser)
     parser.add_argument(
         "--save-recipe", type=Path, metavar="FILE", help="a .toml that repeats this job exactly"
     )
+    add_display_options(parser)
     add_job_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from plenovol.recipe import Job
-    from plenovol.writers.save import check_output, save
+    from plenovol.writers.output import check_target
 
     recipe = recipe_from(arguments)
-    for path in arguments.output:
-        check_output(path)
-    job = Job(recipe)
-    field = job.render()
-    print(field.summary())
-    for path in arguments.output:
-        print("wrote", save(field, path))
+    # A recipe's output options wait for an output that can use them; those typed now must find one.
+    saved = recipe.output.given().keys() - output_options(arguments).given().keys()
+    outputs = recipe.plan(arguments.outputs, [arguments.volume], optional=saved)
     if arguments.save_recipe:
-        from plenovol.recipe_file import save_recipe
+        from plenovol.recipe_file import check_recipe_name, save_recipe
 
-        save_recipe(recipe.pinned(job.renderer.scene, job.rig.camera), arguments.save_recipe)
+        check_recipe_name(arguments.save_recipe)
+        check_target(arguments.save_recipe, [arguments.volume, *recipe.inputs])
+
+    from plenovol.job import Job  # Numba loads slowly, so it waits for the checks.
+
+    job = Job(recipe)
+    print(job.write(outputs))
+    for output in outputs:
+        print("wrote", output.path)
+    if arguments.save_recipe:
+        save_recipe(job.pinned(), arguments.save_recipe)
         print("wrote", arguments.save_recipe)

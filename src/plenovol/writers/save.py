@@ -1,53 +1,73 @@
-"""Write a light field in the format that the file's name asks for."""
+"""Write light fields in the format that a file's name, or `format`, asks for."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-from PIL import Image
-
-from plenovol.atomic import check_writable, replacing
+from plenovol.atomic import replacing
 from plenovol.errors import InputError
 from plenovol.lightfield import LightField
+from plenovol.writers.formats import imported
+from plenovol.writers.options import OutputOptions
+from plenovol.writers.output import Contents, Output, plan_outputs
+from plenovol.writers.pictures import open_movie, write_still
+
+ANIMATION_FPS = 30.0
+_SWEEP_SECONDS = 1.6  # one loop of a sweep, where it has the views for that
 
 
-def _write_array(field: LightField, path: Path) -> None:
-    with path.open("wb") as file:
-        np.save(file, field.views)
+def save(field: LightField, path: str | Path, **options: Any) -> Path:
+    """Returns the path that was written: a quilt's name gains its layout. See `OutputOptions` for `options`."""
+    if not isinstance(field, LightField):
+        raise InputError("save needs a LightField: use LightField(views), or save_animation for many")
+    (output,) = plan_outputs([path], OutputOptions(**options), Contents.of_field(field))
+    write(field, output)
+    return output.path
 
 
-def _write_mosaic(field: LightField, path: Path) -> None:
-    rows, columns, height, width, _ = field.views.shape
-    Image.fromarray(field.views.swapaxes(1, 2).reshape(rows * height, columns * width, 3)).save(
-        path, compress_level=1
-    )
+def save_animation(fields: Iterable[LightField], path: str | Path, **options: Any) -> Path:
+    """Each light field is one frame. A video takes them one at a time, so a generator needs little memory."""
+    fields = iter(fields)
+    if (first := next(fields, None)) is None:
+        raise InputError("an animation needs at least one light field")
+    (output,) = plan_outputs([path], OutputOptions(**options), Contents(first.views.shape[:4], first.rig, 1))
+    write_animation(chain([first], fields), [output])
+    return output.path
 
 
-def _write_sweep(field: LightField, path: Path) -> None:
-    frames = [
-        Image.fromarray(view) for number, row in enumerate(field.views) for view in row[:: (-1) ** number]
-    ]
-    frames[0].save(path, save_all=True, append_images=frames[1:], duration=60, loop=0)
+def write(field: LightField, output: Output) -> None:
+    if output.format.depth and field.depth is None:
+        raise output.refuse("this light field has no depth map: render it with depth=True")
+    function, kind = imported(output.format.function), output.format.kind
+    if kind == "folder":
+        function(field, output.path, **output.keywords)
+        return
+    with replacing(output.path) as scratch:
+        if kind == "file":
+            function(field, scratch, **output.keywords)
+        elif kind == "picture":
+            write_still(function(field, **output.keywords), scratch)
+        else:
+            pictures = function(field, **output.keywords)
+            fps = output.options.fps or min(max(len(pictures) / _SWEEP_SECONDS, 4), 25)
+            with open_movie(scratch, fps, output.options.codec) as add:
+                for picture in pictures:
+                    add(picture)
 
 
-_WRITERS: dict[str, Callable[[LightField, Path], None]] = {
-    ".npy": _write_array,
-    ".png": _write_mosaic,
-    ".gif": _write_sweep,
-}
-
-
-def check_output(path: Path) -> None:
-    """Refuse, before the long work, a name that cannot be written."""
-    if path.suffix.lower() not in _WRITERS:
-        raise InputError(f"cannot write {path}: the name must end in {', '.join(_WRITERS)}")
-    check_writable(path)
-
-
-def save(field: LightField, path: str | Path) -> Path:
-    """Returns the path that was written."""
-    path = Path(path)
-    check_output(path)
-    with replacing(path) as scratch:
-        _WRITERS[path.suffix.lower()](field, scratch)
-    return path
+def write_animation(fields: Iterable[LightField], outputs: Sequence[Output]) -> None:
+    with ExitStack() as stack:
+        scratches = [stack.enter_context(replacing(output.path)) for output in outputs]
+        movies = [
+            stack.enter_context(
+                open_movie(scratch, output.options.fps or ANIMATION_FPS, output.options.codec)
+            )
+            for output, scratch in zip(outputs, scratches, strict=True)
+        ]
+        for field in fields:
+            for output, add in zip(outputs, movies, strict=True):
+                if field.views.shape[:4] != output.contents.shape:
+                    raise output.refuse("the frames of an animation must all have one size")
+                add(imported(output.format.function)(field, **output.keywords))

@@ -1,0 +1,1 @@
+"""Pictures of a light field for displays, and for people without one."""

@@ -1,0 +1,55 @@
+"""The image that a display's panel shows behind its lenses: each subpixel from the view it is seen in."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plenovol.displays.calibration import Calibration, load_calibration
+from plenovol.displays.interleave import interleave
+from plenovol.errors import InputError
+from plenovol.lightfield import LightField
+from plenovol.resources import in_parallel, require_memory
+from plenovol.writers.output import Contents, Output
+
+_BAND = 64  # rows of the panel in one task
+
+
+def native_image(field: LightField, calibration: str | Path | Calibration) -> NDArray[np.uint8]:
+    panel = calibration if isinstance(calibration, Calibration) else load_calibration(calibration)
+    _check_fit(Contents.of_field(field), panel)
+    views = np.ascontiguousarray(field.views[0])
+    across, down = panel.phases()
+    x, y = _sample_points(panel.width, views.shape[2]), _sample_points(panel.height, views.shape[1])
+    image = np.empty((panel.height, panel.width, 3), np.uint8)
+    in_parallel(
+        lambda top: interleave(views, across, down, x, y, top, min(top + _BAND, panel.height), image),
+        range(0, panel.height, _BAND),
+    )
+    return image
+
+
+def check_output(output: Output) -> None:
+    if output.options.calibration is None:
+        raise output.refuse("a native image needs the display's own visual.json: add --calibration FILE")
+    _check_fit(output.contents, load_calibration(output.options.calibration))
+
+
+def _check_fit(contents: Contents, panel: Calibration) -> None:
+    rows, _, height, width = contents.shape
+    aspect = (contents.rig and contents.rig.camera.aspect) or width / height
+    if rows != 1:
+        raise InputError("a native image needs one row of views: use --display or Rig.display, not a grid")
+    if not math.isclose(aspect, panel.aspect, rel_tol=0.01):
+        raise InputError(
+            f"the views have aspect {aspect:.4g} and the calibration's panel {panel.aspect:.4g}, "
+            "so the picture would be stretched: leave out --display, or name the right one"
+        )
+    require_memory(6 * panel.width * panel.height, "the native image")
+
+
+def _sample_points(panel_pixels: int, view_pixels: int) -> NDArray[np.float32]:
+    """Where each panel pixel's centre lies in a view."""
+    centres = (np.arange(panel_pixels) + 0.5) * view_pixels / panel_pixels - 0.5
+    return np.clip(centres, 0, view_pixels - 1).astype(np.float32)

@@ -1,0 +1,131 @@
+"""A recipe, carried out."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from plenovol.animation import envelope, frame_turntable, turned
+from plenovol.camera import Camera
+from plenovol.display import DISPLAY_FOV
+from plenovol.displays.comfort import comfortable_depthiness, refocused
+from plenovol.errors import InputError
+from plenovol.framing import frame
+from plenovol.lightfield import LightField, empty_views
+from plenovol.progress import progress
+from plenovol.recipe import FRAMING, Recipe
+from plenovol.renderer import Renderer
+from plenovol.rig import Rig
+from plenovol.volume import Volume
+from plenovol.writers.output import Output
+from plenovol.writers.save import write, write_animation
+
+_NOTHING = "nothing is visible"
+
+
+class Job:
+    """A recipe made ready: its volume read, its look chosen and its camera placed."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.scene = recipe.scene(envelope(recipe.read_volumes()))
+        self.renderer = Renderer(self.scene)
+        self.camera = recipe.camera or self._framed()
+        self._depthiness = 1.0
+        if recipe.quilt and recipe.depthiness is None:
+            cameras = [self.rig(side / 4).camera for side in range(4 if recipe.turntable else 1)]
+            self._depthiness = comfortable_depthiness(self.renderer, cameras, recipe.quilt)
+
+    def _framed(self) -> Camera:
+        options = self.recipe.given(*FRAMING, "size")
+        if quilt := self.recipe.quilt:
+            options = {"fov": DISPLAY_FOV, **options, "size": quilt.tile, "aspect": quilt.aspect}
+        return (frame_turntable if self.recipe.turntable else frame)(self.renderer, **options)
+
+    def rig(self, turns: float = 0.0) -> Rig:
+        camera = refocused(turned(self.camera, turns), self.recipe.focus or 0)
+        return self.recipe.rig(camera, self._depthiness)
+
+    def pinned(self) -> Recipe:
+        return self.recipe.pinned(self.scene, self.camera)
+
+    def render(self, *, depth: bool = False) -> LightField:
+        if self.recipe.animated:
+            raise InputError("an animation is many light fields: use render_frames")
+        (field,) = self.frames(depth=depth)
+        return field
+
+    def frames(self, *, depth: bool = False) -> Iterator[LightField]:
+        """Each light field, made as it is asked for. `depth` adds a depth map."""
+        recipe, seen = self.recipe, False
+        options = recipe.given("method", "quality", "warp") | {"depth": depth or bool(recipe.depth)}
+        background = np.rint(255 * np.array(self.scene.background)).astype(np.uint8)
+        volumes, shown, visible = recipe.read_volumes(), -1, True
+        for number in range(recipe.frames):
+            if recipe.time_series and (moment := number * recipe.time_points // recipe.frames) != shown:
+                shown, visible = moment, self._show(next(volumes))
+            rig = self.rig(number / recipe.frames if recipe.turntable else 0)
+            field = self.renderer.render(rig, **options) if visible else _blank(rig, background)
+            seen = seen or any((view != background).any() for row in field.views for view in row)
+            yield field
+        if not seen:
+            raise InputError(f"{_NOTHING}: every view shows only the background")
+
+    def _show(self, volume: Volume) -> bool:
+        """False for a time point with nothing to see, as before a tracer arrives."""
+        try:
+            self.renderer.scene = replace(self.scene, volume=volume)
+        except InputError as error:
+            if not str(error).startswith(_NOTHING):
+                raise
+            return False
+        return True
+
+    def write(self, outputs: Sequence[Output]) -> str:
+        """Render into `outputs`, from `Recipe.plan`. Returns a line that sums up the work."""
+        depth = any(output.format.depth for output in outputs)
+        if not self.recipe.animated:
+            field = self.render(depth=depth)
+            for output in outputs:
+                write(field, output)
+            return field.summary()
+
+        start, worst = perf_counter(), (math.inf, "")
+
+        def counted() -> Iterator[LightField]:
+            nonlocal worst
+            for field in self.frames(depth=depth):
+                if field.estimated_psnr is not None and field.estimated_psnr <= worst[0]:
+                    worst = field.estimated_psnr, field.summary()
+                yield field
+                advance()
+
+        with progress("rendering frames", self.recipe.frames) as advance:
+            write_animation(counted(), outputs)
+        return f"{self.recipe.frames} frames in {perf_counter() - start:.1f} s; the least exact: {worst[1]}"
+
+
+def _blank(rig: Rig, background: np.ndarray) -> LightField:
+    views = empty_views(*rig.shape, *rig.camera.size)
+    views[:] = background
+    return LightField(views, rig, depth=np.full(rig.camera.size[::-1], np.inf, np.float32))
+
+
+def render(volume: Any, **options: Any) -> LightField:
+    """A light field of a file, folder, array or Volume, with good defaults. `options` are those of `Recipe`.
+
+    `volume` may be a `Recipe` too, which `options` then change.
+    """
+    return _job(volume, options).render()
+
+
+def render_frames(volume: Any, **options: Any) -> Iterator[LightField]:
+    """As `render`, with `turntable` or `time_series`: one light field at a time, for `save_animation`."""
+    return _job(volume, options).frames()
+
+
+def _job(volume: Any, options: dict[str, Any]) -> Job:
+    return Job(volume.changed(**options) if isinstance(volume, Recipe) else Recipe(volume, **options))

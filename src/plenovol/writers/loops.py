@@ -1,0 +1,52 @@
+"""Looping GIF and WebP. Both hold their frames until the end."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+_PALETTE_SAMPLES = 30_000
+
+
+@contextmanager
+def open_loop(path: Path, fps: float) -> Iterator[Callable[[NDArray[np.uint8]], None]]:
+    frames: list[NDArray[np.uint8]] = []
+    yield frames.append
+    if path.suffix.lower() == ".gif":
+        palette = _shared_palette(frames)
+        # Dithering would crawl from frame to frame.
+        images = [
+            Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames
+        ]
+        tick, settings = 10, {"optimize": False, "palette": palette.getpalette()}
+    else:
+        images = [Image.fromarray(frame) for frame in frames]
+        tick, settings = 1, {"quality": 90, "method": 2, "kmax": 1}
+    # Rounding the moments, not the delays, keeps the whole loop to time.
+    moments = [tick * round(1000 * frame / fps / tick) for frame in range(len(frames) + 1)]
+    delays = [end - start for start, end in pairwise(moments)]
+    images[0].save(path, save_all=True, append_images=images[1:], duration=delays, loop=0, **settings)
+
+
+def _shared_palette(frames: list[NDArray[np.uint8]]) -> Image.Image:
+    """One palette for all frames, so that colours do not flicker. The background costs it one exact entry."""
+    stride = max(len(frames) * frames[0].size // 3 // (8 * _PALETTE_SAMPLES), 1) | 1
+    pixels = np.concatenate(
+        [frame.reshape(-1, 3)[number % stride :: stride] for number, frame in enumerate(frames)]
+    )
+    words = pixels @ np.array([1 << 16, 1 << 8, 1])
+    _, first, counts = np.unique(words, return_index=True, return_counts=True)
+    background = pixels[first[counts.argmax()]]
+    # Pillow looks colours up in cells four levels wide; no rival entry may be near the background's cell.
+    others = pixels[np.abs(pixels - background.astype(int)).max(axis=1) > 6]
+    colours = background.tolist()
+    if len(others):
+        sample = np.ascontiguousarray(others[None, :: len(others) // _PALETTE_SAMPLES + 1])
+        colours += Image.fromarray(sample).quantize(255, Image.Quantize.MAXCOVERAGE).getpalette() or []
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(colours)
+    return palette
