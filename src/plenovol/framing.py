@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol import checks
-from plenovol.backends.slabs import Tile
 from plenovol.backends.staging import aim
 from plenovol.camera import Camera
 from plenovol.errors import InputError
@@ -56,13 +55,9 @@ def frame(
 def _seen_points(renderer: Renderer, camera: Camera) -> NDArray[np.float64]:
     """World points on the visible surfaces: four for each pixel that shows something, at its corners."""
     shot = aim(renderer.stage, Rig(camera))
-    views, depth = (
-        np.empty((1, 1, _PREVIEW, _PREVIEW, 3), np.uint8),
-        np.empty((_PREVIEW, _PREVIEW), np.float32),
-    )
     for low, high in _THRESHOLDS:
         rule = NO_DEPTH._replace(low=np.float32(low), high=np.float32(high))
-        renderer.backend.cast(shot, views, [Tile(0, 0, _PREVIEW, _PREVIEW)], rule=rule, depths=depth)
+        _, depth = renderer.backend.look(shot, rule)
         y, x = np.nonzero(np.isfinite(depth))
         if len(x):
             corners = np.column_stack([x, y]) + np.array([(0, 0), (0, 1), (1, 0), (1, 1)])[:, None]

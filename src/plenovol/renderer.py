@@ -8,11 +8,12 @@ from typing import Literal, get_args
 import numpy as np
 
 from plenovol import checks
-from plenovol.backends.cpu import CpuBackend, Views
+from plenovol.backends.backend import Views
+from plenovol.backends.choose import choose_backend
 from plenovol.backends.slabs import Tile
 from plenovol.backends.staging import Stage, aim
 from plenovol.errors import InputError
-from plenovol.lightfield import LightField, empty_views
+from plenovol.lightfield import LightField
 from plenovol.methods.auto import draw_to_quality
 from plenovol.methods.check import PROBES, Probes
 from plenovol.methods.layers import Canvas
@@ -20,7 +21,7 @@ from plenovol.methods.stopwatch import Stopwatch
 from plenovol.methods.warp import colour_and_depth, warp_to_rig
 from plenovol.rig import Rig
 from plenovol.scene import Scene
-from plenovol.settings import Method, Warp
+from plenovol.settings import Device, Method, Warp
 
 GRID_QUALITY, DISPLAY_QUALITY = 42.0, 40.0
 
@@ -28,11 +29,11 @@ GRID_QUALITY, DISPLAY_QUALITY = 42.0, 40.0
 class Renderer:
     """Keeps what does not depend on the camera. Assign to `scene` to redo only what the change touches.
 
-    `threads` is all cores unless given; the pixels do not depend on it.
+    `device` "auto" is a working NVIDIA GPU if there is one. `threads` is all cores unless given; the pixels do not depend on it.
     """
 
-    def __init__(self, scene: Scene, *, threads: int | None = None) -> None:
-        self.backend = CpuBackend(None if threads is None else checks.count("threads", threads, 4096))
+    def __init__(self, scene: Scene, *, device: Device = "auto", threads: int | None = None) -> None:
+        self.backend = choose_backend(device, threads)
         self.stage = Stage(scene)
 
     @property
@@ -71,7 +72,7 @@ class Renderer:
             quality = checks.number("quality in dB", quality, 10, 100)
 
         start = perf_counter()
-        views, watch, depth_map = empty_views(*rig.shape, *rig.camera.size), Stopwatch(), None
+        views, watch, depth_map = self.backend.blank(*rig.shape, *rig.camera.size), Stopwatch(), None
         shot, whole = aim(self.stage, rig), [Tile(0, 0, *rig.camera.size)]
         if method == "direct" or shot.planes == 0:
             with watch("rays"):
@@ -99,6 +100,9 @@ class Renderer:
                 _, depth_map = colour_and_depth(
                     self.backend, self.stage, rig.camera, Warp("TwoDepthFar", low=0.05, high=0.5)
                 )
+        if self.backend.name != "cpu":
+            with watch("copy"):
+                views = self.backend.download(views)
         watch.times["other"] = perf_counter() - start - sum(watch.times.values())
         return LightField(views, rig, method, watch.times, psnr, depth_map)
 
@@ -118,7 +122,7 @@ class Renderer:
         halved = replace(
             camera, size=(-(-width // 2), -(-height // 2)), aspect=camera.aspect or width / height
         )
-        small = empty_views(*rig.shape, *halved.size)
+        small = self.backend.blank(*rig.shape, *halved.size)
         Canvas(self.backend, aim(self.stage, replace(rig, camera=halved), 1.5), small, 40, watch).draw_all()
         with watch("enlarge"):
             self.backend.enlarge(small, views)

@@ -7,6 +7,7 @@ from plenovol import checks
 from plenovol.errors import InputError
 
 Method = Literal["auto", "layers", "direct", "warp"]
+Device = Literal["auto", "cpu", "cuda"]
 Heuristic = Literal["MeanDepth", "OneDepth", "TwoDepthFar", "TwoDepthClose", "IsoDepth", "FirstDepth"]
 Mapping = Literal["projected", "backward", "forward"]
 Interpolation = Literal["bilinear", "nearest"]

@@ -16,6 +16,7 @@ from plenovol.kernels.cpu.warp import enlarge, project_disparity, warp_backward,
 from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.inputs import DepthRule
 from plenovol.kernels.simd import WIDTH
+from plenovol.lightfield import empty_views
 from plenovol.resources import Item, core_count, in_parallel
 from plenovol.settings import Warp
 
@@ -27,27 +28,44 @@ _NO_DEPTHS = np.zeros(0, np.float32)
 
 
 class CpuBackend:
+    """See `Backend` for what each method does."""
+
+    name = "cpu"
+
     def __init__(self, threads: int | None = None) -> None:
         self.threads = threads or core_count()
         self._slabs = SlabPainter()
 
-    def each(self, work: Callable[[Item], Any], items: Iterable[Item]) -> list[Any]:
+    def _each(self, work: Callable[[Item], Any], items: Iterable[Item]) -> list[Any]:
         return in_parallel(work, items, self.threads)
+
+    def blank(self, rows: int, columns: int, width: int, height: int) -> Views:
+        return empty_views(rows, columns, width, height)
+
+    def download(self, views: Views) -> Views:
+        return views
+
+    def read(self, views: Views, indices: NDArray[np.int64]) -> Views:
+        return views.reshape(-1, 3).take(indices, axis=0)
+
+    def look(self, shot: Shot, rule: DepthRule) -> tuple[Views, NDArray[np.float32]]:
+        size = shot.rig.camera.size
+        views, depths = self.blank(1, 1, *size), np.empty(size[::-1], np.float32)
+        self.cast(shot, views, [Tile(0, 0, *size)], rule=rule, depths=depths)
+        return views[0, 0], depths
 
     def cast(
         self,
         shot: Shot,
         views: Views,
         tiles: Sequence[Tile],
-        *,
         overlay_planes: int | None = None,
         faint: float = 0.0,
         rule: DepthRule = NO_DEPTH,
         depths: NDArray[np.float32] = _NO_DEPTHS,
     ) -> None:
-        """Ray cast `tiles` of every view; or only the first `overlay_planes`, over what the views hold."""
         width, height = shot.rig.camera.size
-        eyes = np.array([(right, down) for down, right in product(shot.rig.down, shot.rig.right)], np.float32)
+        eyes = shot.eyes
         planes = floats([0, shot.planes if overlay_planes is None else overlay_planes])
 
         def draw(job: tuple[Tile, int]) -> None:
@@ -61,12 +79,11 @@ class CpuBackend:
             )  # fmt: skip
 
         patches = [patch for tile in tiles for patch in split(tile, _PATCH, _PATCH)]
-        self.each(draw, product(patches, range(0, len(eyes), _VIEWS_PER_JOB)))
+        self._each(draw, product(patches, range(0, len(eyes), _VIEWS_PER_JOB)))
 
     def probe(
         self, shot: Shot, eyes: NDArray[np.float32], corners: NDArray[np.int64]
     ) -> tuple[Views, NDArray[np.int64]]:
-        """True pixels [probe, 4, 4, rgb] from each eye, starting at its corner, and the work that each took."""
         pixels, work = np.empty((len(eyes), SIDE, SIDE, 3), np.uint8), np.zeros(len(eyes), np.int64)
         targets = np.arange(len(eyes)) * SIDE * SIDE
 
@@ -76,12 +93,11 @@ class CpuBackend:
                 corners[part], (SIDE, SIDE), targets[part], SIDE, pixels.ravel(), _NO_DEPTHS, False, work[part],
             )  # fmt: skip
 
-        self.each(draw, [slice(start, start + 128) for start in range(0, len(eyes), 128)])
+        self._each(draw, [slice(start, start + 128) for start in range(0, len(eyes), 128)])
         return pixels, work
 
     def layers(self, shot: Shot, views: Views, jobs: Sequence[tuple[Stack, Tile]]) -> None:
-        """Draw each tile of the views that its stack serves."""
-        self.each(lambda job: self._slabs.draw(shot, views, *job), jobs)
+        self._each(lambda job: self._slabs.draw(shot, views, *job), jobs)
 
     def warp(
         self,
@@ -98,16 +114,16 @@ class CpuBackend:
         def draw(view: tuple[int, int]) -> None:
             lever, seen = floats([across[view[1]], down[view[0]]]), flat
             if warp.mapping == "projected":
-                project_disparity(flat, lever, size, seen := np.empty_like(flat))
+                project_disparity(flat, lever, size, np.empty_like(flat), seen := np.empty_like(flat))
             move = warp_forward if warp.mapping == "forward" else warp_backward
             move(picture, seen, lever, size, views[view].ravel())
 
-        self.each(draw, np.ndindex(views.shape[:2]))
+        self._each(draw, np.ndindex(views.shape[:2]))
 
     def enlarge(self, small: Views, views: Views) -> None:
         size = views.shape[3:1:-1]
         scale = floats(np.divide(small.shape[3:1:-1], size))
-        self.each(
+        self._each(
             lambda view: enlarge(picture_of(small[view]), scale, size, views[view].ravel()),
             np.ndindex(views.shape[:2]),
         )

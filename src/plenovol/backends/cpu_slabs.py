@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol.backends.slabs import Stack, Tile, split
+from plenovol.backends.slabs import Stack, Tile, halves, slab_channels
 from plenovol.backends.staging import Shot, floats
 from plenovol.kernels.cpu.composite import LINE, LINE_CHANNELS, composite
 from plenovol.kernels.cpu.packet import SIDE
@@ -47,12 +47,12 @@ class SlabPainter:
             stack.reach - np.tile(start, 2) + [0, 0, tile.width + SIDE - 1, tile.height + SIDE - 1]
         ) // SIDE
         phases = stack.down.phases * stack.across.phases
-        channels = 6 if shot.stage.medium.light.specular > 0 else 4
+        channels = slab_channels(shot)
         brick = SIDE * channels * WIDTH
         packets = windows[:, 2:] - windows[:, :2]
         most = brick * (1 + phases * int((packets[:, 0] // SIDE + 2) @ packets[:, 1]))
-        if 4 * most > MOST_SLAB_BYTES and (halves := _halves(stack, tile)) != [tile]:
-            for half in halves:
+        if 4 * most > MOST_SLAB_BYTES and (parts := halves(stack, tile)) != [tile]:
+            for half in parts:
                 self.draw(shot, views, stack, half)
             return
 
@@ -63,13 +63,6 @@ class SlabPainter:
             slabs = Slabs(pool, bricks, np.zeros((len(windows), rows), np.int64), channels)
             _sweep_phases(shot, stack, tile[:2] + start, windows, slabs, brick)
             _composite(shot, views, stack, tile, start, slabs)
-
-
-def _halves(stack: Stack, tile: Tile) -> list[Tile]:
-    """Rows need no margin unless the views differ vertically."""
-    if len(stack.rows) > 1 and tile.width > tile.height:
-        return split(tile, WIDTH * math.ceil(tile.width / 2 / WIDTH), tile.height)
-    return split(tile, tile.width, SIDE * math.ceil(tile.height / 2 / SIDE))
 
 
 def _sweep_phases(
@@ -90,14 +83,11 @@ def _sweep_phases(
 def _composite(
     shot: Shot, views: NDArray[np.uint8], stack: Stack, tile: Tile, start: NDArray[np.int64], slabs: Slabs
 ) -> None:
-    _, columns, height, width, _ = views.shape
-    numbers = np.add.outer(np.multiply(stack.rows, columns), stack.columns)
     sums = _aligned(len(stack.columns) * math.ceil(tile.width / WIDTH) * 4 * WIDTH).reshape(-1, 4, WIDTH)
     sums[:] = [[0], [0], [0], [1]]
-    across = stack.across._replace(pixel=stack.across.pixel - start[0])
-    down = stack.down._replace(pixel=stack.down.pixel - start[1])
+    across, down = stack.shifts_from(start)
     composite(
         shot.stage.medium, slabs, across, down, (tile.width, tile.height),
-        (numbers * height + tile.top) * width + tile.left, width, views.ravel(),
+        stack.targets(views.shape, tile), views.shape[3], views.ravel(),
         _aligned(across.phases * LINE_CHANNELS * LINE), sums.reshape(len(stack.columns), -1),
     )  # fmt: skip

@@ -1,5 +1,6 @@
 """The geometry of slabs: where they lie, and how each view shifts them."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.backends.staging import Shot
-from plenovol.kernels.cpu.composite import Shifts
+from plenovol.kernels.inputs import Shifts
 
 MOST_REACH = 232  # pixels that a view may shift a slab, so that a tile and its margin span under 64 bricks
 _SHARPNESS = -0.55  # of the cubic filter (Keys 1981)
@@ -45,11 +46,36 @@ class Stack:
     drift: NDArray[np.int64]  # [slab, 2]: whole pixels that the outermost view moves since the slab before
     faint: float  # opacity below which neighbouring samples share one shading
 
+    def shifts_from(self, start: NDArray[np.int64]) -> tuple[Shifts, Shifts]:
+        """`across` and `down`, for slab images that begin `start` pixels from the tile's corner."""
+        return self.across._replace(pixel=self.across.pixel - start[0]), self.down._replace(
+            pixel=self.down.pixel - start[1]
+        )
+
+    def targets(self, shape: tuple[int, ...], tile: Tile) -> NDArray[np.int64]:
+        """[row, column]: the flat index of the tile's first pixel in each view of a light field of `shape`."""
+        _, columns, height, width, _ = shape
+        return (
+            np.add.outer(np.multiply(self.rows, columns), self.columns) * height + tile.top
+        ) * width + tile.left
+
     @cached_property
     def reach(self) -> NDArray[np.int64]:
         """[slab, 4]: the least x and y offsets that any view reads at, then the greatest."""
         offsets = self.across.pixel, self.down.pixel
         return np.column_stack([extreme(axis, (1, 2)) for extreme in (np.min, np.max) for axis in offsets])
+
+
+def slab_channels(shot: Shot) -> int:
+    """Premultiplied red, green and blue, opacity and, if there are highlights, glint in x and y."""
+    return 6 if shot.stage.medium.light.specular > 0 else 4
+
+
+def halves(stack: Stack, tile: Tile) -> list[Tile]:
+    """A tile cut so that it needs about half the slab memory. Rows need no margin in a one-row stack."""
+    if len(stack.rows) > 1 and tile.width > tile.height:
+        return split(tile, 16 * math.ceil(tile.width / 32), tile.height)
+    return split(tile, tile.width, 4 * math.ceil(tile.height / 8))
 
 
 def make_stack(

@@ -119,6 +119,11 @@ class Shot:
     step: float
     planes: int
 
+    @property
+    def eyes(self) -> NDArray[np.float32]:
+        """Each view's millimetres right of and below the camera, row by row."""
+        return np.array([(right, down) for down, right in product(self.rig.down, self.rig.right)], np.float32)
+
     def depth(self, planes: ArrayLike) -> NDArray[np.float64]:
         return self.near + self.step * np.asarray(planes, float)
 

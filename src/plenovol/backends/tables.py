@@ -35,7 +35,7 @@ class TransferTables:
         self._visible_below = np.concatenate([[0], np.cumsum(fine[:, 3] > 0)]).astype(np.int32)
 
         if maximum:
-            level_of, entries = np.zeros(1, np.uint16), _pack(fine[:, 3], 0, fine[:, :3])
+            level_of, entries = np.zeros(FINE_LEVELS, np.uint16), _pack(fine[:, 3], 0, fine[:, :3])
         else:
             with np.errstate(divide="ignore"):
                 halvings = -np.log2(1 - fine[:, 3]) * (self.step / transfer.unit_distance)

@@ -6,7 +6,7 @@ import numpy as np
 
 from plenovol.kernels.classify import COLOUR_BITS, classify_peak, fine_level, gradient_factor
 from plenovol.kernels.compile import device
-from plenovol.kernels.depth import mean_depth, opacity_depth
+from plenovol.kernels.depth import iso_depth, mean_depth, opacity_depth
 from plenovol.kernels.inputs import DepthRule, Frame, Medium
 from plenovol.kernels.lanes import (
     HUGE,
@@ -92,6 +92,21 @@ def add_sample(
     if rule.mean:
         depth, emphasis = mean_depth(depth, emphasis, place, total(colour) * weight * opacity)
     return Trace(along(trace.colour, colour, weight), trace.light - weight, glint, depth, emphasis)
+
+
+@device
+def add_iso(
+    rule: DepthRule, trace: Trace, places: tuple[Floats, Floats], values: tuple[Floats, Floats]
+) -> Trace:
+    return Trace(
+        trace.colour, trace.light, trace.glint, iso_depth(rule, trace.depth, places, values), trace.emphasis
+    )
+
+
+@device
+def unfinished(rule: DepthRule, trace: Trace, cutoff: float) -> Mask:
+    """An isosurface has a depth even behind something opaque."""
+    return (trace.light > cutoff) | (trace.depth >= NEVER) & (rule.iso < HUGE)
 
 
 @device

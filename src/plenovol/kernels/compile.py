@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import event
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,15 +23,20 @@ _DIGEST = hashlib.sha256(
 
 
 def device(function: Function) -> Function:
-    """Maths that kernels call, inlined into them."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, njit(function, **options, **_OPTIONS))
+    """Maths that kernels call, inlined into them on the CPU or a GPU. From Python it runs as it is written."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def versioned(function: Function) -> Function:
+    function.__qualname__ += f"_{_DIGEST}"
+    return function
 
 
 def kernel(function: Function) -> Function:
     """A loop that Python calls. It runs without the GIL and is cached on disk."""
-    function.__qualname__ += f"_{_DIGEST}"
-    return cast(Function, njit(function, nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS))
+    return cast(
+        Function, njit(versioned(function), nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+    )
 
 
 @cache

@@ -1,12 +1,15 @@
 """The depth heuristics of Martin et al. 2019, section 3.1, one sample at a time. Depths are in planes."""
 
+import numpy as np
+
 from plenovol.kernels.compile import device
-from plenovol.kernels.inputs import DepthRule
+from plenovol.kernels.inputs import DepthRule, Frame
 from plenovol.kernels.lanes import HUGE, TINY, ZERO, Floats, maximum, select
 from plenovol.kernels.maths import mix
 from plenovol.kernels.rays import NEVER
 
 NO_DEPTH = DepthRule(HUGE, HUGE, HUGE, False)
+_INFINITY = np.float32(np.inf)
 
 
 @device
@@ -33,3 +36,8 @@ def iso_depth(
     reached = (depth >= NEVER) & (places[1] > places[0]) & (maximum(values[0], values[1]) >= rule.iso)
     fraction = maximum(rule.iso - values[0], ZERO) / maximum(values[1] - values[0], TINY)
     return select(reached, mix(places[0], places[1], fraction), depth)
+
+
+@device
+def millimetres(frame: Frame, depth: Floats) -> Floats:
+    return select(depth < NEVER, frame.near + depth * frame.step, _INFINITY)

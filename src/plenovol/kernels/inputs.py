@@ -85,3 +85,13 @@ class DepthRule(NamedTuple):
     high: float
     iso: float
     mean: bool
+
+
+class Shifts(NamedTuple):
+    """How each slab moves along one axis for each view along it, as a filter of four taps."""
+
+    pixel: Array  # [slab, view, tap]: the slab's pixel that the tap reads for the tile's first pixel
+    phase: Array  # [slab, view, tap]
+    weight: Array  # [slab, view, tap]
+    tilt: Array  # [slab, view]: the view's slope, less that of the key view
+    phases: int

@@ -8,6 +8,7 @@ from plenovol.kernels.lanes import (
     ONE,
     TINY,
     ZERO,
+    Array,
     Floats,
     Integers,
     Triple,
@@ -98,3 +99,9 @@ def unpack_colour(word: Integers, bits: int) -> Triple:
         to_float(word >> bits & most) * scale,
         to_float(word >> 2 * bits) * scale,
     )
+
+
+@device
+def store_pixel(pixels: Array, pixel: int, word: int) -> None:
+    for channel in range(3):
+        pixels[3 * pixel + channel] = (word >> 8 * channel) & 255

@@ -1,10 +1,13 @@
-"""Reading a picture between its pixels."""
+"""The per-pixel maths of warping: where a pixel lands, and reading a picture between its pixels."""
 
 from typing import NamedTuple
+
+import numpy as np
 
 from plenovol.kernels.compile import device
 from plenovol.kernels.lanes import (
     HALF,
+    HUGE,
     ZERO,
     Array,
     Floats,
@@ -16,6 +19,8 @@ from plenovol.kernels.lanes import (
     truncate,
 )
 from plenovol.kernels.maths import clamp, mix
+
+_WIDEST_GAP = 12  # pixels searched on each side
 
 
 class Picture(NamedTuple):
@@ -47,3 +52,25 @@ def colour_at(picture: Picture, x: Floats, y: Floats) -> Integers:
     if not picture.stretch:
         word = select((x >= inner_x) & (x <= inner_x) & (y >= inner_y) & (y <= inner_y), word, 0)
     return word
+
+
+@device
+def landing(x: Floats, y: Floats, size: tuple[int, int]) -> Integers:
+    """The flat index of the pixel nearest (x, y), or one past the last if that is outside."""
+    x, y = x + HALF, y + HALF
+    inside = (x >= ZERO) & (x < np.float32(size[0])) & (y >= ZERO) & (y < np.float32(size[1]))
+    return select(inside, truncate(x) + truncate(y) * size[0], size[0] * size[1])
+
+
+@device
+def across_gap(row: Array, x: int, otherwise: float) -> float:
+    """`row[x]`, or a ramp between the nearest disparities if nothing landed there: it stretches the edge."""
+    left = right = x
+    while row[left] <= -HUGE and left > max(x - _WIDEST_GAP, 0):
+        left -= 1
+    while row[right] <= -HUGE and right < min(x + _WIDEST_GAP, len(row) - 1):
+        right += 1
+    if row[left] <= -HUGE or row[right] <= -HUGE or left == right:
+        found = max(row[left], row[right])
+        return found if found > -HUGE else otherwise
+    return mix(row[left], row[right], np.float32(x - left) / np.float32(right - left))

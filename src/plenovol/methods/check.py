@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol.backends.cpu import CpuBackend, Views
+from plenovol.backends.backend import Backend, Views
 from plenovol.backends.slabs import Tile
 from plenovol.backends.staging import Shot
 from plenovol.kernels.cpu.packet import SIDE
@@ -31,13 +31,13 @@ class Probes:
 
     def __init__(
         self,
-        backend: CpuBackend,
+        backend: Backend,
         shot: Shot,
         tiles: Sequence[Tile],
         count: int = PROBES,
         attention: NDArray[np.float64] | None = None,
     ) -> None:
-        rig = shot.rig
+        self._backend, rig = backend, shot.rig
         (width, height), (rows, columns) = rig.camera.size, rig.shape
         boxes = np.array(tiles)
         self.shares = boxes[:, 2] * boxes[:, 3] / (width * height)
@@ -65,7 +65,7 @@ class Probes:
 
     def errors(self, views: Views) -> NDArray[np.float64]:
         """Each probe's mean square error."""
-        difference = (views.reshape(-1, 3).take(self._pixels, axis=0) - self._truth) * self._inside[..., None]
+        difference = (self._backend.read(views, self._pixels) - self._truth) * self._inside[..., None]
         return np.einsum("pyxc,pyxc->p", difference, difference) / (3.0 * self._inside.sum(axis=(1, 2)))
 
     def tile_sums(self, values: NDArray[Any]) -> NDArray[np.float64]:

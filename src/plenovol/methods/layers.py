@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from plenovol.backends.cpu import CpuBackend, Views
+from plenovol.backends.backend import Backend, Views
 from plenovol.backends.slabs import Stack, Tile
 from plenovol.backends.staging import Shot
 from plenovol.methods.plans import Plan, Planner
@@ -13,9 +13,7 @@ from plenovol.methods.stopwatch import Stopwatch
 class Canvas:
     """The views of a shot, and the plan that each tile was last drawn with."""
 
-    def __init__(
-        self, backend: CpuBackend, shot: Shot, views: Views, quality: float, watch: Stopwatch
-    ) -> None:
+    def __init__(self, backend: Backend, shot: Shot, views: Views, quality: float, watch: Stopwatch) -> None:
         self.backend, self.shot, self.views, self.watch = backend, shot, views, watch
         self.planner = Planner(shot, quality)
         self.tiles = self.planner.tiles

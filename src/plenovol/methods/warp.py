@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from plenovol import checks
-from plenovol.backends.cpu import CpuBackend, Views
-from plenovol.backends.slabs import Tile
+from plenovol.backends.backend import Backend, Views
 from plenovol.backends.staging import Stage, aim
 from plenovol.camera import Camera
 from plenovol.errors import InputError
@@ -25,7 +24,7 @@ def eye_depth(z_buffer: ArrayLike, near: float, far: float) -> NDArray[np.float6
 
 
 def colour_and_depth(
-    backend: CpuBackend, stage: Stage, camera: Camera, warp: Warp
+    backend: Backend, stage: Stage, camera: Camera, warp: Warp
 ) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
     """One view and, from the same pass, its eye depth in mm: infinite where the heuristic finds none."""
     if warp.heuristic == "MeanDepth":
@@ -37,13 +36,11 @@ def colour_and_depth(
         rule = NO_DEPTH._replace(iso=np.float32(stage.grid.stored(iso)))
     else:
         rule = NO_DEPTH._replace(low=np.float32(warp.thresholds[0]), high=np.float32(warp.thresholds[1]))
-    views, depth = np.empty((1, 1, *camera.size[::-1], 3), np.uint8), np.empty(camera.size[::-1], np.float32)
-    backend.cast(aim(stage, Rig(camera)), views, [Tile(0, 0, *camera.size)], rule=rule, depths=depth)
-    return views[0, 0], depth
+    return backend.look(aim(stage, Rig(camera)), rule)
 
 
 def warp_to_rig(
-    backend: CpuBackend, image: NDArray[np.uint8], depth: NDArray[Any], rig: Rig, warp: Warp, views: Views
+    backend: Backend, image: NDArray[np.uint8], depth: NDArray[Any], rig: Rig, warp: Warp, views: Views
 ) -> None:
     """Fill `views` from the camera's own `image` and eye `depth`."""
     parallax = rig.parallax(
@@ -57,7 +54,7 @@ def warp_to_rig(
 
 
 def warp_by_disparity(
-    backend: CpuBackend,
+    backend: Backend,
     image: NDArray[np.uint8],
     disparity: NDArray[Any],
     across: ArrayLike,

@@ -1,15 +1,14 @@
 """Ray casting patches of views."""
 
-import numpy as np
-
 from plenovol.kernels.blending import CUTOFF, over_background
 from plenovol.kernels.compile import device, kernel
 from plenovol.kernels.cpu.march import march
-from plenovol.kernels.cpu.packet import SIDE, lane, lane_numbers, spread, square_at, store_pixel
+from plenovol.kernels.cpu.packet import SIDE, lane, lane_numbers, spread, square_at
+from plenovol.kernels.depth import millimetres
 from plenovol.kernels.inputs import DepthRule, Frame, Medium
-from plenovol.kernels.lanes import ONE, Array, Triple, fetch, minimum, select, to_float
-from plenovol.kernels.maths import WHITE, pack_colour
-from plenovol.kernels.rays import NEVER, make_ray
+from plenovol.kernels.lanes import ONE, Array, Triple, fetch, minimum, to_float
+from plenovol.kernels.maths import WHITE, pack_colour, store_pixel
+from plenovol.kernels.rays import make_ray
 
 
 @device
@@ -56,7 +55,7 @@ def cast_patches(
                 work[patch] += steps
                 behind = _read_square(pixels, first, stride, width, height) if overlay else background
                 words = pack_colour(over_background(medium, trace.colour, trace.light, behind))
-                depth = select(trace.depth < NEVER, frame.near + trace.depth * frame.step, np.inf)
+                depth = millimetres(frame, trace.depth)
                 for row in range(height):
                     for column in range(width):
                         store_pixel(pixels, first + row * stride + column, lane(words, row * SIDE + column))

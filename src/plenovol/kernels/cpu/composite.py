@@ -1,14 +1,12 @@
 """Views from slabs: shift each slab, and blend them front to back."""
 
-from typing import NamedTuple
-
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from plenovol.kernels.blending import CUTOFF, over_background
 from plenovol.kernels.compile import device, kernel
 from plenovol.kernels.cpu.packet import SIDE, load_row, spread, store_pixels, store_row
 from plenovol.kernels.cpu.sweep import Slabs
-from plenovol.kernels.inputs import Medium
+from plenovol.kernels.inputs import Medium, Shifts
 from plenovol.kernels.lanes import ONE, ZERO, Array, Floats, any_ray, maximum
 from plenovol.kernels.maths import pack_colour
 from plenovol.kernels.simd import WIDTH
@@ -17,16 +15,6 @@ GUARD = 2 * WIDTH  # zeros on each side of a filtered run, for taps that reach p
 LINE = 64 * WIDTH + 2 * GUARD + WIDTH  # floats in one channel of a filtered line
 LINE_CHANNELS = 5
 _GLINT_X, _GLINT_Y = 4, 5
-
-
-class Shifts(NamedTuple):
-    """How each slab moves along one axis for each view along it, as a filter of four taps."""
-
-    pixel: Array  # [slab, view, tap]: the slab's pixel that the tap reads for the tile's first pixel
-    phase: Array  # [slab, view, tap]
-    weight: Array  # [slab, view, tap]
-    tilt: Array  # [slab, view]: the view's slope, less that of the key view
-    phases: int
 
 
 @device

@@ -6,15 +6,23 @@ its own, whose turns are independent and overlap in the processor.
 
 import numpy as np
 
-from plenovol.kernels.blending import Trace, add_peak, add_sample, merge, needs_gradient, start_trace
+from plenovol.kernels.blending import (
+    Trace,
+    add_iso,
+    add_peak,
+    add_sample,
+    merge,
+    needs_gradient,
+    start_trace,
+    unfinished,
+)
 from plenovol.kernels.classify import classify_step, entry_between, level, nearest_fine
 from plenovol.kernels.compile import device
 from plenovol.kernels.cpu.packet import stack_array
-from plenovol.kernels.depth import iso_depth
 from plenovol.kernels.inputs import DepthRule, Frame, Medium
 from plenovol.kernels.lanes import HUGE, ONE, ZERO, Array, Floats, any_ray, to_float, truncate
 from plenovol.kernels.maths import mix
-from plenovol.kernels.rays import NEVER, Ray, cell_at, place_on, plane_range, skip_empty
+from plenovol.kernels.rays import Ray, cell_at, place_on, plane_range, skip_empty
 from plenovol.kernels.sampling import gradient_in, value_in
 
 _STRETCH = 8  # steps taken between looks for empty space
@@ -115,9 +123,7 @@ def march(
     plane, last = plane_range(ray, planes[0], planes[1])
     sampled, steps, work = -ONE, 0, 0
     while plane < last:
-        plane = skip_empty(
-            medium, ray, plane, last, (trace.light > cutoff) | (trace.depth >= NEVER) & (rule.iso < HUGE)
-        )
+        plane = skip_empty(medium, ray, plane, last, unfinished(rule, trace, cutoff))
         if plane >= last:
             break
         places[0], values[0] = places[steps], values[steps]
@@ -135,9 +141,6 @@ def march(
         work += count if medium.light.lit else 0
         trace = _blend(medium, frame, ray, rule, trace, samples, count)
         for step in range(steps if rule.iso < HUGE else 0):
-            depth = iso_depth(
-                rule, trace.depth, (places[step], places[step + 1]), (values[step], values[step + 1])
-            )
-            trace = Trace(trace.colour, trace.light, trace.glint, depth, trace.emphasis)
+            trace = add_iso(rule, trace, (places[step], places[step + 1]), (values[step], values[step + 1]))
     # A leap made after a ray went dark did not look ahead for that ray.
     return trace, planes[1] if any_ray(trace.light <= cutoff) else plane, work

@@ -11,6 +11,7 @@ from numba.extending import intrinsic
 from plenovol.kernels import simd
 from plenovol.kernels.compile import device
 from plenovol.kernels.lanes import Array, Floats, Integers, to_float
+from plenovol.kernels.maths import store_pixel
 from plenovol.kernels.simd import FLOATS, INDEX, INTEGERS, WIDTH
 
 SIDE = 4
@@ -99,12 +100,6 @@ def _store_three_bytes(_: Any, array: Any, index: Any, words: Any) -> Typed:
         builder.store(kept, _address(context, builder, array, *values[:2], kept.type), align=1)
 
     return types.none(array, types.intp, INTEGERS), emit
-
-
-@device
-def store_pixel(pixels: Array, pixel: int, word: int) -> None:
-    for channel in range(3):
-        pixels[3 * pixel + channel] = (word >> 8 * channel) & 255
 
 
 @device

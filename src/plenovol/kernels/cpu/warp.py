@@ -7,9 +7,10 @@ with room for a whole packet after the last pixel.
 import numpy as np
 
 from plenovol.kernels.compile import kernel
-from plenovol.kernels.cpu.packet import lane, lane_numbers, load_row, spread, store_pixel, store_pixels
-from plenovol.kernels.lanes import HALF, HUGE, ZERO, Array, select, to_float, truncate
-from plenovol.kernels.resample import Picture, colour_at
+from plenovol.kernels.cpu.packet import lane, lane_numbers, load_row, spread, store_pixels, store_row
+from plenovol.kernels.lanes import HALF, HUGE, Array, any_ray, to_float
+from plenovol.kernels.maths import store_pixel
+from plenovol.kernels.resample import Picture, across_gap, colour_at, landing
 from plenovol.kernels.simd import WIDTH
 
 
@@ -44,37 +45,27 @@ def warp_forward(
 
 @kernel
 def project_disparity(
-    disparity: Array, lever: tuple[float, float], size: tuple[int, int], seen: Array
+    disparity: Array, lever: tuple[float, float], size: tuple[int, int], nearest: Array, seen: Array
 ) -> None:
-    """The view's own disparity: the nearest point that lands on each pixel, and a ramp across each gap."""
+    """The view's own disparity, into `seen`: that of the nearest point that lands on each pixel."""
     width, height = size
-    spare = width * height
-    for pixel in range(len(seen)):
-        seen[pixel] = -HUGE
+    for pixel in range(len(nearest)):
+        nearest[pixel] = -HUGE
     for y in range(height):
         for x in range(0, width, WIDTH):
             shift = load_row(disparity, y * width + x)
-            to_x, to_y = to_float(lane_numbers() + x) + HALF - shift * lever[0], HALF + y - shift * lever[1]
-            lands = (to_x >= ZERO) & (to_x < width) & (to_y >= ZERO) & (to_y < height)
-            targets = select(lands, truncate(to_x) + truncate(to_y) * width, spare)
+            targets = landing(to_float(lane_numbers() + x) - shift * lever[0], y - shift * lever[1], size)
             for offset in range(min(WIDTH, width - x)):
                 target = np.uint32(lane(targets, offset))
-                seen[target] = max(seen[target], disparity[np.uint32(y * width + x + offset)])
+                nearest[target] = max(nearest[target], disparity[np.uint32(y * width + x + offset)])
     for y in range(height):
-        row, x = seen[y * width : (y + 1) * width], 0
-        while x < width:
-            start = x
-            while x < width and row[x] == -HUGE:
-                x += 1
-            if x > start:
-                left = row[start - 1] if start > 0 else row[x] if x < width else disparity[y * width]
-                right = row[x] if x < width else left
-                for gap in range(start, x):
-                    row[gap] = left + (right - left) * (gap - start + 1) / (x - start + 1)
-                if x - start > width // 8:
-                    for gap in range(start, x):
-                        row[gap] = disparity[y * width + gap]
-            x += 1
+        row = nearest[y * width : (y + 1) * width]
+        for x in range(0, width, WIDTH):
+            landed = load_row(row, x)
+            store_row(seen, y * width + x, landed)
+            if any_ray(landed <= -HUGE):
+                for column in range(x, min(x + WIDTH, width)):
+                    seen[y * width + column] = across_gap(row, column, disparity[y * width + column])
 
 
 @kernel

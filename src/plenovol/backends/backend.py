@@ -1,0 +1,63 @@
+"""What the methods ask of a device."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plenovol.backends.slabs import Stack, Tile
+from plenovol.backends.staging import Shot
+from plenovol.kernels.inputs import DepthRule
+from plenovol.settings import Warp
+
+Views: TypeAlias = Any  # uint8 [row, column, y, x, rgb], in the device's own memory
+Pixels = NDArray[np.uint8]
+
+
+class Backend(Protocol):
+    name: str
+
+    def blank(self, rows: int, columns: int, width: int, height: int) -> Views: ...
+
+    def download(self, views: Views) -> Pixels: ...
+
+    def read(self, views: Views, indices: NDArray[np.int64]) -> Pixels:
+        """The colours [..., rgb] at flat pixel indices."""
+
+    def look(self, shot: Shot, rule: DepthRule) -> tuple[Pixels, NDArray[np.float32]]:
+        """The only view of a shot, and its eye depths in mm."""
+
+    def cast(
+        self,
+        shot: Shot,
+        views: Views,
+        tiles: Sequence[Tile],
+        overlay_planes: int | None = None,
+        faint: float = 0.0,
+    ) -> None:
+        """Ray cast `tiles` of every view; or only the first `overlay_planes`, over what the views hold.
+
+        Neighbouring samples whose joint opacity is under `faint` may share one shading.
+        """
+
+    def probe(
+        self, shot: Shot, eyes: NDArray[np.float32], corners: NDArray[np.int64]
+    ) -> tuple[Pixels, NDArray[np.int64]]:
+        """True pixels [probe, 4, 4, rgb] from each eye, starting at its corner, and the steps that each took."""
+
+    def layers(self, shot: Shot, views: Views, jobs: Sequence[tuple[Stack, Tile]]) -> None:
+        """Draw each tile of the views that its stack serves."""
+
+    def warp(
+        self,
+        image: Pixels,
+        disparity: NDArray[Any],
+        across: NDArray[Any],
+        down: NDArray[Any],
+        warp: Warp,
+        views: Views,
+    ) -> None:
+        """In view (row, column), a point moves left by its disparity times `across[column]`, and likewise up."""
+
+    def enlarge(self, small: Views, views: Views) -> None: ...
