@@ -24,27 +24,33 @@ Path = Sequence[tuple[float, float, float, float]]  # x, y, z and radius along a
 
 _LOW, _HIGH = np.array([-128.0, -80.0, -112.0]), np.array([128.0, 64.0, 112.0])
 _CENTRE = np.array([-8.0, 6.0, -36.0])  # every point of the heart's surface can be seen from here
+_HILUM = np.array([0.0, -20.0, 15.0])  # small vessels fan out from here
 _MIN_SIZE, _MAX_SIZE = 32, 768
 _STEP = 3.0  # mm between the nodes of a vessel
 
-_WALL, _LEFT_BLOOD, _CORONARY, _RIGHT_BLOOD, _LUNG_ARTERY = 220, 600, 1200, -400, -900
+_WALL, _LEFT_BLOOD, _LUNG_VEIN, _CORONARY, _RIGHT_BLOOD, _LUNG_ARTERY = 150, 450, 800, 3200, -450, -1100
+# Opacity peaks just short of the value of blood, which turns chambers and wide vessels into glass shells.
 _TRANSFER = TransferFunction(
     [
-        (-900, 0.55, 0.95, 1.00, 0.95),
-        (-450, 0.30, 0.80, 1.00, 0.90),
-        (-400, 0.10, 0.45, 0.95, 0.50),
-        (-200, 0.10, 0.50, 1.00, 0.25),
-        (-100, 0.10, 0.50, 1.00, 0.00),
-        (40, 1.00, 0.55, 0.55, 0.00),
-        (220, 1.00, 0.62, 0.60, 0.09),
-        (260, 0.95, 0.15, 0.20, 0.09),
-        (400, 0.95, 0.12, 0.16, 0.70),
-        (600, 1.00, 0.25, 0.20, 0.70),
-        (700, 1.00, 0.80, 0.35, 0.95),
-        (1200, 1.00, 0.95, 0.70, 1.00),
+        (-1100, 0.45, 0.90, 1.00, 0.95),
+        (-560, 0.20, 0.70, 1.00, 0.90),
+        (-460, 0.10, 0.45, 1.00, 0.008),
+        (-440, 0.10, 0.45, 1.00, 0.008),
+        (-300, 0.16, 0.62, 1.00, 0.50),
+        (-170, 0.10, 0.45, 1.00, 0.00),
+        (30, 1.00, 0.50, 0.55, 0.00),
+        (150, 1.00, 0.62, 0.66, 0.13),
+        (190, 1.00, 0.20, 0.25, 0.05),
+        (320, 1.00, 0.16, 0.22, 0.62),
+        (440, 1.00, 0.20, 0.15, 0.02),
+        (460, 1.00, 0.20, 0.15, 0.02),
+        (540, 0.95, 0.20, 0.25, 0.70),
+        (800, 1.00, 0.38, 0.38, 0.70),
+        (860, 1.00, 0.86, 0.40, 0.99),
+        (3200, 1.00, 0.97, 0.70, 1.00),
     ]
 )
-_LIGHTING = Lighting(ambient=0.3, diffuse=0.85, specular=0.35, shininess=24, direction=(0.4, 0.5, 0.8))
+_LIGHTING = Lighting(ambient=0.3, diffuse=0.95, specular=1.0, shininess=30, direction=(0.4, 0.5, 0.8))
 
 # fmt: off
 _LEFT_CHAMBERS: list[Path] = [
@@ -64,24 +70,28 @@ _LEFT_VESSELS: list[Path] = [
     [(-12, -18, 64, 6), (-18, -16, 84, 4.2), (-29, -12, 96, 3.4), (-48, -8, 99, 2.5)],
 ]
 _RIGHT_VESSELS: list[Path] = [
-    [(-2, 28, -22, 13), (-11, 27, 4, 12), (-18, 14, 24, 12), (-16, -6, 32, 11)],  # pulmonary trunk
+    [(-2, 28, -22, 13), (-11, 27, 4, 12), (-17, 15, 23, 11.5), (-21, -4, 34, 10), (-38, -17, 36, 8),
+     (-56, -22, 28, 6)],  # pulmonary trunk
+    [(-17, 10, 25, 10), (-6, -8, 29, 9), (18, -15, 28, 8), (52, -18, 26, 6.5)],
     [(36, 2, -20, 13), (40, 0, 14, 9), (39, 0, 46, 8), (40, 2, 66, 6.5), (50, 4, 82, 4), (64, 2, 88, 2.5)],
     [(34, 2, -40, 13), (30, -10, -68, 10), (26, -16, -100, 8)],  # the two venae cavae
 ]
 _LUNG_ARTERIES: list[Path] = [
-    [(-16, -6, 32, 10), (-36, -16, 36, 8), (-56, -22, 28, 5.5), (-72, -28, 6, 3.6), (-84, -32, -26, 2.4)],
-    [(-16, -6, 32, 10), (14, -14, 28, 9), (52, -18, 26, 6), (68, -22, 4, 3.8), (78, -26, -28, 2.4)],
+    [(-54, -22, 30, 4.6), (-72, -28, 6, 3.2), (-84, -32, -26, 2)],
+    [(-54, -22, 30, 4), (-64, -24, 44, 2.8), (-68, -26, 62, 1.8)],
+    [(52, -18, 26, 5), (68, -22, 4, 3.4), (78, -26, -28, 2)],
+    [(52, -18, 26, 4), (63, -22, 42, 2.8), (68, -26, 62, 1.8)],
 ]
 _LUNG_VEINS: list[Path] = [
-    [(-22, -28, 4, 8), (-48, -16, 12, 5), (-68, -8, 26, 3.4), (-78, -8, 48, 2.2)],
-    [(-22, -30, -2, 8), (-52, -36, -8, 4.5), (-80, -26, -26, 3), (-94, -14, -46, 2.2)],
-    [(10, -28, 2, 8), (44, -18, 8, 5), (66, -8, 22, 3.4), (76, -8, 46, 2.2)],
-    [(10, -30, -4, 8), (46, -32, -12, 4.5), (72, -18, -28, 3), (86, -8, -48, 2.2)],
+    [(-34, -24, 6, 5), (-52, -15, 14, 3.6), (-68, -8, 26, 2.6), (-78, -8, 48, 1.7)],
+    [(-34, -32, -2, 5), (-56, -36, -9, 3.6), (-80, -26, -26, 2.6), (-94, -14, -46, 1.7)],
+    [(22, -26, 3, 5), (46, -18, 8, 3.6), (66, -8, 22, 2.6), (76, -8, 46, 1.7)],
+    [(22, -31, -6, 5), (48, -32, -12, 3.6), (72, -18, -28, 2.6), (86, -8, -48, 1.7)],
 ]
 _CORONARIES: list[Path] = [
-    [(-14, 0, 4, 2.6), (-32, 18, -4, 2.5), (-34, 36, -28, 2.1), (-40, 44, -56, 1.6), (-54, 40, -78, 1.1)],
-    [(-32, 12, -2, 2.2), (-46, -6, -10, 2), (-48, -24, -30, 1.7), (-26, -30, -54, 1.2)],
-    [(10, 20, 0, 2.5), (22, 30, -18, 2.3), (28, 32, -44, 2), (20, 16, -66, 1.7), (-14, 4, -74, 1.2)],
+    [(-14, 0, 4, 1.9), (-32, 18, -4, 1.8), (-34, 36, -28, 1.5), (-40, 44, -56, 1.1), (-54, 40, -78, 0.7)],
+    [(-32, 12, -2, 1.6), (-46, -6, -10, 1.4), (-48, -24, -30, 1.1), (-26, -30, -54, 0.8)],
+    [(10, 20, 0, 1.8), (22, 30, -18, 1.6), (28, 32, -44, 1.4), (20, 16, -66, 1.1), (-14, 4, -74, 0.8)],
 ]
 # fmt: on
 
@@ -102,11 +112,11 @@ def heart(size: int = 256, seed: int = 0) -> Scene:
     grid.fill(box, right, _RIGHT_BLOOD)
     grid.draw(_trunks(_LEFT_VESSELS), _LEFT_BLOOD)
     grid.draw(_trunks(_RIGHT_VESSELS), _RIGHT_BLOOD)
-    grid.draw(_branch(_trunks(_LUNG_ARTERIES), _lung_points(rng)), _LUNG_ARTERY)
-    grid.draw(_branch(_trunks(_LUNG_VEINS), _lung_points(rng)), _LEFT_BLOOD)
-    surface = _onto_heart(_CENTRE + rng.normal(size=(900, 3)))
+    grid.draw(_branch(_trunks(_LUNG_ARTERIES), _lung_points(rng), 0.55), _LUNG_ARTERY)
+    grid.draw(_branch(_trunks(_LUNG_VEINS), _lung_points(rng), 0.55), _LUNG_VEIN)
+    surface = _onto_heart(_CENTRE + rng.normal(size=(1500, 3)))
     ventricles = surface[(surface - _CENTRE) @ (0.55, -0.45, 0.7) < 18]
-    grid.draw(_branch(_trunks(_CORONARIES, _onto_heart), ventricles, _onto_heart), _CORONARY)
+    grid.draw(_branch(_trunks(_CORONARIES, _onto_heart), ventricles, 0.25, _onto_heart), _CORONARY)
     return Scene(grid.volume(), _TRANSFER, _LIGHTING)
 
 
@@ -193,7 +203,7 @@ def _onto_heart(points: Array) -> Array:
 
 
 def _lung_points(rng: np.random.Generator) -> Array:
-    ball = rng.uniform(-1, 1, (2600, 3))
+    ball = rng.uniform(-1, 1, (1900, 3))
     ball = ball[np.linalg.norm(ball, axis=1) < 1]
     points = ball * (40, 48, 90) + (80, -22, 2)
     points[:, 0] -= 14 * ball[:, 2]  # lungs lean together at the top
@@ -212,9 +222,10 @@ def _trunks(paths: Sequence[Path], place: Callable[[Array], Array] = np.asarray)
     return np.array(capsules)
 
 
-def _branch(trunks: Array, targets: Array, place: Callable[[Array], Array] = np.asarray) -> Array:
-    """Add twigs that reach for `targets`: each pulls on its nearest node until one arrives."""
-    nodes, headings = trunks[:, 1, :3], (trunks[:, 1] - trunks[:, 0])[:, :3] / _STEP
+def _branch(trunks: Array, targets: Array, tip: float, place: Callable[[Array], Array] = np.asarray) -> Array:
+    """Add twigs, of radius `tip` at their ends. Each target pulls on its nearest node until one arrives."""
+    buds = trunks[::-5]
+    nodes, headings = buds[:, 1, :3], (buds[:, 1] - buds[:, 0])[:, :3] / _STEP
     parents = np.arange(len(nodes))
     for _ in range(40):
         gaps, nearest = KDTree(nodes).query(targets)
@@ -225,15 +236,16 @@ def _branch(trunks: Array, targets: Array, place: Callable[[Array], Array] = np.
         pulls = np.zeros_like(nodes)
         np.add.at(pulls, nearest, (targets - nodes[nearest]) / gaps[:, None])
         growing = np.unique(nearest)
-        ahead = _unit(_unit(pulls[growing]) + 0.7 * headings[growing])
+        outwards = _unit(nodes[growing] - _HILUM)
+        ahead = _unit(_unit(pulls[growing]) + 0.6 * headings[growing] + 0.35 * outwards)
         nodes = np.vstack([nodes, place(nodes[growing] + _STEP * ahead)])
         headings, parents = np.vstack([headings, ahead]), np.concatenate([parents, growing])
 
     # A vessel widens with the length of all that it feeds.
-    twigs, fed = np.arange(len(trunks), len(nodes)), np.ones(len(nodes))
+    twigs, fed = np.arange(len(buds), len(nodes)), np.ones(len(nodes))
     for twig in twigs[::-1]:
         fed[parents[twig]] += fed[twig]
-    radii = 0.45 * fed[twigs, None] ** 0.27
+    radii = tip * fed[twigs, None] ** 0.24
     ends = [np.hstack([nodes[end], radii]) for end in (parents[twigs], twigs)]
     return np.concatenate([trunks, np.stack(ends, axis=1)])
 
