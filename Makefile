@@ -1,0 +1,44 @@
+# Every target sets up what it needs. PYTHON must be 3.11 or newer.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PINS := requirements-dev.txt
+LOCKER := build/lock
+CODE := src tests benchmarks tools
+
+.PHONY: demo test lint pictures lock
+
+demo: $(VENV)/.product
+	$(BIN)/plenovol demo
+
+test: $(VENV)/.development
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.development
+	$(BIN)/ruff check $(CODE)
+	$(BIN)/ruff format --check $(CODE)
+	$(BIN)/mypy src
+
+pictures: $(VENV)/.product
+	$(BIN)/python tools/readme_pictures.py docs/images
+
+# Keeps the pins that still fit pyproject.toml; `make lock LOCK_OPTIONS=--upgrade` renews them all.
+lock:
+	$(PYTHON) -m venv $(LOCKER)
+	$(LOCKER)/bin/python -m pip install --quiet uv
+	$(LOCKER)/bin/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --quiet \
+		--no-annotate --custom-compile-command "make lock" --output-file $(PINS) $(LOCK_OPTIONS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: $(PINS) pyproject.toml | $(BIN)/pip
+	@echo "Installing plenovol into $(VENV)"
+	$(BIN)/python -m pip install --quiet --constraint $(PINS) --editable .
+	@touch $@
+
+$(VENV)/.development: $(VENV)/.product
+	@echo "Installing the development tools into $(VENV)"
+	$(BIN)/python -m pip install --quiet --constraint $(PINS) --editable ".[dev]"
+	@touch $@
