@@ -4,14 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from plenovol.analysis.epipolar import epipolar as epipolar
+    from plenovol.analysis.refocus import focal_stack as focal_stack
+    from plenovol.analysis.refocus import refocus as refocus
     from plenovol.camera import Camera as Camera
     from plenovol.display import Display as Display
     from plenovol.errors import InputError as InputError
+    from plenovol.evaluation.scores import evaluate as evaluate
     from plenovol.framing import frame as frame
     from plenovol.job import render as render
     from plenovol.job import render_frames as render_frames
     from plenovol.lightfield import LightField as LightField
     from plenovol.looks.choose import choose_look as choose_look
+    from plenovol.readers.fields.load import load_light_field as load_light_field
     from plenovol.readers.load import load_volume as load_volume
     from plenovol.recipe import Recipe as Recipe
     from plenovol.recipe_file import load_recipe as load_recipe
@@ -23,6 +28,7 @@ if TYPE_CHECKING:
     from plenovol.scene import Look as Look
     from plenovol.scene import Scene as Scene
     from plenovol.settings import Warp as Warp
+    from plenovol.synthesis.synthesize import synthesize as synthesize
     from plenovol.transfer import TransferFunction as TransferFunction
     from plenovol.volume import Volume as Volume
     from plenovol.writers.save import save as save
@@ -53,6 +59,12 @@ _HOME = {
     "save": "writers.save",
     "save_animation": "writers.save",
     "save_recipe": "recipe_file",
+    "epipolar": "analysis.epipolar",
+    "focal_stack": "analysis.refocus",
+    "refocus": "analysis.refocus",
+    "evaluate": "evaluation.scores",
+    "load_light_field": "readers.fields.load",
+    "synthesize": "synthesis.synthesize",
 }
 __all__ = list(_HOME)
 

@@ -52,7 +52,29 @@ class LightField:
             raise InputError(f"views must be uint8 [row, column, y, x, 3], not {views.dtype} {views.shape}")
         if self.rig is not None and views.shape[:4] != (*self.rig.shape, *self.rig.camera.size[::-1]):
             raise InputError(f"views of shape {views.shape} do not match the rig")
+        if self.depth is not None and np.shape(self.depth) != views.shape[2:4]:
+            raise InputError(f"a depth map of shape {np.shape(self.depth)} does not match the views")
         vars(self).update(views=views)
+
+    @property
+    def centre(self) -> tuple[int, int]:
+        """Row and column of the camera's own view, or else of the middle one."""
+        rows, columns = self.views.shape[:2]
+        return (self.rig and self.rig.reference) or (rows // 2, columns // 2)
+
+    @property
+    def disparity(self) -> NDArray[np.float32]:
+        """Pixels [y, x] that the camera's view moves left per column; NaN where it saw nothing."""
+        if self.depth is None or self.rig is None:
+            raise InputError(
+                "this light field has no depth map: render it with depth=True, and keep it as .npz"
+            )
+        return self.rig.disparity(np.where(np.isfinite(self.depth), self.depth, np.nan)).astype(np.float32)
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        from plenovol.analysis.notebook import display_bundle
+
+        return display_bundle(self)
 
     def __repr__(self) -> str:
         return f"LightField({self.summary()})"

@@ -1,6 +1,7 @@
 """How far one light field is from another."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +11,16 @@ from plenovol.resources import in_parallel
 
 IDENTICAL = 100.0  # dB given to a view with no error, as Martin et al. 2019 do
 
-Image = NDArray[np.uint8]
+Image = NDArray[Any]  # [y, x, channel], from 0 to 255
+
+
+def luma(image: Image) -> Image:
+    """Studio-range Y of ITU-R BT.601, unrounded: MATLAB's `rgb2ycbcr`."""
+    return image @ np.array([[65.481], [128.553], [24.966]], np.float32) / 255 + 16
 
 
 def psnr(image: Image, truth: Image, mask: NDArray[np.bool_] | None = None) -> float:
-    """Over RGB with peak 255, and over the pixels in `mask` if there is one."""
+    """Over all channels with peak 255, and over the pixels in `mask` if there is one."""
     difference = np.subtract(image, truth, dtype=np.float32)
     if mask is not None:
         difference = difference[mask]
@@ -22,15 +28,29 @@ def psnr(image: Image, truth: Image, mask: NDArray[np.bool_] | None = None) -> f
     return float(10 * np.log10(255**2 / error)) if error else IDENTICAL
 
 
-def ssim(image: Image, truth: Image) -> float:
-    """Gaussian window of sigma 1.5, population covariance, mean over R, G and B (Wang et al. 2004)."""
+def ssim(image: Image, truth: Image, sample_covariance: bool = False) -> float:
+    """Gaussian window of sigma 1.5, population covariance, mean over channels (Wang et al. 2004)."""
     from skimage.metrics import structural_similarity
 
     if min(image.shape[:2]) < 11:
         raise InputError("SSIM needs views of at least 11 x 11 pixels")
     pair = image.astype(np.float32), truth.astype(np.float32)
-    options = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": False}
+    options = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": sample_covariance}
     return float(structural_similarity(*pair, data_range=255, channel_axis=-1, **options))
+
+
+def flip(image: Image, truth: Image) -> float:
+    """Mean LDR FLIP error at 67 pixels per degree, from 0 to 1 (Andersson et al. 2020)."""
+    from flip_evaluator import evaluate
+
+    pair = (np.ascontiguousarray(picture, np.float32) / 255 for picture in (truth, image))
+    return float(evaluate(*pair, "LDR", applyMagma=False, parameters={})[1])
+
+
+def check_comparable(views: Image, truth: Image) -> None:
+    if views.shape != truth.shape:
+        first, second = ("{0}x{1} views of {3}x{2}".format(*each.shape) for each in (views, truth))
+        raise InputError(f"the light fields differ in shape: {first} and {second}")
 
 
 @dataclass(frozen=True)
@@ -45,8 +65,7 @@ class Quality:
 
 def quality(views: Image, truth: Image, reference: tuple[int, int] | None = None) -> Quality:
     """Score `views` [row, column, y, x, rgb], leaving out the `reference` view."""
-    if views.shape != truth.shape:
-        raise InputError(f"the light fields differ in shape: {views.shape} and {truth.shape}")
+    check_comparable(views, truth)
 
     def score(view: tuple[int, ...]) -> tuple[float, float, float]:
         pair = views[view], truth[view]

@@ -11,7 +11,18 @@ from typing import NoReturn
 from plenovol.errors import InputError
 
 # Each is a module here with a docstring, `add_arguments(parser)` and `run(arguments)`.
-COMMANDS: tuple[str, ...] = ("demo", "render", "cast", "info", "benchmark")
+COMMANDS: tuple[str, ...] = (
+    "demo",
+    "render",
+    "cast",
+    "synthesize",
+    "convert",
+    "refocus",
+    "epipolar",
+    "evaluate",
+    "info",
+    "benchmark",
+)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -10,6 +10,7 @@ LOOPS = (".gif", ".webp")
 VIDEOS = (".mp4", ".mov")
 MOVIES = LOOPS + VIDEOS
 FOLDER = ("",)
+NUMBERS = (".pfm", ".tif", ".tiff", ".npy")
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,44 @@ FORMATS = {
     ),
     "rgbd": Format(
         "colour and depth, side by side", STILLS + VIDEOS, "displays.rgbd.rgbd", "picture", depth=True
+    ),
+    "field": Format(
+        "views, cameras and depth in one file", (".npz",), "writers.data.archive.write_archive", least=1
+    ),
+    "views": Format(
+        "a folder with a PNG per view",
+        FOLDER,
+        "writers.data.folder.write_views",
+        "folder",
+        check="writers.data.folder.check_views",
+    ),
+    "hci": Format(
+        "a folder in the HCI benchmark's layout",
+        FOLDER,
+        "writers.data.hci.write_hci",
+        "folder",
+        check="writers.data.hci.check_hci",
+        depth=True,
+    ),
+    "lenslet": Format("a plenoptic camera's picture", (".png",), "writers.data.lenslet.write_lenslet"),
+    "basiclfsr": Format(
+        "HDF5 as BasicLFSR loads it",
+        (".h5", ".hdf5", ".mat"),
+        "writers.data.basiclfsr.write_basiclfsr",
+        least=4,
+    ),
+    "depth": Format(
+        "mm from the camera, as floats or in colour",
+        NUMBERS + STILLS,
+        "writers.data.maps.write_depth",
+        depth=True,
+    ),
+    "disparity": Format(
+        "pixels per view, as floats or in colour",
+        NUMBERS + STILLS,
+        "writers.data.maps.write_disparity",
+        check="writers.data.maps.check_disparity",
+        depth=True,
     ),
 }
 

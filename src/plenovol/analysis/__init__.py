@@ -1,0 +1,1 @@
+"""Pictures and measurements taken from a light field."""

@@ -1,0 +1,1 @@
+"""Scoring one light field against another."""

@@ -1,0 +1,1 @@
+"""Light fields, pictures and depth maps from files."""

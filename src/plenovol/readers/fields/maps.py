@@ -1,0 +1,63 @@
+"""Depth and disparity maps: one number per pixel, top row first."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plenovol.errors import InputError
+from plenovol.readers.fields.pictures import check_pixels, open_picture, stored_pixels
+
+_PFM_HEADER = re.compile(rb"P([fF])\s+(?:#.*\s+)*(\d+)\s+(\d+)\s+(\S+?)[ \r]*\n")
+
+
+def read_map(path: Path) -> NDArray[Any]:
+    """[y, x], in the type that the file stores."""
+    suffix = path.suffix.lower()
+    if suffix == ".pfm":
+        return one_channel(_open_pfm(path))
+    if suffix == ".npy":
+        return one_channel(np.lib.format.open_memmap(path, "r"))
+    if suffix in (".tif", ".tiff"):
+        return one_channel(_read_tiff(path))
+    if suffix not in (".png", ".pgm"):
+        raise InputError("a depth map must be .pfm, .png, .pgm, .tif or .npy")
+    with open_picture(path) as picture:
+        if picture.format == "PNG" and picture.mode in ("RGB", "RGBA"):
+            from imagecodecs import png_decode
+
+            return one_channel(png_decode(path.read_bytes()))  # Pillow keeps only 8 bits of colour
+        return one_channel(stored_pixels(picture))
+
+
+def one_channel(values: NDArray[Any]) -> NDArray[Any]:
+    """A copy as [y, x]. Renderers often repeat depth in R, G and B."""
+    is_picture = values.ndim == 2 or (values.ndim == 3 and values.shape[2] <= 4)
+    if not is_picture or not values.size or values.dtype.kind not in "uif":
+        raise InputError(f"a depth map must be numbers [y, x], not {values.dtype} of shape {values.shape}")
+    check_pixels(values.shape[1], values.shape[0])
+    first, *others = np.moveaxis(np.atleast_3d(values), 2, 0)
+    if len(others) >= 2 and not all(np.array_equal(first, other, equal_nan=True) for other in others[:2]):
+        raise InputError("the depth map is in colour: give the depth values, not a picture of them")
+    return np.array(first, first.dtype.newbyteorder("="))
+
+
+def _open_pfm(path: Path) -> NDArray[np.float32]:
+    with path.open("rb") as file:
+        if not (header := _PFM_HEADER.match(file.read(1024))):
+            raise InputError("it is not a PFM file")
+    width, height = int(header[2]), int(header[3])
+    check_pixels(width, height)
+    dtype = "<f4" if float(header[4]) < 0 else ">f4"
+    return np.memmap(path, dtype, "r", header.end(), (height, width, 1 if header[1] == b"f" else 3))[::-1]
+
+
+def _read_tiff(path: Path) -> NDArray[Any]:
+    from plenovol.readers.tiff import opened
+
+    with opened(path) as file:
+        page: Any = file.pages.first
+        check_pixels(page.imagewidth, page.imagelength * page.imagedepth * page.samplesperpixel)
+        return np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()

@@ -1,0 +1,87 @@
+"""Pictures that hold every view: mosaics, quilts, lenslet images and Lytro's ESLF."""
+
+import logging
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plenovol.camera import Camera
+from plenovol.display import DISPLAY_FOV, Display
+from plenovol.displays.quilt import tiles_of
+from plenovol.errors import InputError
+from plenovol.lightfield import LightField
+from plenovol.readers.fields.pictures import as_rgb, open_picture, stored_pixels
+from plenovol.readers.fields.record import KEY, Record
+from plenovol.rig import Rig
+
+ESLF_GRID = (14, 14)
+_ESLF_DARK_RIM = 3  # views on each side; Kalantari et al. 2016 keep the 8x8 within
+_QUILT_SUFFIX = re.compile(r"_qs(\d+)x(\d+)(?:a(\d*\.?\d+))?", re.IGNORECASE)
+
+_log = logging.getLogger(__name__)
+
+
+def read_tiled(path: Path, layout: str | None, grid: tuple[int, int] | None) -> tuple[LightField, bool]:
+    """The field, and whether the order of its views is certain."""
+    with open_picture(path) as picture:
+        pixels = stored_pixels(picture)
+        text = picture.info.get(KEY)
+    if text:
+        record = Record.parse(text)
+        if record.layout == "quilt" and record.rig and record.rig.quilt:
+            return record.field(_quilt_views(as_rgb(pixels), record.rig.quilt)), True
+        return record.field(_split(as_rgb(pixels), record.layout, record.grid)), True
+
+    suffix = _QUILT_SUFFIX.search(path.stem)
+    layout = layout or ("quilt" if suffix else "eslf" if "eslf" in path.name.lower() else None)
+    if layout == "eslf":
+        return LightField(_eslf(pixels, grid)), False
+    if layout == "quilt" and suffix:
+        grid = grid or (int(suffix[2]), int(suffix[1]))
+    if layout is None or grid is None:
+        raise InputError(
+            "nothing says how it holds its views: pass --input-layout mosaic, lenslet or quilt with "
+            "--input-grid ROWSxCOLUMNS, or --input-layout eslf"
+        )
+    if layout != "quilt":
+        return LightField(_split(as_rgb(pixels), layout, grid)), layout == "mosaic"
+    (rows, columns), (height, width) = grid, pixels.shape[:2]
+    quilt = Display(columns, rows, (width, height), 1)
+    quilt = replace(quilt, aspect=float(suffix[3]) if suffix and suffix[3] else quilt.tile[0] / quilt.tile[1])
+    # A quilt keeps no cameras. Nominal ones carry its layout and aspect to the writers.
+    rig = Rig.display(Camera((0, 0, 0), (0, 1000, 0), fov=DISPLAY_FOV), quilt)
+    return LightField(_quilt_views(as_rgb(pixels), quilt), rig), True
+
+
+def _quilt_views(pixels: NDArray[np.uint8], quilt: Display) -> NDArray[np.uint8]:
+    return np.stack(tiles_of(pixels, quilt))[None]
+
+
+def _split(pixels: NDArray[np.uint8], layout: str | None, grid: tuple[int, int]) -> NDArray[np.uint8]:
+    (rows, columns), (full_height, full_width, _) = grid, pixels.shape
+    height, width = full_height // rows, full_width // columns
+    if (rows * height, columns * width) != (full_height, full_width):
+        raise InputError(
+            f"{full_width}x{full_height} pixels do not divide into {rows} rows and {columns} columns of views"
+        )
+    if layout == "lenslet":
+        return np.array(pixels.reshape(height, rows, width, columns, 3).transpose(1, 3, 0, 2, 4), order="C")
+    return np.array(pixels.reshape(rows, height, columns, width, 3).swapaxes(1, 2), order="C")
+
+
+def _eslf(pixels: NDArray[np.uint8], grid: tuple[int, int] | None) -> NDArray[np.uint8]:
+    """The central `grid` of views. Alpha is a weight, not transparency; a last partial lenslet is padded with black."""
+    size = np.array(ESLF_GRID)
+    kept = np.array(grid or size - 2 * _ESLF_DARK_RIM)
+    if (kept > size).any():
+        raise InputError("an ESLF has only 14x14 views")
+    if grid is None:
+        _log.warning("kept the central 8x8 views, as the outer ones are dark; --input-grid 14 keeps all")
+    colours = as_rgb(np.atleast_3d(pixels)[..., :3])
+    padding = [(0, -length % side) for length, side in zip(colours.shape, (*ESLF_GRID, 1), strict=True)]
+    lenslets = np.pad(colours, padding)
+    top, left = (size - kept) // 2
+    return _split(lenslets, "lenslet", ESLF_GRID)[top : top + kept[0], left : left + kept[1]].copy()

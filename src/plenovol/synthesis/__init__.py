@@ -1,0 +1,1 @@
+"""Light fields from another renderer's colour and depth."""

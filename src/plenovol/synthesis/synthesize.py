@@ -1,0 +1,221 @@
+"""A light field from one picture and its depth."""
+
+import logging
+import math
+import os
+from dataclasses import replace
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from plenovol import checks
+from plenovol.analysis.maps import depth_at
+from plenovol.camera import Camera
+from plenovol.display import Display, find_display
+from plenovol.errors import InputError
+from plenovol.lightfield import LightField, empty_views
+from plenovol.readers.fields.failure import reading
+from plenovol.readers.fields.maps import one_channel, read_map
+from plenovol.readers.fields.pictures import as_rgb, read_picture
+from plenovol.rig import Rig
+from plenovol.settings import Warp
+from plenovol.synthesis import depth_kinds
+from plenovol.synthesis.depth_kinds import DepthKind
+
+_NOMINAL_FOCUS = 1000.0  # mm, for maps that give no distances
+_RELATIVE_SPAN = 0.2  # a relative map's whole range, as a share of one over the focus
+_MOST_SHIFT = (
+    0.1  # of the width, in a display's outermost view; the gaps that open there are only stretched over
+)
+_NEAREST = 1e-3  # of the focus; nearer points leave every other view anyway
+
+_log = logging.getLogger(__name__)
+
+
+class Synthesis:
+    """A picture and its depth, read and checked, with the rig that they will be warped to."""
+
+    def __init__(
+        self,
+        image: Any,
+        depth: Any,
+        *,
+        depth_kind: DepthKind | None = None,
+        near: float | None = None,
+        far: float | None = None,
+        depth_scale: float | None = None,
+        focus: float | None = None,
+        fov: float = 30.0,
+        grid: tuple[int, int] | None = None,
+        baseline: float | None = None,
+        display: str | Display | None = None,
+        depthiness: float | None = None,
+        warp: Warp | None = None,
+    ) -> None:
+        picture, values = _read(image, depth)
+        name = Path(depth).name if _is_path(depth) else ""
+        kind = depth_kinds.depth_kind(values, name, depth_kind, near, far)
+        if display is not None and (grid is not None or baseline is not None):
+            raise InputError("a display sets the views, so grid and baseline cannot apply: use depthiness")
+        if grid is not None and np.shape(grid) != (2,):
+            raise InputError(f"grid must be (rows, columns), not {grid!r}")
+        if depth_scale is not None and kind not in ("eye", "disparity"):
+            raise InputError(f"--depth-scale applies to eye depth and disparity, not to {kind} depth")
+        if baseline is not None and kind == "disparity":
+            raise InputError("disparity already fixes the baseline: change it with --depth-scale")
+        scale = None if depth_scale is None else checks.number("the depth scale", depth_scale, -1e9, 1e9)
+
+        height, width, _ = picture.shape
+        if kind == "disparity":
+            values = depth_kinds.from_disparity(values, scale) - checks.number("focus", focus or 0)
+            distance = _NOMINAL_FOCUS
+        else:
+            if kind == "relative":
+                values, focus = _from_relative(values, focus), _NOMINAL_FOCUS
+            elif near is not None and far is not None:
+                values = depth_kinds.from_z_buffer(values, near, far)
+            else:
+                values = depth_kinds.from_eye(values) * checks.positive(
+                    "the depth scale", 1 if scale is None else scale
+                )
+            distance = _middle_depth(values) if focus is None else checks.positive("focus", focus)
+        if not np.isfinite(values).any():
+            raise InputError("the depth map is empty: no pixel has a depth")
+        camera = Camera((0, 0, 0), (0, distance, 0), fov=fov, size=(width, height))
+
+        if display is None:
+            if kind == "disparity":
+                baseline = _baseline_for(camera, values)
+            rig = Rig.grid(camera, *grid or (), baseline=baseline)
+            stretch = 1.0
+        else:
+            quilt = find_display(display)
+            picture, values, fov, stretch = _fitted(picture, values, fov, quilt)
+            rig = Rig.display(replace(camera, fov=fov), quilt)
+        if kind == "disparity":
+            values = _depth_for(rig, values * stretch)
+
+        self.image = picture
+        self.depth = np.maximum(np.where(np.isnan(values), np.inf, values), _NEAREST * distance).astype(
+            np.float32
+        )
+        if depthiness is None:
+            depthiness = _comfortable_depthiness(rig, self.depth) if rig.quilt and kind != "disparity" else 1
+        depthiness = checks.number("depthiness", depthiness, 0, 4)
+        self.rig = replace(
+            rig, right=np.multiply(rig.right, depthiness), down=np.multiply(rig.down, depthiness)
+        )
+        self.warp = warp or Warp()
+        if self.warp.far is None:
+            self.warp = replace(self.warp, far=far)
+
+    def render(self) -> LightField:
+        from plenovol.backends.cpu import CpuBackend
+        from plenovol.methods.warp import warp_to_rig
+
+        start = perf_counter()
+        views = empty_views(*self.rig.shape, *self.rig.camera.size)
+        warp_to_rig(CpuBackend(), self.image, self.depth, self.rig, self.warp, views)
+        return LightField(views, self.rig, "warp", {"warp": perf_counter() - start}, depth=self.depth)
+
+
+def synthesize(image: Any, depth: Any, **options: Any) -> LightField:
+    """Warp a picture by its depth. Each is a path or an array, top row first; `options` are those of `Synthesis`."""
+    return Synthesis(image, depth, **options).render()
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _read(image: Any, depth: Any) -> tuple[NDArray[np.uint8], NDArray[Any]]:
+    with reading(image if _is_path(image) else "the picture"):
+        picture = read_picture(Path(image).expanduser()) if _is_path(image) else as_rgb(np.asarray(image))
+    with reading(depth if _is_path(depth) else "the depth map"):
+        values = read_map(Path(depth).expanduser()) if _is_path(depth) else one_channel(np.asarray(depth))
+    if values.shape != picture.shape[:2]:
+        fix = (
+            "it is transposed; pass it as [y, x]"
+            if values.shape == picture.shape[1::-1]
+            else "pass both at one size"
+        )
+        sizes = ("{1}x{0}".format(*each.shape) for each in (picture, values))
+        raise InputError("the picture is {} but the depth map is {}: {}".format(*sizes, fix))
+    return np.ascontiguousarray(picture), values
+
+
+def _middle_depth(depth: NDArray[np.float64]) -> float:
+    """Halfway, in disparity, between the nearest and farthest content, so that neither moves much."""
+    nearness = 1 / depth[np.isfinite(depth)]
+    return float(1 / np.percentile(nearness, (1, 99)).mean()) if nearness.size else _NOMINAL_FOCUS
+
+
+def _from_relative(values: NDArray[Any], focus: float | None) -> NDArray[np.float64]:
+    known = np.isfinite(values)
+    low, high = (float(values[known].min()), float(values[known].max())) if known.any() else (0, 0)
+    middle = (low + high) / 2 if focus is None else checks.number("focus", focus, low, high)
+    nearness = 1 + _RELATIVE_SPAN * (np.where(known, values.astype(float), middle) - middle) / (
+        (high - low) or 1
+    )
+    return np.where(known, _NOMINAL_FOCUS / nearness, np.inf)
+
+
+def _baseline_for(camera: Camera, disparity: NDArray[np.float64]) -> float:
+    """Any baseline gives the same views. This one is wide enough for every disparity to have a depth."""
+    if (largest := float(np.nanmax(np.abs(disparity)))) > max(camera.size) / 2:
+        raise InputError(
+            f"a disparity of {largest:g} pixels per view is over half the picture: pass --depth-scale"
+        )
+    return max(
+        Rig.grid(camera).baseline,
+        -1.5 * float(np.nanmin(disparity)) * camera.distance / camera.focal_length[0],
+    )
+
+
+def _depth_for(rig: Rig, disparity: NDArray[np.float64]) -> NDArray[np.float64]:
+    if rig.baseline == 0:
+        return np.where(np.isfinite(disparity), rig.camera.distance, np.inf)
+    if np.nanmax(np.abs(disparity)) >= -rig.disparity(np.inf) and rig.quilt:
+        raise InputError(
+            "the disparity is too large for this display: pass a smaller --depth-scale, or --focus"
+        )
+    return depth_at(rig, disparity)
+
+
+def _comfortable_depthiness(rig: Rig, depth: NDArray[np.float32]) -> float:
+    parallax = (
+        np.quantile(np.abs(rig.parallax(depth[np.isfinite(depth)])), 0.98) if np.isfinite(depth).any() else 0
+    )
+    shift = rig.right[-1] * parallax * rig.camera.focal_length[0] / rig.camera.size[0]
+    if shift <= _MOST_SHIFT:
+        return 1.0
+    depthiness = max(round(float(_MOST_SHIFT / shift), 2), 0.01)
+    _log.warning(
+        "one picture cannot fill so wide a cone, so depthiness is %g: 1 is true to shape", depthiness
+    )
+    return depthiness
+
+
+def _fitted(
+    picture: NDArray[np.uint8], values: NDArray[Any], fov: float, quilt: Display
+) -> tuple[NDArray[np.uint8], NDArray[Any], float, float]:
+    """The whole picture, undistorted, in a display's tile; its field of view there; and the scale of its width."""
+    height, width, _ = picture.shape
+    frame_height = max(height, width / quilt.aspect)
+    shares = width / (frame_height * quilt.aspect), height / frame_height
+    size = tuple(max(round(side * share), 1) for side, share in zip(quilt.tile, shares, strict=True))
+    left, top = ((side - used) // 2 for side, used in zip(quilt.tile, size, strict=True))
+    inside = np.s_[top : top + size[1], left : left + size[0]]
+
+    border = np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]])
+    tile = np.full((*quilt.tile[::-1], 3), np.median(border, axis=0), np.uint8)
+    tile[inside] = Image.fromarray(picture).resize(size, Image.Resampling.LANCZOS)
+    depths = np.full(quilt.tile[::-1], np.nan)
+    # Averaging across an edge would invent depths between its two sides.
+    depths[inside] = Image.fromarray(values.astype(np.float32)).resize(size, Image.Resampling.NEAREST)
+    wider = 2 * math.atan(math.tan(math.radians(fov) / 2) * frame_height / height)
+    return tile, depths, math.degrees(wider), size[0] / width

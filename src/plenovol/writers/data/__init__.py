@@ -1,0 +1,1 @@
+"""Light fields as data for other tools."""
