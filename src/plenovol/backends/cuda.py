@@ -26,13 +26,13 @@ _BLOCK = 128  # threads, for kernels with one for each pixel
 
 
 def _allocate(shape: tuple[int, ...], dtype: Any) -> Any:
-    size, (free, _) = math.prod(shape) * np.dtype(dtype).itemsize, cuda.current_context().get_memory_info()
     try:
         return cuda.device_array(shape, dtype)
     except Exception:
-        if size <= free:
+        missing = math.prod(shape) * np.dtype(dtype).itemsize - cuda.current_context().get_memory_info()[0]
+        if missing <= 0:
             raise
-        raise InputError(f"the GPU lacks {(size - free) / 1e9:.1f} GB of memory: use --device cpu") from None
+        raise InputError(f"the GPU lacks {missing / 1e9:.1f} GB of memory: use --device cpu") from None
 
 
 def _upload(value: Any) -> Any:
@@ -72,7 +72,7 @@ class CudaBackend:
     def __init__(self) -> None:
         self._resident: dict[str, tuple[Any, Any]] = {}
         self._slab_room = _allocate((1,), np.float32)
-        self._nothing = _allocate((1,), np.float32)[:0]
+        self._no_depths = _allocate((1,), np.float32)
 
     def _medium(self, shot: Shot) -> Medium:
         """Copies only the parts that have changed since the last frame."""
@@ -118,7 +118,7 @@ class CudaBackend:
         _launch(
             rays.cast_views, len(patches) * len(eyes), (rays.PATCH, rays.PATCH), self._medium(shot), shot.frame,
             planes, rule, eyes, patches, shot.rig.camera.size, views.ravel(),
-            self._nothing if depths is None else depths, overlay_planes is not None,
+            self._no_depths if depths is None else depths, overlay_planes is not None,
         )  # fmt: skip
 
     def probe(
