@@ -1,7 +1,7 @@
 """A generated heart with its great vessels, coronary arteries and lung vessels.
 
-Everything is built from tapered capsules, in RAS millimetres. Blood on the left side of the heart has positive
-values and on the right side negative ones, so that neither's edge passes through the other's colour.
+Everything is built from tapered capsules, in RAS millimetres. Blood on the left side of the heart has
+positive values and on the right side negative ones, so that neither's edge passes through the other's colour.
 """
 
 from collections.abc import Callable, Sequence
@@ -32,11 +32,11 @@ _WALL, _LEFT_BLOOD, _LUNG_VEIN, _CORONARY, _RIGHT_BLOOD, _LUNG_ARTERY = 150, 450
 # Opacity peaks just short of the value of blood, which turns chambers and wide vessels into glass shells.
 _TRANSFER = TransferFunction(
     [
-        (-1100, 0.45, 0.90, 1.00, 0.95),
-        (-560, 0.20, 0.70, 1.00, 0.90),
+        (-1100, 0.25, 0.70, 1.00, 0.95),
+        (-560, 0.12, 0.52, 0.92, 0.90),
         (-460, 0.10, 0.45, 1.00, 0.008),
         (-440, 0.10, 0.45, 1.00, 0.008),
-        (-300, 0.16, 0.62, 1.00, 0.50),
+        (-300, 0.16, 0.62, 1.00, 0.44),
         (-170, 0.10, 0.45, 1.00, 0.00),
         (30, 1.00, 0.50, 0.55, 0.00),
         (150, 1.00, 0.62, 0.66, 0.13),
@@ -44,13 +44,13 @@ _TRANSFER = TransferFunction(
         (320, 1.00, 0.16, 0.22, 0.62),
         (440, 1.00, 0.20, 0.15, 0.02),
         (460, 1.00, 0.20, 0.15, 0.02),
-        (540, 0.95, 0.20, 0.25, 0.70),
-        (800, 1.00, 0.38, 0.38, 0.70),
+        (540, 0.85, 0.14, 0.22, 0.70),
+        (800, 0.95, 0.25, 0.28, 0.70),
         (860, 1.00, 0.86, 0.40, 0.99),
         (3200, 1.00, 0.97, 0.70, 1.00),
     ]
 )
-_LIGHTING = Lighting(ambient=0.3, diffuse=0.95, specular=1.0, shininess=30, direction=(0.4, 0.5, 0.8))
+_LIGHTING = Lighting(ambient=0.3, diffuse=0.95, specular=0.7, shininess=24, direction=(0.4, 0.5, 0.8))
 
 # fmt: off
 _LEFT_CHAMBERS: list[Path] = [
@@ -98,9 +98,9 @@ _CORONARIES: list[Path] = [
 
 def heart(size: int = 256, seed: int = 0) -> Scene:
     """The phantom, `size` voxels from side to side. `seed` decides how the small vessels branch."""
+    checks.number("size", size, _MIN_SIZE, _MAX_SIZE)
     size = checks.count("size", size, _MAX_SIZE)
-    checks.number("size", size, _MIN_SIZE)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(int(checks.number("seed", seed, 0)))
     require_memory(16 * size**3, "the phantom")
     grid = _Grid(size)
 
@@ -114,7 +114,7 @@ def heart(size: int = 256, seed: int = 0) -> Scene:
     grid.draw(_trunks(_RIGHT_VESSELS), _RIGHT_BLOOD)
     grid.draw(_branch(_trunks(_LUNG_ARTERIES), _lung_points(rng), 0.55), _LUNG_ARTERY)
     grid.draw(_branch(_trunks(_LUNG_VEINS), _lung_points(rng), 0.55), _LUNG_VEIN)
-    surface = _onto_heart(_CENTRE + rng.normal(size=(1500, 3)))
+    surface = _onto_heart(_CENTRE + rng.normal(size=(1100, 3)))
     ventricles = surface[(surface - _CENTRE) @ (0.55, -0.45, 0.7) < 18]
     grid.draw(_branch(_trunks(_CORONARIES, _onto_heart), ventricles, 0.25, _onto_heart), _CORONARY)
     return Scene(grid.volume(), _TRANSFER, _LIGHTING)
@@ -125,9 +125,10 @@ class _Grid:
 
     def __init__(self, size: int) -> None:
         self.spacing = float(_HIGH[0] - _LOW[0]) / size
-        self.edge = 1.3 * self.spacing
+        self.edge = 1.45 * self.spacing
         self.axes = [
-            np.arange(low, high, self.spacing, np.float32) for low, high in zip(_LOW, _HIGH, strict=True)
+            np.arange(low, high, self.spacing, dtype=np.float32)
+            for low, high in zip(_LOW, _HIGH, strict=True)
         ]
         self.shape = tuple(map(len, self.axes))
         self.sides = np.zeros((2, *self.shape), np.int16)  # the positive values, and the negative ones
@@ -183,7 +184,10 @@ def _blend(first: Array, second: Array, reach: float = 10.0) -> Array:
 def _chambers(points: Sequence[Array]) -> list[Array]:
     """Distances from the blood of the left heart, and of the right."""
     return [
-        reduce(_blend, (_capsule(points, *ends) for path in side for ends in pairwise(np.float32(path))))
+        reduce(
+            _blend,
+            (_capsule(points, *ends) for path in side for ends in pairwise(np.array(path, np.float32))),
+        )
         for side in (_LEFT_CHAMBERS, _RIGHT_CHAMBERS)
     ]
 
@@ -203,7 +207,7 @@ def _onto_heart(points: Array) -> Array:
 
 
 def _lung_points(rng: np.random.Generator) -> Array:
-    ball = rng.uniform(-1, 1, (1900, 3))
+    ball = rng.uniform(-1, 1, (1050, 3))
     ball = ball[np.linalg.norm(ball, axis=1) < 1]
     points = ball * (40, 48, 90) + (80, -22, 2)
     points[:, 0] -= 14 * ball[:, 2]  # lungs lean together at the top
@@ -223,7 +227,7 @@ def _trunks(paths: Sequence[Path], place: Callable[[Array], Array] = np.asarray)
 
 
 def _branch(trunks: Array, targets: Array, tip: float, place: Callable[[Array], Array] = np.asarray) -> Array:
-    """Add twigs, of radius `tip` at their ends. Each target pulls on its nearest node until one arrives."""
+    """Add twigs, of radius `tip` at their ends. A target pulls on its nearest node until one arrives."""
     buds = trunks[::-5]
     nodes, headings = buds[:, 1, :3], (buds[:, 1] - buds[:, 0])[:, :3] / _STEP
     parents = np.arange(len(nodes))
