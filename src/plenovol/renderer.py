@@ -24,6 +24,7 @@ from plenovol.scene import Scene
 from plenovol.settings import Device, Method, Warp
 
 GRID_QUALITY, DISPLAY_QUALITY = 42.0, 40.0
+_DRAFT_SAMPLES_PER_VOXEL = 1.5
 
 
 class Renderer:
@@ -73,28 +74,27 @@ class Renderer:
 
         start = perf_counter()
         views, watch, depth_map = self.backend.blank(*rig.shape, *rig.camera.size), Stopwatch(), None
+        psnr: float | None = None
         shot, whole = aim(self.stage, rig), [Tile(0, 0, *rig.camera.size)]
         if method == "direct" or shot.planes == 0:
             with watch("rays"):
                 self.backend.cast(shot, views, whole)
             psnr = math.inf
-        elif method == "warp" or quality == "draft":
-            if method == "warp":
-                depth_map = self._warp(rig, warp or Warp(), views, watch)
-            else:
-                self._draft(rig, views, watch)
+        elif method == "warp":
+            depth_map = self._warp(rig, warp or Warp(), views, watch)
+        elif quality == "draft":
+            Canvas(self.backend, shot, views, DISPLAY_QUALITY, watch).draw_reduced(
+                2, _DRAFT_SAMPLES_PER_VOXEL
+            )
+        elif method == "layers":
+            Canvas(self.backend, shot, views, quality, watch).draw_all()
+        else:
+            psnr = draw_to_quality(Canvas(self.backend, shot, views, quality, watch), quality)
+        if psnr is None:
             with watch("check"):
                 psnr = Probes(self.backend, shot, whole, PROBES // (3 if quality == "draft" else 1)).psnr(
                     views
                 )
-        else:
-            canvas = Canvas(self.backend, shot, views, quality, watch)
-            if method == "auto":
-                psnr = draw_to_quality(canvas, quality)
-            else:
-                canvas.draw_all()
-                with watch("check"):
-                    psnr = Probes(self.backend, shot, canvas.tiles).psnr(views)
         if depth and depth_map is None:
             with watch("depth"):
                 _, depth_map = colour_and_depth(
@@ -114,15 +114,3 @@ class Renderer:
         with watch("warp"):
             warp_to_rig(self.backend, image, depth, rig, warp, views)
         return depth
-
-    def _draft(self, rig: Rig, views: Views, watch: Stopwatch) -> None:
-        """Slabs at half the resolution, enlarged."""
-        camera = rig.camera
-        width, height = camera.size
-        halved = replace(
-            camera, size=(-(-width // 2), -(-height // 2)), aspect=camera.aspect or width / height
-        )
-        small = self.backend.blank(*rig.shape, *halved.size)
-        Canvas(self.backend, aim(self.stage, replace(rig, camera=halved), 1.5), small, 40, watch).draw_all()
-        with watch("enlarge"):
-            self.backend.enlarge(small, views)

@@ -41,6 +41,7 @@ class TransferTables:
                 halvings = -np.log2(1 - fine[:, 3]) * (self.step / transfer.unit_distance)
             level_of, entries = _preintegrated(np.minimum(halvings, _OPAQUE), fine[:, :3], knots)
         self.kernel_input = Tables(
+            np.float32(-np.inf if fine[1, 3] > 0 else stored[np.argmax(fine[:, 3] > 0) - 1]),
             np.float32(self._scale),
             np.float32(self._offset),
             level_of,

@@ -24,6 +24,7 @@ class Grid(NamedTuple):
 class Tables(NamedTuple):
     """A transfer function. See `classify` for the layout."""
 
+    floor: float  # no value up to this one is visible
     fine_scale: float
     fine_offset: float
     level_of: Array

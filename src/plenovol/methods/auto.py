@@ -21,6 +21,7 @@ _LEVELS = tuple(product(range(4), (1, 2, 3, 4)))  # angular fineness and density
 _SAFETY = 0.3  # dB for the estimate's own noise
 _AIM = 0.96  # refinement aims below the budget, so that one round usually does
 _WORTHWHILE = 0.5  # slabs are tried if they cost under this share of ray casting every view
+_SMOOTH, _SMALLEST = 2.2, 400  # pixels per voxel, and per side, that a reduced first drawing keeps
 _CELLS = 1200  # at most, about
 _PRIOR = 2  # the probes' worth that a cell's estimates borrow from its tile
 
@@ -37,7 +38,12 @@ def draw_to_quality(canvas: Canvas, quality: float) -> float:
     if first is None or first.cost > _WORTHWHILE * math.prod(shot.rig.shape):
         canvas.cast(canvas.tiles)
         return math.inf
-    canvas.draw_all()
+    # A magnified volume has little detail for the pixels to show, unless much is asked of them.
+    magnified = canvas.planner.pixels_per_voxel / _SMOOTH * min(10 ** ((42 - quality) / 20), 1)
+    if (factor := int(min(magnified, min(shot.rig.camera.size) / _SMALLEST))) > 1:
+        canvas.draw_reduced(factor)
+    if not canvas.plans:
+        canvas.draw_all()
 
     allowances = np.array([0, worst_view_allowance(shot.rig.shape[0])])
     budgets = 255**2 / 10 ** ((quality + _SAFETY - allowances) / 10)
@@ -99,6 +105,7 @@ class _Refiner:
         self._survey = Probes(canvas.backend, canvas.shot, self._cells, count, attention)
         self._work = self._per_cell(self._survey.work + 4, judge.tile_means(judge.work) + 4)
         self._options = [plan for level in _LEVELS if (plan := canvas.planner.plan(*level))]
+        self._options += set(canvas.plans.values()) - set(self._options)
 
     def _per_cell(self, values: Floats, tile_means: Floats) -> Floats:
         """Each cell's total of something that the survey samples."""

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from plenovol.backends.backend import Backend, Views
 from plenovol.backends.slabs import Stack, Tile
-from plenovol.backends.staging import Shot
+from plenovol.backends.staging import SAMPLES_PER_VOXEL, Shot, aim
 from plenovol.methods.plans import Plan, Planner
 from plenovol.methods.stopwatch import Stopwatch
 
@@ -15,7 +16,7 @@ class Canvas:
 
     def __init__(self, backend: Backend, shot: Shot, views: Views, quality: float, watch: Stopwatch) -> None:
         self.backend, self.shot, self.views, self.watch = backend, shot, views, watch
-        self.planner = Planner(shot, quality)
+        self._quality, self.planner = quality, Planner(shot, quality)
         self.tiles = self.planner.tiles
         self.plans: dict[int, Plan] = {}
         self.stacks: dict[Plan, list[Stack]] = {}
@@ -26,6 +27,23 @@ class Canvas:
             self.draw(dict.fromkeys(self.middle_first(), plan))
         else:
             self.cast(self.tiles)
+
+    def draw_reduced(self, factor: int, samples_per_voxel: float = SAMPLES_PER_VOXEL) -> None:
+        """Every tile from slabs at a fraction of the resolution, enlarged."""
+        rig = self.shot.rig
+        width, height = rig.camera.size
+        size = math.ceil(width / factor), math.ceil(height / factor)
+        rig = replace(
+            rig, camera=replace(rig.camera, size=size, aspect=rig.camera.aspect or width / height), quilt=None
+        )
+        shot, views = aim(self.shot.stage, rig, samples_per_voxel), self.backend.blank(*rig.shape, *size)
+        small = Canvas(self.backend, shot, views, self._quality, self.watch)
+        small.draw_all()
+        with self.watch("enlarge"):
+            self.backend.enlarge(views, self.views)
+        for plan, stacks in small.stacks.items():
+            reduced = replace(plan, density=1 / factor)
+            self.plans, self.stacks = dict.fromkeys(range(len(self.tiles)), reduced), {reduced: stacks}
 
     def middle_first(self) -> list[int]:
         """Tiles in the likely order of their cost, so that no core waits long at the end."""

@@ -27,7 +27,7 @@ class Plan:
     """
 
     angular: int
-    density: int
+    density: float
     phases: tuple[int, int]
     keys: tuple[int, int]
     first_plane: int

@@ -20,7 +20,7 @@ from plenovol.kernels.classify import classify_step, entry_between, level, neare
 from plenovol.kernels.compile import device
 from plenovol.kernels.cpu.packet import stack_array
 from plenovol.kernels.inputs import DepthRule, Frame, Medium
-from plenovol.kernels.lanes import HUGE, ONE, ZERO, Array, Floats, any_ray, to_float, truncate
+from plenovol.kernels.lanes import HUGE, ONE, ZERO, Array, Floats, any_ray, maximum, to_float, truncate
 from plenovol.kernels.maths import mix
 from plenovol.kernels.rays import Ray, cell_at, place_on, plane_range, skip_empty
 from plenovol.kernels.sampling import gradient_in, value_in
@@ -53,15 +53,23 @@ def _classify(
 ) -> int:
     """List the steps that some ray can see, and return how many there are."""
     tables = medium.tables
+    # Around sparse things such as vessels, most steps stay below every visible value.
+    first, last = 0, steps
+    while first < last and not any_ray(maximum(values[first], values[first + 1]) > tables.floor):
+        first += 1
+    if first == last:
+        return 0
+    while not any_ray(maximum(values[last - 1], values[last]) > tables.floor):
+        last -= 1
     indices = stack_array(_ENDS, truncate(ray.enter))
-    for end in range(steps + 1):
+    for end in range(first, last + 1):
         indices[end] = nearest_fine(tables, values[end])
-    for end in range(steps + 1):
+    for end in range(first, last + 1):
         indices[end] = level(tables, indices[end])
-    for step in range(steps):
+    for step in range(first, last):
         indices[step] = entry_between(indices[step], indices[step + 1])
     count = 0
-    for step in range(steps):
+    for step in range(first, last):
         front, back = places[step], places[step + 1]
         opacity, centre, colour = classify_step(tables, indices[step], (back - front) * ray.length)
         samples[count] = opacity, mix(front, back, centre), colour
