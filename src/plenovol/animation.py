@@ -55,7 +55,7 @@ def frame_turntable(
 
 
 def envelope(volumes: Iterable[Volume]) -> Volume:
-    """Each voxel at its brightest. A look and a camera that suit this suit a series whose first frame is empty."""
+    """Each voxel at its brightest, so that a look and a camera that suit it suit every frame."""
     volumes = iter(volumes)
     first = next(volumes)
     brightest = first.data

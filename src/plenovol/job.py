@@ -1,5 +1,6 @@
 """A recipe, carried out."""
 
+import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from plenovol.animation import envelope, frame_turntable, turned
+from plenovol.backends.choose import choose_backend
 from plenovol.camera import Camera
 from plenovol.display import DISPLAY_FOV
-from plenovol.displays.comfort import comfortable_depthiness, refocused
+from plenovol.displays.comfort import comfortable_depthiness, refocused, room_needed
 from plenovol.errors import InputError
 from plenovol.framing import frame
 from plenovol.lightfield import LightField, empty_views
@@ -31,19 +33,40 @@ class Job:
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
+        hardware = recipe.given("device", "threads")
+        choose_backend(**hardware)  # a missing GPU is refused before the volume is read
         self.scene = recipe.scene(envelope(recipe.read_volumes()))
-        self.renderer = Renderer(self.scene)
+        self.renderer = Renderer(self.scene, **hardware)
         self.camera = recipe.camera or self._framed()
-        self._depthiness = 1.0
-        if recipe.quilt and recipe.depthiness is None:
-            cameras = [self.rig(side / 4).camera for side in range(4 if recipe.turntable else 1)]
-            self._depthiness = comfortable_depthiness(self.renderer, cameras, recipe.quilt)
+        self._depthiness = self._chosen_depthiness(self.camera)
+        if self._depthiness < 1 and recipe.depthiness is None:
+            logging.getLogger(__name__).warning(
+                "the scene is deep for a display, so depthiness is %g: --depthiness 1 is true to shape",
+                self._depthiness,
+            )
 
     def _framed(self) -> Camera:
-        options = self.recipe.given(*FRAMING, "size")
-        if quilt := self.recipe.quilt:
-            options = {"fov": DISPLAY_FOV, **options, "size": quilt.tile, "aspect": quilt.aspect}
-        return (frame_turntable if self.recipe.turntable else frame)(self.renderer, **options)
+        options, quilt = self.recipe.given(*FRAMING, "size"), self.recipe.quilt
+        framing = frame_turntable if self.recipe.turntable else frame
+        if quilt is None:
+            return framing(self.renderer, **options)
+        options = {"fov": DISPLAY_FOV, **options, "size": quilt.tile, "aspect": quilt.aspect}
+        camera = framing(self.renderer, **options)
+        unzoomed = replace(camera, fov=options["fov"])
+        depthiness = min(self._chosen_depthiness(unzoomed), 1)
+        room = max(
+            room_needed(self.renderer, Rig.display(side, quilt, depthiness)) for side in self._sides(unzoomed)
+        )
+        return replace(camera, position=camera.target - room * camera.distance * camera.axes[2])
+
+    def _sides(self, camera: Camera) -> list[Camera]:
+        return [turned(camera, side / 8) for side in range(8 if self.recipe.turntable else 1)]
+
+    def _chosen_depthiness(self, camera: Camera) -> float:
+        if self.recipe.depthiness is not None:
+            return self.recipe.depthiness
+        quilt = self.recipe.quilt
+        return comfortable_depthiness(self.renderer, self._sides(camera), quilt) if quilt else 1.0
 
     def rig(self, turns: float = 0.0) -> Rig:
         camera = refocused(turned(self.camera, turns), self.recipe.focus or 0)
@@ -61,9 +84,10 @@ class Job:
     def frames(self, *, depth: bool = False) -> Iterator[LightField]:
         """Each light field, made as it is asked for. `depth` adds a depth map."""
         recipe, seen = self.recipe, False
-        options = recipe.given("method", "quality", "warp") | {"depth": depth or bool(recipe.depth)}
+        options = recipe.given("method", "quality", "warp")
+        options["depth"] = depth or bool(recipe.depth)
         background = np.rint(255 * np.array(self.scene.background)).astype(np.uint8)
-        volumes, shown, visible = recipe.read_volumes(), -1, True
+        volumes, shown, visible = recipe.read_volumes(again=True), -1, True
         for number in range(recipe.frames):
             if recipe.time_series and (moment := number * recipe.time_points // recipe.frames) != shown:
                 shown, visible = moment, self._show(next(volumes))

@@ -1,8 +1,9 @@
 """A whole job as plain values. `render`, the command line and recipe files all come this way."""
 
-import math
+import logging
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,7 @@ from plenovol.errors import InputError
 from plenovol.lightfield import check_size
 from plenovol.rig import Rig
 from plenovol.scene import ClipPlane, Look, Projection, Scene
-from plenovol.settings import Method, Warp
+from plenovol.settings import Device, Method, Warp
 from plenovol.sides import orientation
 from plenovol.volume import Volume
 from plenovol.writers.options import OutputOptions
@@ -28,6 +29,14 @@ FRAMING = ("view", "azimuth", "elevation", "zoom", "fov")
 _OPENING = ("series", "shape", "dtype")
 _GRID = ("grid", "baseline", "parallel")
 _DISPLAY = ("display", "cone", "depthiness")
+_RULED_OUT = (  # options, and the saved ones that give way to them
+    (_GRID, _DISPLAY),
+    (("display",), (*_GRID, "size", "cone")),
+    (("frame", "time_series"), ("frame", "time_series")),
+    (("preset", "transfer"), ("preset", "transfer")),
+)
+_DRAWING = ("method", "quality", "warp", "depth", "device", "threads")
+_BESIDE_FRAMING = {"unlit", "background", "focus", "output", *_DRAWING}
 _MOST_FRAMES = 100_000
 
 
@@ -83,6 +92,8 @@ class Recipe:
     quality: float | Literal["draft"] | None = None
     warp: Warp | None = None
     depth: bool | None = None
+    device: Device | None = None
+    threads: int | None = None
 
     output: OutputOptions = field(default_factory=OutputOptions)
     chosen_with: Mapping[str, Any] | None = None
@@ -98,6 +109,7 @@ class Recipe:
             checks.number("a turntable's elevation", self.elevation or 0, -89, 89)
         checks.number("focus", self.focus or 0)
         checks.choice("method", self.method or "auto", get_args(Method))
+        checks.choice("device", self.device or "auto", get_args(Device))
         orientation(**{"view": "anterior", **self.given("view", "azimuth", "elevation")})
         check_size(*self._outline.shape, *self._outline.camera.size)
 
@@ -122,41 +134,32 @@ class Recipe:
         return {name: value for name, value in options.items() if value is not None}
 
     def changed(self, **options: Any) -> Self:
-        """With some options replaced, and those that they rule out dropped."""
-        dropped: list[str] = []
-        if options.keys() & _GRID:
-            dropped += _DISPLAY
-        if "display" in options:
-            dropped += [*_GRID, "size", "cone"]
+        """With some options replaced. What they rule out is dropped; what they bear on is chosen afresh."""
+        dropped = [name for cause, names in _RULED_OUT if options.keys() & cause for name in names]
         if options.get("method", self.method) != self.method:
             dropped += ["warp", "quality"]
-        if "frame" in options or "time_series" in options:
-            dropped += ["frame", "time_series"]
         chosen = dict(self.chosen_with or {})
-        if options.keys() & {"preset", "transfer"}:
-            dropped += ["preset", "transfer"]
+        recalibrated = options.get("output", self.output).calibration != self.output.calibration
+        reframed = "view" in chosen and (recalibrated or bool(options.keys() - _BESIDE_FRAMING))
 
-        # A camera that we chose was framed for the job as it was.
-        starts = options.keys() & {"display", "turntable", "time_series"} - self.given().keys()
-        stale = self.chosen_with is not None and bool(starts)
-        restored: dict[str, Any] = {}
-        for exact, choices, forced in (("look", LOOK, False), ("camera", FRAMING, stale)):
-            if forced or options.keys() & choices:
-                restored |= {exact: None} | {name: chosen.pop(name) for name in choices if name in chosen}
-        if self.chosen_with is not None:
-            restored["chosen_with"] = chosen
-        return replace(self, **restored | dict.fromkeys(dropped) | options)
+        changes: dict[str, Any] = {}
+        for exact, choices, forced in (("look", LOOK, False), ("camera", FRAMING, reframed)):
+            if forced or options.keys() & {exact, *choices}:
+                before = {name: chosen.pop(name) for name in choices if name in chosen}
+                changes |= dict.fromkeys(choices) if exact in options else {exact: None, **before}
+        changes |= {"chosen_with": chosen or None, **dict.fromkeys(dropped), **options}
+        return replace(self, **changes)
 
     def pinned(self, scene: Scene, camera: Camera) -> Self:
-        """The same job with the look and camera that it chose written out, so that it rests on no defaults."""
-        chosen = {**(self.chosen_with or {}), **self.given(*LOOK, *FRAMING)}
-        by_hand = self.camera is not None and self.chosen_with is None
-        exact: dict[str, Any] = {
+        """The same job with the look and camera that it chose written out, to outlast our defaults."""
+        framed = {} if self.camera else {"view": "anterior"}  # a view marks the camera as one that we framed
+        changes: dict[str, Any] = {
+            **dict.fromkeys((*LOOK, *FRAMING)),
             "look": Look(scene.transfer, scene.lighting, scene.projection),
             "camera": camera,
-            "chosen_with": None if by_hand and not chosen else chosen,
+            "chosen_with": {**(self.chosen_with or {}), **framed, **self.given(*LOOK, *FRAMING)} or None,
         }
-        return replace(self, **dict.fromkeys((*LOOK, *FRAMING)) | exact)
+        return replace(self, **changes)
 
     @property
     def animated(self) -> bool:
@@ -197,14 +200,16 @@ class Recipe:
         contents = Contents.of_rig(self._outline, self.frames if self.animated else None)
         return plan_outputs(paths, self.output, contents, [*self.inputs, *inputs], optional)
 
-    def read_volumes(self) -> Iterator[Volume]:
-        """One for each time point, read as it is asked for."""
+    def read_volumes(self, *, again: bool = False) -> Iterator[Volume]:
+        """One for each time point, read as it is asked for. Only the very first gives the readers' notes."""
         from plenovol.readers.load import load_volume
 
         options = self.given(*_OPENING, "channel", "spacing")
         frames: Sequence[int | None] = range(self.time_points) if self.time_series else [self.frame]
-        for frame in frames:
-            yield load_volume(self.volume, frame=frame, **options)
+        for number, frame in enumerate(frames):
+            with _without_notes() if again or number else nullcontext():
+                volume = load_volume(self.volume, frame=frame, **options)
+            yield volume
 
     def scene(self, volume: Volume) -> Scene:
         from plenovol.looks.choose import choose_look
@@ -219,10 +224,9 @@ class Recipe:
     def rig(self, camera: Camera, depthiness: float = 1.0) -> Rig:
         """`depthiness` stands where the recipe gives none."""
         if self.quilt:
-            camera = _reshaped(camera, self.quilt.tile, self.quilt.aspect)
             return Rig.display(camera, self.quilt, depthiness if self.depthiness is None else self.depthiness)
         if self.size is not None and tuple(self.size) != camera.size:
-            camera = _reshaped(camera, self.size, None)
+            camera = replace(camera, size=self.size, aspect=None)
         grid = self.grid or ((1, 1) if self.animated else ())
         return Rig.grid(camera, *grid, **self.given("baseline", "parallel"))
 
@@ -232,12 +236,12 @@ class Recipe:
         return self.rig(self.camera or Camera((0, 1e9, 0), (0, 0, 0), **self.given("fov", "size")))
 
 
-def _reshaped(camera: Camera, size: tuple[int, int], aspect: float | None) -> Camera:
-    """With a picture of another shape, that still shows all that `camera` does."""
-    reshaped = replace(camera, size=size, aspect=aspect)
-    before, after = (each.size[0] / each.focal_length[0] for each in (camera, reshaped))
-    if before < after * 1.001:
-        return reshaped
-    return replace(
-        reshaped, fov=2 * math.degrees(math.atan(math.tan(math.radians(camera.fov) / 2) * before / after))
-    )
+@contextmanager
+def _without_notes() -> Iterator[None]:
+    log = logging.getLogger("plenovol.readers")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)

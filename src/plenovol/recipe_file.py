@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Discriminator, Tag, ValidationError, create_model
 
@@ -19,13 +20,14 @@ from plenovol.writers.options import OutputOptions
 
 VERSION = 1
 _MOST_BYTES = 16_000_000
+_OTHER = "<other>"
 _CONFIG = ConfigDict(extra="forbid")
 
 
 def _either(plain: Any, other: Any, other_kinds: Any) -> Any:
     """A union that is told apart by the value's kind, so that an error is about the form that was meant."""
-    tag = Discriminator(lambda value: " " if isinstance(value, other_kinds) else "")
-    return Annotated[Annotated[plain, Tag("")] | Annotated[other, Tag(" ")], tag] | None
+    tag = Discriminator(lambda value: _OTHER if isinstance(value, other_kinds) else "")
+    return Annotated[Annotated[plain, Tag("")] | Annotated[other, Tag(_OTHER)], tag] | None
 
 
 _FIELDS: dict[str, Any] = {field.name: (field.type, None) for field in fields(Recipe)}
@@ -37,6 +39,7 @@ _FIELDS |= {
     "spacing": (_either(float, tuple[float, ...], list | tuple), None),
     "look": (LookTable | None, None),
     "display": (_either(str, Display, dict | Display), None),
+    "quality": (_either(float, Literal["draft"], str), None),
     "output": (OutputOptions | None, None),
     "chosen_with": (_ChosenWith | None, None),
 }
@@ -59,7 +62,7 @@ def load_recipe(path: str | Path) -> Recipe:
             options["chosen_with"] = options["chosen_with"].model_dump(exclude_none=True)
         return Recipe(**_with_paths(options, lambda inner: path.parent / inner.expanduser()))
     except ValidationError as error:
-        cause = first_problem(error).replace(". ", "", 1)
+        cause = _first_problem(error)
     except OSError as error:
         cause = str(error.strerror)
     except UnicodeError:
@@ -69,6 +72,12 @@ def load_recipe(path: str | Path) -> Recipe:
     except ValueError as error:
         cause = str(error)
     raise InputError(f"cannot read the recipe {path}: {cause}")
+
+
+def _first_problem(error: ValidationError) -> str:
+    """Pydantic words a dataclass's faults differently from a model's."""
+    text = first_problem(error).replace(f".{_OTHER}", "").replace(": value error,", ":")
+    return re.sub(r"(.*): unexpected keyword argument$", r"unknown key '\1'", text)
 
 
 def _refuse_date(value: object) -> None:

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="keep",
         help="keep the quilt as this .png, .jpg or .mp4",
     )
-    add("--device", type=int, metavar="N", help="Bridge's number for the display (the first Looking Glass)")
+    add("--screen", type=int, metavar="N", help="Bridge's number for the display (the first Looking Glass)")
     add("--port", type=int, default=33334, help="Bridge's port on localhost (%(default)s)")
     add("--fps", type=float, help="frames a second of an animation (30)")
     add_display_options(parser, choose=False)
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
     from plenovol.writers.save import ANIMATION_FPS
 
     bridge = Bridge(arguments.port)
-    device = bridge.device(arguments.device)
+    device = bridge.device(arguments.screen)
     recipe = recipe_from(arguments, display=device.display)
     recipe = replace(recipe, output=OutputOptions("quilt", fps=recipe.output.fps))
 

@@ -76,6 +76,8 @@ def add_job_options(parser: argparse.ArgumentParser, *, grid: bool = True) -> No
     add = parser.add_argument_group("the method").add_argument
     add("--method", choices=("auto", "layers", "direct", "warp"), help="auto unless given")
     add("--quality", type=quality, metavar="DB", help="PSNR that auto meets (42; 40 for one row), or draft")
+    add("--device", choices=("auto", "cpu", "cuda"), help="auto unless given")
+    add("--threads", type=int, metavar="N", help="CPU threads that render (all cores)")
 
     add = add_warp_options(parser).add_argument
     add("--heuristic", help="MeanDepth, TwoDepthFar, TwoDepthClose, OneDepth, IsoDepth or FirstDepth")
@@ -118,7 +120,9 @@ def recipe_from(arguments: argparse.Namespace, **fixed: Any) -> "Recipe":
         from plenovol.recipe_file import load_recipe
 
         saved = load_recipe(arguments.volume)
-    options = {field.name: getattr(arguments, field.name, None) for field in fields(Recipe)[1:]}
+    options: dict[str, Any] = {
+        field.name: getattr(arguments, field.name, None) for field in fields(Recipe)[1:]
+    }
     options |= volume_keywords(arguments)
     options["output"] = output_options(arguments, saved.output if saved else None)
     options["clip"] = arguments.clip and tuple(ClipPlane(plane[:3], plane[3:]) for plane in arguments.clip)

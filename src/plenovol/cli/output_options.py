@@ -33,8 +33,8 @@ def add_display_options(parser: argparse.ArgumentParser, *, choose: bool = True)
     add = parser.add_argument_group("the display").add_argument
     if choose:
         add("--display", metavar="NAME",
-            help="portrait, go, 16-landscape, 16-portrait, 27-..., 32-..., 65, 16-gen2, 32-gen2, 8.9, 15.6, 8k, "
-            "or a layout such as 5x9a1.6 (columns, rows, aspect)")  # fmt: skip
+            help="portrait, go, 16-landscape, 16-portrait, 27-..., 32-..., 65, 16-gen2, 32-gen2, "
+            "8.9, 15.6, 8k, or a layout such as 5x9a1.6 (columns, rows, aspect)")  # fmt: skip
     add("--cone", type=float, metavar="DEGREES", help="the angle that the views span (the display's own)")
     add(
         "--depthiness",

@@ -121,13 +121,15 @@ class Bridge:
             raise
         except (ValueError, LookupError, TypeError, AttributeError):
             raise InputError(
-                f"the reply from localhost:{self.port} is not one of Looking Glass Bridge 2.2 or later: update Bridge"
+                f"the reply from localhost:{self.port} is not that of Bridge 2.2 or later: update Bridge"
             ) from None
 
 
 def _message(reply: Any) -> str:
     try:
-        return "".join(filter(str.isprintable, reply["payload"]["value"]["message"]["value"]))[:300]
+        return "".join(
+            c if c.isprintable() else " " for c in reply["payload"]["value"]["message"]["value"][:300]
+        )
     except (LookupError, TypeError):
         return ""
 

@@ -3,11 +3,11 @@
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, ValidationError
 
 from plenovol.camera import MAX_SIDE
 from plenovol.display import DISPLAYS, Display, custom_display
@@ -43,7 +43,17 @@ def _model(serial: Any) -> str | None:
 _Number = Annotated[float, BeforeValidator(_unwrapped)]
 _Flag = Annotated[bool, BeforeValidator(_unwrapped)]
 _Side = Annotated[int, Field(ge=1, le=MAX_SIDE), BeforeValidator(_unwrapped)]
-_CellKey = Literal["ROffsetX", "ROffsetY", "GOffsetX", "GOffsetY", "BOffsetX", "BOffsetY"]
+
+
+class _Cell(BaseModel):
+    """Where a pixel's three colours lie, in pixels right of and above its centre."""
+
+    ROffsetX: FiniteFloat
+    ROffsetY: FiniteFloat
+    GOffsetX: FiniteFloat
+    GOffsetY: FiniteFloat
+    BOffsetX: FiniteFloat
+    BOffsetY: FiniteFloat
 
 
 class Calibration(BaseModel):
@@ -69,7 +79,7 @@ class Calibration(BaseModel):
     cell_pattern: Annotated[int, Field(ge=0, le=4), BeforeValidator(_unwrapped)] = Field(
         0, validation_alias=AliasChoices("CellPatternMode", "cellPatternMode")
     )
-    cells: list[Annotated[dict[_CellKey, float], Field(min_length=6)]] = Field([], alias="subpixelCells")
+    cells: list[_Cell] = Field([], alias="subpixelCells")
 
     @property
     def aspect(self) -> float:
@@ -83,7 +93,7 @@ class Calibration(BaseModel):
         return replace(layout, cone=self.cone or layout.cone)
 
     def phases(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """How far through the views a subpixel is: the fractional part of `across[y % CELL_ROWS, x, rgb] + down[y]`.
+        """A subpixel's way through the views is `(across[y % CELL_ROWS, x, rgb] + down[y]) % 1`.
 
         Whole turns are dropped here, in double precision, so that single precision is enough for the sum.
         """
@@ -92,8 +102,8 @@ class Calibration(BaseModel):
         per_row = per_column * mirror / self.slope
         x, above_bottom = np.arange(self.width), self.height - 1 - np.arange(max(self.height, CELL_ROWS))
 
-        offsets = np.array([[[cell[f"{c}Offset{axis}"] for axis in "XY"] for c in "RGB"] for cell in self.cells]  # type: ignore[index]
-                           or [[[mirror * k / 3, 0] for k in range(3)]])  # fmt: skip
+        cells = [np.reshape(list(cell.model_dump().values()), (3, 2)) for cell in self.cells]
+        offsets = np.array(cells or [np.outer(range(3), (mirror / 3, 0))])  # or else three stripes
         if self.flip_subpixels:
             offsets = offsets[:, ::-1]
         column, row = np.meshgrid(x, above_bottom[:CELL_ROWS])
@@ -110,7 +120,8 @@ def parse_calibration(text: str) -> Calibration:
     try:
         return Calibration.model_validate_json(text)
     except ValidationError as error:
-        raise InputError(first_problem(error).removeprefix(": ")) from None
+        problem = first_problem(error) if error.errors()[0]["loc"] else error.errors()[0]["msg"]
+        raise InputError(problem) from None
 
 
 def load_calibration(path: str | Path) -> Calibration:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.displays.calibration import Calibration, load_calibration
-from plenovol.displays.interleave import interleave
 from plenovol.errors import InputError
+from plenovol.kernels.interleave import interleave
 from plenovol.lightfield import LightField
 from plenovol.resources import in_parallel, require_memory
 from plenovol.writers.output import Contents, Output

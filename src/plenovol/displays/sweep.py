@@ -1,7 +1,7 @@
 """A loop through the views, which shows depth by motion."""
 
 import math
-from itertools import groupby
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,21 +12,16 @@ from plenovol.resources import in_parallel
 
 
 def sweep_path(rows: int, columns: int) -> list[tuple[int, int]]:
-    """Round an ellipse in the grid, or to and fro in one row. Each view, the last too, is next to the next."""
-    angles = np.linspace(0, 2 * math.pi, 8 * (rows + columns), endpoint=False) + 1e-6  # never on a tie
-    ellipse = np.column_stack([(1 - np.sin(angles)) * (rows - 1), (1 - np.cos(angles)) * (columns - 1)]) / 2
-    steps = [(row, column) for (row, column), _ in groupby(np.rint(ellipse).astype(int).tolist())]
-    if len(steps) > 1 and steps[-1] == steps[0]:
-        steps.pop()
-    # One diagonal step is smoother than a stair of two.
-    path = steps[:1]
-    for step, following in zip(steps[1:], steps[2:] + steps[:1], strict=True):
-        if min(rows, columns) <= 2 or [abs(a - b) for a, b in zip(path[-1], following, strict=True)] != [
-            1,
-            1,
-        ]:
-            path.append(step)
-    return path
+    """Round an octagon in the grid, or to and fro in one row. Every step, the last too, is to a neighbour."""
+    bottom, right = rows - 1, columns - 1
+    cut = round(min(bottom, right) / (2 + math.sqrt(2)))
+    corners = [(0, cut), (0, right - cut), (cut, right), (bottom - cut, right)]
+    corners += [(bottom - row, right - column) for row, column in corners]
+    return [
+        (int(row), int(column))
+        for start, end in pairwise(np.array([*corners, corners[0]]))
+        for row, column in np.linspace(start, end, np.abs(end - start).max(), endpoint=False).round()
+    ]
 
 
 def sweep(field: LightField) -> list[NDArray[np.uint8]]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ _PALETTE_SAMPLES = 30_000
 def open_loop(path: Path, fps: float) -> Iterator[Callable[[NDArray[np.uint8]], None]]:
     frames: list[NDArray[np.uint8]] = []
     yield frames.append
+    settings: dict[str, Any]
     if path.suffix.lower() == ".gif":
         palette = _shared_palette(frames)
         # Dithering would crawl from frame to frame.
@@ -25,7 +27,7 @@ def open_loop(path: Path, fps: float) -> Iterator[Callable[[NDArray[np.uint8]], 
         tick, settings = 10, {"optimize": False, "palette": palette.getpalette()}
     else:
         images = [Image.fromarray(frame) for frame in frames]
-        tick, settings = 1, {"quality": 90, "method": 2, "kmax": 1}
+        tick, settings = 1, {"quality": 90, "method": 0, "kmax": 1}
     # Rounding the moments, not the delays, keeps the whole loop to time.
     moments = [tick * round(1000 * frame / fps / tick) for frame in range(len(frames) + 1)]
     delays = [end - start for start, end in pairwise(moments)]

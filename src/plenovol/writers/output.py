@@ -86,7 +86,7 @@ def plan_outputs(
 ) -> list[Output]:
     """Refuses whatever would fail later, or would overwrite one of `inputs`.
 
-    An option applies to the outputs that can use it. One that none can use is an error, unless it is `optional`.
+    An option applies to the outputs that can use it. If none can, it is an error, unless it is `optional`.
     """
     names = [Path(path).expanduser() for path in paths]
     if options.format and not any(_fits(options.format, path) for path in names) and "format" not in optional:

@@ -15,11 +15,11 @@ from plenovol.writers.output import Contents, Output, plan_outputs
 from plenovol.writers.pictures import open_movie, write_still
 
 ANIMATION_FPS = 30.0
-_SWEEP_SECONDS = 1.6  # one loop of a sweep, where it has the views for that
+_SWEEP_SECONDS = 1.2  # one loop of a sweep, where it has the views for that
 
 
 def save(field: LightField, path: str | Path, **options: Any) -> Path:
-    """Returns the path that was written: a quilt's name gains its layout. See `OutputOptions` for `options`."""
+    """Returns the path written: a quilt's name gains its layout. `options` are those of `OutputOptions`."""
     if not isinstance(field, LightField):
         raise InputError("save needs a LightField: use LightField(views), or save_animation for many")
     (output,) = plan_outputs([path], OutputOptions(**options), Contents.of_field(field))

@@ -1,0 +1,128 @@
+"""`plenovol cast` against a mock of Bridge, on a free loopback port."""
+
+import json
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+from display_props import SERIAL, command, pixels, scan_file, video_frames, visual_json
+
+
+def tree(value):
+    if isinstance(value, dict):
+        return {"type": "VARIANT_MAP", "value": {key: tree(item) for key, item in value.items()}}
+    return {"type": "WSTRING" if isinstance(value, str) else "UNSIGNED_INT", "value": value}
+
+
+def reply(payload=None, status="Completion"):
+    return json.dumps({"status": tree(status)} | ({} if payload is None else {"payload": tree(payload)}))
+
+
+MONITOR = {"hardwareVersion": "thirdparty", "index": 0, "calibration": "", "defaultQuilt": "{}"}
+GLASS = {
+    "hardwareVersion": "portrait",
+    "hwid": SERIAL,
+    "index": 1,
+    "calibration": visual_json(),
+    "defaultQuilt": json.dumps({"quiltAspect": 0.75, "quiltX": 99, "quiltY": 82, "tileX": 3, "tileY": 2}),
+}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_PUT(self):
+        name, body = self.path[1:], json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.calls[name] = body
+        answer = self.server.replies.get(name, reply())
+        if name != "enter_orchestration" and body["orchestration"] != "token":
+            answer = reply(status="UnknownOrchestration")
+        self.send_response(answer if isinstance(answer, int) else 200)
+        self.end_headers()
+        self.wfile.write(str(answer).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def bridge(tmp_path, monkeypatch):
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.calls = {}
+        server.replies = {
+            "enter_orchestration": reply("token"),
+            "available_output_devices": reply({"0": MONITOR, "1": GLASS}),
+        }
+        server.cast = lambda *words: command(
+            "cast", scan_file(tmp_path), "--port", server.server_port, *words
+        )
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def closed_port():
+    """Ours, and not listening."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+def test_the_layout_comes_from_bridge_and_no_proxy_is_used(bridge, closed_port, monkeypatch, capsys):
+    for name in ("http_proxy", "HTTP_PROXY", "all_proxy"):
+        monkeypatch.setenv(name, f"http://127.0.0.1:{closed_port}")
+    monkeypatch.setenv("no_proxy", "")
+    assert bridge.cast() == 0
+    entry = bridge.calls["insert_playlist_entry"]
+    assert [entry[key] for key in ("cols", "rows", "view_count", "aspect", "isRGBD")] == [3, 2, 6, 0.75, 0]
+    assert pixels(entry["uri"]).shape == (82, 99, 3) and pixels(entry["uri"]).any()
+    assert bridge.calls["play_playlist"] == {"orchestration": "token", "name": entry["name"], "head_index": 1}
+    assert SERIAL not in "".join(capsys.readouterr()) + entry["uri"]
+
+
+def test_only_the_last_cast_is_kept_and_only_its_owner_can_read_it(bridge):
+    assert bridge.cast() == bridge.cast("--turntable", 3) == 0
+    shown = Path(bridge.calls["insert_playlist_entry"]["uri"])
+    assert list(shown.parent.iterdir()) == [shown]
+    assert shown.parent.stat().st_mode & 0o077 == 0
+    assert video_frames(shown).shape == (3, 80, 96, 3)
+
+
+def test_the_quilt_can_be_kept(bridge, tmp_path):
+    assert bridge.cast("-o", tmp_path / "head.jpg") == 0
+    assert bridge.calls["insert_playlist_entry"]["uri"] == str(tmp_path / "head_qs3x2a0.75.jpg")
+
+
+def test_bridge_absent_is_said_before_the_volume_is_read(closed_port, capsys):
+    assert command("cast", "missing.nii", "--port", closed_port) == 1
+    assert "Bridge is not running" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "cause"),
+    [
+        ("available_output_devices", reply({"0": MONITOR}), "sees no Looking Glass"),
+        ("available_output_devices", reply({}), "sees no Looking Glass"),
+        ("available_output_devices", reply({"0": GLASS | {"calibration": ""}}), "no calibration"),
+        ("available_output_devices", reply({"0": GLASS | {"calibration": visual_json()[:-3]}}), "faulty"),
+        ("available_output_devices", reply("text"), "update Bridge"),
+        ("enter_orchestration", "<html>", "update Bridge"),
+        ("enter_orchestration", reply("stale"), "UnknownOrchestration"),
+        ("instance_playlist", 500, "HTTP status 500"),
+        ("insert_playlist_entry", reply(status="Failure"), "Failure"),
+        ("play_playlist", reply({"message": "no such\nfile"}, "Failure"), "no such file"),
+    ],
+)
+def test_failures(bridge, tmp_path, capsys, name, answer, cause):
+    bridge.replies[name] = answer
+    assert bridge.cast() == 1
+    output, errors = capsys.readouterr()
+    assert cause in errors.splitlines()[-1] and SERIAL not in errors and "showing" not in output
+    assert not list(tmp_path.rglob("*.png"))
+
+
+def test_a_wrong_screen_number_lists_the_right_ones(bridge, capsys):
+    assert bridge.cast("--screen", 0) == 1
+    assert "1 (portrait)" in capsys.readouterr().err
