@@ -31,7 +31,7 @@ def display_bundle(field: LightField) -> dict[str, str]:
     )
     caption = escape(field.summary())
     return {
-        "text/html": f'<img src="data:image/webp;base64,{sweep}" alt="A sweep round the views"><p>{caption}</p>',
+        "text/html": f'<img src="data:image/webp;base64,{sweep}" alt="The views in turn"><p>{caption}</p>',
         "image/png": _base64(small(field.centre), "PNG"),
         "text/plain": repr(field),
     }

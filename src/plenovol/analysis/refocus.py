@@ -93,7 +93,7 @@ def _levers(field: LightField) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def _taps(shifts: NDArray[Any], length: int) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """Linear interpolation along one axis: offsets and weights [view, 2], and the weight [view, pixel] that falls inside."""
+    """Linear interpolation on one axis: offsets and weights [view, 2], and the share [view, pixel] inside."""
     whole, fraction = np.divmod(shifts, 1)
     offsets = whole.astype(np.int64)[:, None] + (0, 1)
     weights = np.stack([1 - fraction, fraction], axis=1).astype(np.float32)

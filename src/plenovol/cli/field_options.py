@@ -25,7 +25,7 @@ def add_field_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--as-stored",
         action="store_true",
-        help="keep the order of the views even if their parallax shows another",
+        help="do not reorder views to match their parallax, nor give a 16-bit ESLF a gamma",
     )
 
 

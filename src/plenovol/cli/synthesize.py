@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=".pfm, 16-bit .png, .tif or .npy, the size of the picture",
     )
     add("--depth-kind", choices=("z-buffer", "eye", "disparity", "relative"),
-        help="eye: distance along the camera's axis; disparity: pixels per view; relative: brighter is nearer")  # fmt: skip
+        help="eye: along the axis; disparity: pixels per view; relative: bright is near")  # fmt: skip
     add("--near", type=float, help="a Z-buffer's near clipping distance")
     add("--far", type=float, help="its far clipping distance")
     add("--depth-scale", type=float, metavar="FACTOR", help="multiplies eye depth or disparity")

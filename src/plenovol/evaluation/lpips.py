@@ -18,9 +18,9 @@ Array = NDArray[Any]
 
 
 class Layer(NamedTuple):
-    """A convolution and ReLU. `index` is torchvision's; `pool` is the max-pooling window before it."""
+    """A convolution and ReLU. `number` is torchvision's; `pool` is the max-pooling window before it."""
 
-    index: int
+    number: int
     pool: int = 0
     compared: bool = True
     stride: int = 1
@@ -51,13 +51,13 @@ class Lpips:
                 for name, array in _read_weights(Path(path)).items():
                     self._weights[re.sub(r"^net\.slice\d", "features", name)] = array.astype(np.float32)
         self.network = "vgg" if "features.28.weight" in self._weights else "alex"
-        self._heads = []
+        self._heads: list[Array] = []
         channels = 3
         for layer in NETWORKS[self.network]:
-            kernel, bias = (self._get(f"features.{layer.index}.{part}") for part in ("weight", "bias"))
+            kernel, bias = (self._get(f"features.{layer.number}.{part}") for part in ("weight", "bias"))
             if kernel.ndim != 4 or kernel.shape[:2] != (bias.size, channels):
                 raise InputError(
-                    f"the LPIPS weights are neither AlexNet's nor VGG-16's at features.{layer.index}"
+                    f"the LPIPS weights are neither AlexNet's nor VGG-16's at features.{layer.number}"
                 )
             channels = bias.size
             if layer.compared:
@@ -93,7 +93,7 @@ class Lpips:
                 yield values / (np.linalg.norm(values, axis=2, keepdims=True) + 1e-10)
 
     def _convolve(self, values: Array, layer: Layer) -> Array:
-        kernel, bias = (self._weights[f"features.{layer.index}.{part}"] for part in ("weight", "bias"))
+        kernel, bias = (self._weights[f"features.{layer.number}.{part}"] for part in ("weight", "bias"))
         padded = np.pad(values, ((layer.padding,) * 2,) * 2 + ((0, 0),))
         patches = sliding_window_view(padded, kernel.shape[2:], (0, 1))[:: layer.stride, :: layer.stride]
         patches, matrix = np.moveaxis(patches, 2, 4), np.ascontiguousarray(kernel.transpose(2, 3, 1, 0))

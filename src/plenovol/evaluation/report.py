@@ -47,7 +47,7 @@ def table(evaluation: Evaluation) -> str:
 
 
 def save_heat_map(evaluation: Evaluation, path: str | Path) -> None:
-    """One panel per metric, laid out like the cameras. Brighter is better; grey views are perfect or left out."""
+    """A panel per metric, laid out like the cameras. Brighter is better; grey is perfect or left out."""
     from matplotlib import colormaps
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator

@@ -98,8 +98,8 @@ def evaluate(
 ) -> Evaluation:
     """Score `field` against `truth`: each a LightField, an array of views or a path.
 
-    `lpips` names the files with its weights, and adds it to `metrics`. `inputs` are the rows and columns of the
-    views that a synthesis started from; by default, the reference view.
+    `lpips` names the files with its weights, and adds it to `metrics`. `inputs` are the rows and columns
+    of the views that a synthesis started from; by default, the reference view.
     """
     checks.choice("convention", convention, CONVENTIONS)
     rule = CONVENTIONS[convention]

@@ -1,7 +1,5 @@
 """A light field from one picture and its depth."""
 
-import logging
-import math
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from plenovol import checks
 from plenovol.analysis.maps import depth_at
@@ -25,15 +22,11 @@ from plenovol.rig import Rig
 from plenovol.settings import Warp
 from plenovol.synthesis import depth_kinds
 from plenovol.synthesis.depth_kinds import DepthKind
+from plenovol.synthesis.fit import fitted, warpable_depthiness
 
 _NOMINAL_FOCUS = 1000.0  # mm, for maps that give no distances
 _RELATIVE_SPAN = 0.2  # a relative map's whole range, as a share of one over the focus
-_MOST_SHIFT = (
-    0.1  # of the width, in a display's outermost view; the gaps that open there are only stretched over
-)
 _NEAREST = 1e-3  # of the focus; nearer points leave every other view anyway
-
-_log = logging.getLogger(__name__)
 
 
 class Synthesis:
@@ -90,11 +83,11 @@ class Synthesis:
         if display is None:
             if kind == "disparity":
                 baseline = _baseline_for(camera, values)
-            rig = Rig.grid(camera, *grid or (), baseline=baseline)
+            rig = Rig.grid(camera, *grid or (8, 8), baseline)
             stretch = 1.0
         else:
             quilt = find_display(display)
-            picture, values, fov, stretch = _fitted(picture, values, fov, quilt)
+            picture, values, fov, stretch = fitted(picture, values, fov, quilt)
             rig = Rig.display(replace(camera, fov=fov), quilt)
         if kind == "disparity":
             values = _depth_for(rig, values * stretch)
@@ -104,11 +97,10 @@ class Synthesis:
             np.float32
         )
         if depthiness is None:
-            depthiness = _comfortable_depthiness(rig, self.depth) if rig.quilt and kind != "disparity" else 1
+            depthiness = warpable_depthiness(rig, self.depth) if rig.quilt and kind != "disparity" else 1
         depthiness = checks.number("depthiness", depthiness, 0, 4)
-        self.rig = replace(
-            rig, right=np.multiply(rig.right, depthiness), down=np.multiply(rig.down, depthiness)
-        )
+        right, down = (tuple(np.multiply(offsets, depthiness)) for offsets in (rig.right, rig.down))
+        self.rig = replace(rig, right=right, down=down)
         self.warp = warp or Warp()
         if self.warp.far is None:
             self.warp = replace(self.warp, far=far)
@@ -124,7 +116,7 @@ class Synthesis:
 
 
 def synthesize(image: Any, depth: Any, **options: Any) -> LightField:
-    """Warp a picture by its depth. Each is a path or an array, top row first; `options` are those of `Synthesis`."""
+    """Warp by depth. Each is a path or an array, top row first. See `Synthesis` for `options`."""
     return Synthesis(image, depth, **options).render()
 
 
@@ -184,38 +176,3 @@ def _depth_for(rig: Rig, disparity: NDArray[np.float64]) -> NDArray[np.float64]:
             "the disparity is too large for this display: pass a smaller --depth-scale, or --focus"
         )
     return depth_at(rig, disparity)
-
-
-def _comfortable_depthiness(rig: Rig, depth: NDArray[np.float32]) -> float:
-    parallax = (
-        np.quantile(np.abs(rig.parallax(depth[np.isfinite(depth)])), 0.98) if np.isfinite(depth).any() else 0
-    )
-    shift = rig.right[-1] * parallax * rig.camera.focal_length[0] / rig.camera.size[0]
-    if shift <= _MOST_SHIFT:
-        return 1.0
-    depthiness = max(round(float(_MOST_SHIFT / shift), 2), 0.01)
-    _log.warning(
-        "one picture cannot fill so wide a cone, so depthiness is %g: 1 is true to shape", depthiness
-    )
-    return depthiness
-
-
-def _fitted(
-    picture: NDArray[np.uint8], values: NDArray[Any], fov: float, quilt: Display
-) -> tuple[NDArray[np.uint8], NDArray[Any], float, float]:
-    """The whole picture, undistorted, in a display's tile; its field of view there; and the scale of its width."""
-    height, width, _ = picture.shape
-    frame_height = max(height, width / quilt.aspect)
-    shares = width / (frame_height * quilt.aspect), height / frame_height
-    size = tuple(max(round(side * share), 1) for side, share in zip(quilt.tile, shares, strict=True))
-    left, top = ((side - used) // 2 for side, used in zip(quilt.tile, size, strict=True))
-    inside = np.s_[top : top + size[1], left : left + size[0]]
-
-    border = np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]])
-    tile = np.full((*quilt.tile[::-1], 3), np.median(border, axis=0), np.uint8)
-    tile[inside] = Image.fromarray(picture).resize(size, Image.Resampling.LANCZOS)
-    depths = np.full(quilt.tile[::-1], np.nan)
-    # Averaging across an edge would invent depths between its two sides.
-    depths[inside] = Image.fromarray(values.astype(np.float32)).resize(size, Image.Resampling.NEAREST)
-    wider = 2 * math.atan(math.tan(math.radians(fov) / 2) * frame_height / height)
-    return tile, depths, math.degrees(wider), size[0] / width

@@ -50,7 +50,7 @@ def read_member(archive: ZipFile, name: str) -> NDArray[Any]:
         size = math.prod(shape) * dtype.itemsize
         if size > min(MAX_BYTES, archive.getinfo(name).file_size):
             raise InputError(
-                f"{name} claims {size / 1e9:,.1f} GB, over its own size or the limit of {MAX_BYTES / 1e9:g} GB"
+                f"{name} claims {size / 1e9:,.1f} GB, over its own size or the {MAX_BYTES / 1e9:g} GB limit"
             )
         require_memory(size, name)
         file.seek(0)

@@ -58,9 +58,7 @@ def read_foreign(folder: Path, grid: tuple[int, int] | None) -> LightField:
         grid = counts[0], counts[1]
     elif grid is None:
         if (side := math.isqrt(len(paths))) ** 2 != len(paths):
-            raise InputError(
-                f"its {len(paths)} views are not a square: give their rows and columns, such as --input-grid 1x{len(paths)}"
-            )
+            raise InputError(f"its {len(paths)} views are not a square: pass --input-grid ROWSxCOLUMNS")
         grid = side, side
     return LightField(read_views([places[place] for place in sorted(places)], grid))
 
@@ -88,15 +86,15 @@ def read_views(paths: Sequence[Path], grid: tuple[int, int]) -> NDArray[np.uint8
 
 def _numbered_pictures(folder: Path) -> list[Path]:
     """The largest set of pictures whose names differ only in their numbers."""
-    families = defaultdict(list)
+    families: dict[str, list[Path]] = defaultdict(list)
     for path in sorted(folder.iterdir()):
         if path.suffix.lower() in ENDINGS and path.name[0] != "." and _NUMBER.search(path.stem):
             families[_NUMBER.sub("#", path.name.lower())].append(path)
-    largest, second, *_ = *sorted(families.values(), key=len, reverse=True), [], []
+    largest, second, *_ = sorted([*families.values(), [], []], key=len, reverse=True)
     if len(largest) < 2:
         raise InputError("it holds no numbered views, such as 00_00.png, 00_01.png, ...")
     if len(second) == len(largest):
         raise InputError(
-            f"it holds several sets of views, such as {largest[0].name} and {second[0].name}: give each its own folder"
+            f"{largest[0].name} and {second[0].name} start two sets of views: give each its own folder"
         )
     return largest

@@ -52,9 +52,9 @@ def read_rig(path: Path) -> Rig:
         if (text := parameters.get(section, name, fallback=None)) is None:
             raise InputError(f"it has no {name} under [{section}]")
         try:
-            return float(text)
+            return float(text.strip("\"'"))
         except ValueError:
-            raise InputError(f"{name} must be a number such as 1.5, not {text[:40]!r}") from None
+            raise InputError(f"{name} must be a plain number, such as 9 or 1.5, not {text[:40]!r}") from None
 
     def length(section: str, name: str) -> float:
         return checks.positive(name, number(section, name))

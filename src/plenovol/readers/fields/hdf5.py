@@ -25,7 +25,7 @@ def read_hdf5(path: Path) -> tuple[LightField, bool]:
         if stored is None or stored.ndim != 5:
             raise InputError(_NO_FIELD)
         shape = stored.shape
-        # MATLAB reverses the axes. If both ends could be colour, views outnumber neither rows nor columns of pixels.
+        # MATLAB reverses the axes. Where both ends could be colour, pixels outnumber views.
         colour_first = shape[0] in (3, 4) and (shape[4] not in (3, 4) or shape[1] > shape[3])
         is_reversed = bool(record) or colour_first
         _check(shape[::-1] if is_reversed else shape, stored.dtype.itemsize)

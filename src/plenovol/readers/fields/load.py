@@ -24,7 +24,8 @@ def load_light_field(
     """From a file, a folder, an array [row, column, y, x, rgb] or a LightField.
 
     `layout` and `grid` (rows, columns) describe a picture or folder that does not describe itself.
-    Other tools' views are put in our order where their parallax shows another, unless `as_stored` is set.
+    Unless `as_stored` is set, other tools' views are put in our order where their parallax shows another,
+    and a 16-bit ESLF is given a gamma.
     """
     if isinstance(source, LightField):
         return source
@@ -41,11 +42,14 @@ def load_light_field(
             checks.count("columns", grid[1], MAX_VIEWS_PER_AXIS),
         )
     with reading(source):
-        field, is_in_order = _read(Path(source).expanduser(), layout, grid)
+        field, is_in_order = _read(Path(source).expanduser(), layout, grid, as_stored)
     return field if is_in_order or as_stored else LightField(in_camera_order(field.views))
 
 
-def _read(path: Path, layout: str | None, grid: tuple[int, int] | None) -> tuple[LightField, bool]:
+def _read(
+    path: Path, layout: str | None, grid: tuple[int, int] | None, as_stored: bool
+) -> tuple[LightField, bool]:
+    """The field, and whether the order of its views is certain."""
     path.stat()
     suffix = path.suffix.lower()
     if path.name == record.FILE_NAME:
@@ -67,5 +71,5 @@ def _read(path: Path, layout: str | None, grid: tuple[int, int] | None) -> tuple
 
         return read_hdf5(path)
     if suffix in pictures.ENDINGS:
-        return tiles.read_tiled(path, layout, grid)
+        return tiles.read_tiled(path, layout, grid, as_stored)
     raise InputError("a light field is a folder, a picture, or a .npz, .npy, .h5 or .mat file")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.errors import InputError
-from plenovol.readers.fields.pictures import check_pixels, open_picture, stored_pixels
+from plenovol.readers.fields.pictures import check_pixels, deep_pixels, open_picture
 
 _PFM_HEADER = re.compile(rb"P([fF])\s+(?:#.*\s+)*(\d+)\s+(\d+)\s+(\S+?)[ \r]*\n")
 
@@ -25,11 +25,7 @@ def read_map(path: Path) -> NDArray[Any]:
     if suffix not in (".png", ".pgm"):
         raise InputError("a depth map must be .pfm, .png, .pgm, .tif or .npy")
     with open_picture(path) as picture:
-        if picture.format == "PNG" and picture.mode in ("RGB", "RGBA"):
-            from imagecodecs import png_decode
-
-            return one_channel(png_decode(path.read_bytes()))  # Pillow keeps only 8 bits of colour
-        return one_channel(stored_pixels(picture))
+        return one_channel(deep_pixels(picture, path))
 
 
 def one_channel(values: NDArray[Any]) -> NDArray[Any]:

@@ -50,6 +50,15 @@ def stored_pixels(picture: Image.Image) -> NDArray[Any]:
     return np.asarray(picture.convert("RGBA" if picture.has_transparency_data else "RGB"))
 
 
+def deep_pixels(picture: Image.Image, path: Path) -> NDArray[Any]:
+    """As `stored_pixels`, but with all 16 bits of a colour PNG, of which Pillow keeps 8."""
+    if picture.format != "PNG" or picture.mode not in ("RGB", "RGBA"):
+        return stored_pixels(picture)
+    from imagecodecs import png_decode
+
+    return png_decode(path.read_bytes())
+
+
 def read_picture(path: Path) -> NDArray[np.uint8]:
     with open_picture(path) as picture:
         return as_rgb(stored_pixels(picture))

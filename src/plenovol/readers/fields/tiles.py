@@ -4,6 +4,7 @@ import logging
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,32 +14,35 @@ from plenovol.display import DISPLAY_FOV, Display
 from plenovol.displays.quilt import tiles_of
 from plenovol.errors import InputError
 from plenovol.lightfield import LightField
-from plenovol.readers.fields.pictures import as_rgb, open_picture, stored_pixels
+from plenovol.readers.fields.pictures import as_bytes, as_rgb, deep_pixels, open_picture, stored_pixels
 from plenovol.readers.fields.record import KEY, Record
 from plenovol.rig import Rig
 
 ESLF_GRID = (14, 14)
 _ESLF_DARK_RIM = 3  # views on each side; Kalantari et al. 2016 keep the 8x8 within
+_GAMMA = 2.2
 _QUILT_SUFFIX = re.compile(r"_qs(\d+)x(\d+)(?:a(\d*\.?\d+))?", re.IGNORECASE)
 
 _log = logging.getLogger(__name__)
 
 
-def read_tiled(path: Path, layout: str | None, grid: tuple[int, int] | None) -> tuple[LightField, bool]:
+def read_tiled(
+    path: Path, layout: str | None, grid: tuple[int, int] | None, as_stored: bool
+) -> tuple[LightField, bool]:
     """The field, and whether the order of its views is certain."""
+    suffix = _QUILT_SUFFIX.search(path.stem)
+    layout = layout or ("quilt" if suffix else "eslf" if "eslf" in path.name.lower() else None)
     with open_picture(path) as picture:
-        pixels = stored_pixels(picture)
-        text = picture.info.get(KEY)
+        pixels = deep_pixels(picture, path) if layout == "eslf" else stored_pixels(picture)
+        text = getattr(picture, "text", {}).get(KEY) if pixels.dtype == np.uint8 else None
     if text:
         record = Record.parse(text)
         if record.layout == "quilt" and record.rig and record.rig.quilt:
             return record.field(_quilt_views(as_rgb(pixels), record.rig.quilt)), True
         return record.field(_split(as_rgb(pixels), record.layout, record.grid)), True
 
-    suffix = _QUILT_SUFFIX.search(path.stem)
-    layout = layout or ("quilt" if suffix else "eslf" if "eslf" in path.name.lower() else None)
     if layout == "eslf":
-        return LightField(_eslf(pixels, grid)), False
+        return LightField(_eslf(pixels, grid, as_stored)), False
     if layout == "quilt" and suffix:
         grid = grid or (int(suffix[2]), int(suffix[1]))
     if layout is None or grid is None:
@@ -72,16 +76,19 @@ def _split(pixels: NDArray[np.uint8], layout: str | None, grid: tuple[int, int])
     return np.array(pixels.reshape(rows, height, columns, width, 3).swapaxes(1, 2), order="C")
 
 
-def _eslf(pixels: NDArray[np.uint8], grid: tuple[int, int] | None) -> NDArray[np.uint8]:
-    """The central `grid` of views. Alpha is a weight, not transparency; a last partial lenslet is padded with black."""
+def _eslf(pixels: NDArray[Any], grid: tuple[int, int] | None, as_stored: bool) -> NDArray[np.uint8]:
+    """The central `grid` of views. A last, partial lenslet is padded with black."""
     size = np.array(ESLF_GRID)
     kept = np.array(grid or size - 2 * _ESLF_DARK_RIM)
     if (kept > size).any():
         raise InputError("an ESLF has only 14x14 views")
     if grid is None:
         _log.warning("kept the central 8x8 views, as the outer ones are dark; --input-grid 14 keeps all")
-    colours = as_rgb(np.atleast_3d(pixels)[..., :3])
+    colours = np.atleast_3d(pixels)[..., :3]  # alpha is a weight, not transparency
+    if colours.dtype == np.uint16 and not as_stored:
+        _log.warning("took 16 bits as linear light, and applied gamma %g; --as-stored does not", _GAMMA)
+        colours = as_bytes(np.linspace(0, 1, 2**16) ** (1 / _GAMMA))[colours]
     padding = [(0, -length % side) for length, side in zip(colours.shape, (*ESLF_GRID, 1), strict=True)]
-    lenslets = np.pad(colours, padding)
+    views = _split(np.pad(as_rgb(colours), padding), "lenslet", ESLF_GRID)
     top, left = (size - kept) // 2
-    return _split(lenslets, "lenslet", ESLF_GRID)[top : top + kept[0], left : left + kept[1]].copy()
+    return views[top : top + kept[0], left : left + kept[1]].copy()

@@ -91,7 +91,7 @@ def replaceable(path: Path, names: Collection[str]) -> list[str]:
 
 
 def _exchange(folder: Path, old: Sequence[str], scratch: Path, new: Sequence[str]) -> None:
-    """Every old file leaves before a new one comes, so two light fields never mix. A failure undoes the moves."""
+    """All old files leave before a new one comes, so two fields never mix. A failure undoes the moves."""
     retired = scratch.with_name(f"{scratch.name}-old")
     retired.mkdir()
     moves = [(folder / name, retired / name) for name in old] + [

@@ -1,0 +1,52 @@
+"""A picture and its depth, made to suit a display."""
+
+import logging
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from plenovol.display import Display
+from plenovol.rig import Rig
+
+_MOST_SHIFT = 0.1  # of the width, in the outermost view; the gaps that open there are only stretched over
+
+_log = logging.getLogger(__name__)
+
+
+def fitted(
+    picture: NDArray[np.uint8], values: NDArray[Any], fov: float, quilt: Display
+) -> tuple[NDArray[np.uint8], NDArray[Any], float, float]:
+    """The whole picture and its map, undistorted, in a tile; the tile's field of view; the scale of x."""
+    (height, width, _), (tile_width, tile_height) = picture.shape, quilt.tile
+    frame_height = max(height, width / quilt.aspect)
+    across, down = tile_width / (frame_height * quilt.aspect), tile_height / frame_height
+    size = max(round(width * across), 1), max(round(height * down), 1)
+    left, top = (tile_width - size[0]) // 2, (tile_height - size[1]) // 2
+    inside = np.s_[top : top + size[1], left : left + size[0]]
+
+    border = np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]])
+    tile = np.full((tile_height, tile_width, 3), np.median(border, axis=0), np.uint8)
+    tile[inside] = np.asarray(Image.fromarray(picture).resize(size, Image.Resampling.LANCZOS))
+    depths = np.full((tile_height, tile_width), np.nan)
+    # Averaging across an edge would invent depths between its two sides.
+    depths[inside] = np.asarray(
+        Image.fromarray(values.astype(np.float32)).resize(size, Image.Resampling.NEAREST)
+    )
+    wider = 2 * math.atan(math.tan(math.radians(fov) / 2) * frame_height / height)
+    return tile, depths, math.degrees(wider), across
+
+
+def warpable_depthiness(rig: Rig, depth: NDArray[np.float32]) -> float:
+    """1, unless the outer views would be too far from the one picture that there is."""
+    parallax = np.abs(rig.parallax(depth[np.isfinite(depth)]))
+    reach = rig.right[-1] * rig.camera.focal_length[0] / rig.camera.size[0]
+    if not parallax.size or (shift := reach * float(np.quantile(parallax, 0.98))) <= _MOST_SHIFT:
+        return 1.0
+    depthiness = max(round(_MOST_SHIFT / shift, 2), 0.01)
+    _log.warning(
+        "one picture cannot fill so wide a cone, so depthiness is %g: 1 is true to shape", depthiness
+    )
+    return depthiness
