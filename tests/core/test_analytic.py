@@ -164,7 +164,7 @@ def test_a_left_side_marker_stays_on_the_patients_left(make_renderer, view, stor
 
 
 def layered_ray(*opacities):
-    """Sheets of these opacities, 90, 100, 110... mm from a one-pixel camera. Each has a tent-shaped profile."""
+    """Sheets of these opacities, 90, 100, 110... mm from the camera. Each has a tent-shaped profile."""
     data = np.zeros((3, 201, 3), np.float32)
     for sheet, opacity in enumerate(opacities):
         data[:, 150 - 50 * sheet] = -np.log(1 - opacity)
@@ -176,7 +176,7 @@ def layered_ray(*opacities):
 @pytest.mark.parametrize(
     ("opacities", "depths"),
     [
-        # Accumulated opacity is in the comment; depths are First, One (0.8), Far (0.3, 0.8), Close (0.35, 0.7).
+        # Depths by First, One (0.8), Far (0.3, 0.8) and Close (0.35, 0.7); then the accumulated opacities.
         ((0.1, 0.5, 0.8), (90, 110, 110, 110)),  # 0.1, 0.55, 0.91
         ((0.5, 0.5, 0.6), (90, 110, 110, 100)),  # 0.5, 0.75, 0.9
         ((0.2, 0.3, 0.2), (90, np.inf, 100, 100)),  # 0.2, 0.44, 0.55

@@ -77,6 +77,7 @@ CALLS = {
     "unknown heuristic": (lambda: pv.Warp("Deep"), "heuristic 'Deep'"),
     "crossed thresholds": (lambda: pv.Warp("TwoDepthFar", low=0.9), "low.*above"),
     "far before near": (lambda: eye_depth(0.5, 10, 1), "far plane"),
+    "number for a view": (lambda: pv.render(clouds(), view=3), "view"),
     "unknown view": (lambda: pv.render(clouds(), view="sideways"), "view 'sideways'"),
 }
 

@@ -25,7 +25,19 @@ import plenovol as pv
 
 SURFACE = pv.TransferFunction([[0.55, 0.9, 0.5, 0.3, 0], [0.6, 1, 0.9, 0.8, 0.9]])
 THREADS = pv.TransferFunction([[0.1, 0.8, 0.1, 0.1, 0], [0.4, 1, 0.9, 0.7, 0.9]])
-HARD = ["noise", "vessels", "minified", "glossy", "haze", "wide", "maximum", "specks", "small", "inside"]
+HARD = [
+    "noise",
+    "vessels",
+    "minified",
+    "magnified",
+    "glossy",
+    "haze",
+    "wide",
+    "maximum",
+    "specks",
+    "small",
+    "inside",
+]
 
 
 def hard_case(name):
@@ -44,6 +56,8 @@ def hard_case(name):
             return pv.Scene(centred(vessels()), THREADS), grid(130)
         case "minified":
             return pv.Scene(centred(clouds((128,) * 3, 1)), SURFACE), grid(400)
+        case "magnified":
+            return cloud_scene(), pv.Rig.grid(oblique_camera(size=(601, 403)), 3, 4)
         case "glossy":
             return pv.Scene(centred(clouds((32,) * 3, 3)), SURFACE, pv.Lighting(0.1, 0.4, 1, 80)), grid(
                 75, baseline=2

@@ -150,3 +150,12 @@ def test_a_narrow_window_on_a_wide_range(draw):
     data[..., :2], data[..., -2:] = -3024, 30000
     scene = rescaled(data, crop=((-9, -11, -4), (9, 11, 4)))
     assert naive.psnr(draw(scene, RIG)[0, 0], naive.cast(scene, RIG)) > 50
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.float32])
+def test_a_new_renderer_sees_an_array_that_was_edited_in_place(draw, dtype):
+    scene = rescaled(data := LEVELS.astype(dtype))
+    draw(scene, RIG)
+    data *= 2
+    data -= 40
+    assert np.array_equal(draw(scene, RIG), draw(rescaled(data), RIG))

@@ -196,7 +196,7 @@ def test_equation_1_undoes_opengls_projection():
 
 
 def test_equations_2_and_3_with_the_papers_rig():
-    """Baseline 0.5, 512 pixels and 60 degrees give 221.7 / Z pixels; an off-axis rig subtracts that of the focus."""
+    """Baseline 0.5, 512 pixels and 60 degrees give 221.7 / Z pixels, less that of the focus if off axis."""
     camera, depths = front_camera(107.5, (512, 512), 60), np.array([6, 35, 107.5, 1000])
     parallel, off_axis = (pv.Rig.grid(camera, baseline=0.5, parallel=flag) for flag in (True, False))
     assert parallel.disparity(depths) == pytest.approx(221.7 / depths, abs=0.001)
