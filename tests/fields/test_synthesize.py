@@ -66,6 +66,7 @@ def test_every_file_gives_the_same_depth(tmp_path):
     (tmp_path / "colour.png").write_bytes(png_encode(np.dstack([whole] * 3)))
     Image.fromarray(whole).save(tmp_path / "a.pgm")
     tifffile.imwrite(tmp_path / "a.tif", z, compression="zlib")
+    tifffile.imwrite(tmp_path / "bottom_first.tif", z[::-1], extratags=[(274, "H", 1, 4)])
     np.save(tmp_path / "a.npy", z[..., None].astype(">f8"))
     for path in tmp_path.iterdir():
         field = pv.synthesize(image, path, near=NEAR, far=FAR, grid=(1, 2))

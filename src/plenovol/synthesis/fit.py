@@ -11,7 +11,7 @@ from PIL import Image
 from plenovol.display import Display
 from plenovol.rig import Rig
 
-_MOST_SHIFT = 0.1  # of the width, in the outermost view; the gaps that open there are only stretched over
+_MOST_SHIFT = 0.05  # of the width, in the outermost view; wider gaps cannot be stretched over
 
 _log = logging.getLogger(__name__)
 

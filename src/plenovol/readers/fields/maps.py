@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from plenovol.errors import InputError
 from plenovol.readers.fields.pictures import check_pixels, deep_pixels, open_picture
 
+_TOP_FIRST, _BOTTOM_FIRST = 1, 4  # TIFF orientations
 _PFM_HEADER = re.compile(rb"P([fF])\s+(?:#.*\s+)*(\d+)\s+(\d+)\s+(\S+?)[ \r]*\n")
 
 
@@ -56,4 +57,7 @@ def _read_tiff(path: Path) -> NDArray[Any]:
     with opened(path) as file:
         page: Any = file.pages.first
         check_pixels(page.imagewidth, page.imagelength * page.imagedepth * page.samplesperpixel)
-        return np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
+        if (orientation := page.tags.valueof("Orientation", _TOP_FIRST)) not in (_TOP_FIRST, _BOTTOM_FIRST):
+            raise InputError("it is stored turned or mirrored: save it upright")
+        values = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
+        return values[::-1] if orientation == _BOTTOM_FIRST else values
