@@ -38,7 +38,6 @@ class Bridge:
         self._enter()
 
     def _enter(self) -> None:
-        # All of the vendor's clients join "default", where a cast replaces the one before it.
         with self._understanding():
             self._token = self._call("enter_orchestration", name="default")["payload"]["value"]
 
@@ -93,25 +92,31 @@ class Bridge:
         body = json.dumps(
             fields if command == "enter_orchestration" else {"orchestration": self._token, **fields}
         )
-        try:
-            with closing(HTTPConnection("localhost", self.port, timeout=_PATIENCE)) as connection:
+        with closing(self._connection()) as connection:
+            try:
                 connection.request("PUT", f"/{command}", body, {"Content-Type": "application/json"})
                 response = connection.getresponse()
                 content = response.read(_MOST_BYTES)
-        except ConnectionRefusedError:
-            raise InputError(
-                f"Looking Glass Bridge is not running (nothing answers on localhost:{self.port}): "
-                "start it, or write a quilt with plenovol render --display"
-            ) from None
-        except (OSError, HTTPException):
-            raise InputError(f"Looking Glass Bridge did not answer {command}: restart it") from None
+            except (OSError, HTTPException):
+                raise InputError(f"Looking Glass Bridge did not answer {command}: restart it") from None
         if response.status != 200:
             raise InputError(f"Looking Glass Bridge refused {command} with HTTP status {response.status}")
         with self._understanding():
             reply = json.loads(content)
             if (status := reply["status"]["value"]) not in ("Completion", "Pending"):
-                raise InputError(f"Looking Glass Bridge could not {command}: {_message(reply) or status}")
+                raise InputError(f"Looking Glass Bridge failed at {command}: {_message(reply) or status}")
         return reply
+
+    def _connection(self) -> HTTPConnection:
+        connection = HTTPConnection("localhost", self.port, timeout=_PATIENCE)
+        try:
+            connection.connect()
+        except OSError:
+            raise InputError(
+                f"Looking Glass Bridge is not running (nothing answers on localhost:{self.port}): "
+                "start it, or write a quilt with plenovol render --display"
+            ) from None
+        return connection
 
     @contextmanager
     def _understanding(self) -> Iterator[None]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.errors import InputError
+from plenovol.resources import in_parallel
 
 _ENCODERS = {"h264": "libx264", "hevc": "libx265"}
 _LONGEST_H264 = 4096  # pixels; hardware decoders take no more
@@ -47,12 +48,17 @@ def open_video(path: Path, fps: float, codec: str | None) -> Iterator[Callable[[
             _add_stream(container, check_encoder(codec, width, height), fps, picture.shape)
         frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
         frame = frame.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG")
-        container.mux(container.streams.video[0].encode(frame))
+        encode(frame)
+
+    def encode(frame: Any) -> None:
+        # On another thread, so that Ctrl-C need not wait the seconds that a large frame takes.
+        (packets,) = in_parallel(container.streams.video[0].encode, [frame])
+        container.mux(packets)
 
     # An absolute path cannot be taken for a protocol's address.
     with av.open(str(path.absolute()), "w", options={"movflags": "+faststart"}) as container:
         yield add
-        container.mux(container.streams.video[0].encode(None))
+        encode(None)
 
 
 def _add_stream(container: Any, encoder: str, fps: float, shape: tuple[int, ...]) -> None:
