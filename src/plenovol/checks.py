@@ -66,6 +66,13 @@ def count(name: str, value: Any, most: int) -> int:
     return int(value)
 
 
+def instance(name: str, value: Any, kind: type, hint: str = "") -> None:
+    if not isinstance(value, kind):
+        raise InputError(
+            f"{name} must be a {kind.__name__}, not a {type(value).__name__}{hint and ': '}{hint}"
+        )
+
+
 def choice(name: str, value: Any, options: Any) -> None:
     if value not in options:
         raise InputError(f"unknown {name} {value!r}: choose from {', '.join(options)}")

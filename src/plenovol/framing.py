@@ -17,6 +17,7 @@ from plenovol.sides import orientation
 
 _PREVIEW = 192  # pixels
 _MARGIN = 1.08
+_CLEARANCE = 0.25  # the least gap before the nearest surface, against that surface's distance from the focus
 _SPECKS = 0.0005  # the share of the picture on each side that the margin is trusted to cover
 _THRESHOLDS = (
     (0.03, 0.5),
@@ -39,6 +40,7 @@ def frame(
 
     `zoom` narrows the field of view rather than moving the camera, so it never cuts into the scene.
     """
+    checks.instance("what is framed", renderer, Renderer, "use frame(Renderer(scene))")
     towards_camera, up = orientation(view, azimuth, elevation)
     zoom = checks.number("zoom", zoom, 0.1, 100)
     camera = Camera(towards_camera, (0, 0, 0), up, fov, size, aspect)
@@ -80,5 +82,5 @@ def _fit(camera: Camera, points: NDArray[np.float64], trim: float) -> Camera:
         stand.append(-(after + before) / (2 * slope))
     # Halfway through the visible depths keeps parallax, and so blur on a display, lowest.
     focus = np.quantile(depth, [0.05, 0.95]).mean()
-    back = min(*stand, depth.min() - (focus - depth.min()))
+    back = min(*stand, depth.min() - _CLEARANCE * (focus - depth.min()))
     return replace(camera, position=[*centre, back] @ camera.axes, target=[*centre, focus] @ camera.axes)

@@ -60,8 +60,8 @@ class Renderer:
         40 for a single row unless given. "draft" is for interaction, and reports whatever error it has.
         `warp` sets the details of `method="warp"`. `depth` asks the other methods for a depth map too.
         """
-        if not isinstance(rig, Rig):
-            raise InputError("render needs a Rig: use Rig.grid(camera), or Rig(camera) for a single view")
+        checks.instance("rig", rig, Rig, "use Rig.grid(camera), or Rig(camera) for a single view")
+        checks.instance("warp", warp or Warp(), Warp, "use Warp(heuristic=...)")
         checks.choice("method", method, get_args(Method))
         if warp is not None and method != "warp":
             raise InputError(f"warp settings apply to the method 'warp', not {method!r}")
@@ -70,7 +70,7 @@ class Renderer:
         if quality is None:
             quality = GRID_QUALITY if rig.shape[0] > 1 else DISPLAY_QUALITY
         elif quality != "draft":
-            quality = checks.number("quality in dB", quality, 10, 100)
+            quality = checks.number('quality, in dB unless "draft",', quality, 10, 100)
 
         start = perf_counter()
         views, watch, depth_map = self.backend.blank(*rig.shape, *rig.camera.size), Stopwatch(), None
@@ -92,9 +92,8 @@ class Renderer:
             psnr = draw_to_quality(Canvas(self.backend, shot, views, quality, watch), quality)
         if psnr is None:
             with watch("check"):
-                psnr = Probes(self.backend, shot, whole, PROBES // (3 if quality == "draft" else 1)).psnr(
-                    views
-                )
+                probes = Probes(self.backend, shot, whole, PROBES // (3 if quality == "draft" else 1))
+                psnr = (probes if quality == "draft" else probes.confident(views)).psnr(views)
         if depth and depth_map is None:
             with watch("depth"):
                 _, depth_map = colour_and_depth(

@@ -70,10 +70,14 @@ class Scene:
     projection: Projection = "composite"
 
     def __post_init__(self) -> None:
-        if not isinstance(self.volume, Volume):
-            raise InputError("a scene needs a Volume: use load_volume(path) or Volume(array)")
-        if not isinstance(self.transfer, TransferFunction):
-            raise InputError("a scene needs a TransferFunction: use TransferFunction(points)")
+        checks.instance("a scene's volume", self.volume, Volume, "use load_volume(path) or Volume(array)")
+        checks.instance(
+            "transfer", self.transfer, TransferFunction, "use TransferFunction(points), or a Look's .transfer"
+        )
+        if self.lighting is not None:
+            checks.instance("lighting", self.lighting, Lighting, "use Lighting(), or None for unlit")
+        for plane in self.clip_planes:
+            checks.instance("a clip plane", plane, ClipPlane, "use ClipPlane(point, normal)")
         checks.choice("projection", self.projection, get_args(Projection))
         background = checks.vector("background", self.background)
         for channel in background:

@@ -26,7 +26,7 @@ SIDES |= {
 
 def orientation(view: str, azimuth: float = 0.0, elevation: float = 0.0) -> tuple[Vector, Vector]:
     """The direction to the camera, and up, after it orbits to its right by `azimuth` and up by `elevation`."""
-    checks.choice("view", view.lower(), SIDES)
+    checks.choice("view", str(view).lower(), SIDES)
     back, up = np.array(SIDES[view.lower()], float)
     turn, rise = (
         math.radians(checks.number("azimuth", azimuth)),

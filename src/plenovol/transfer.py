@@ -14,7 +14,7 @@ class TransferFunction:
     """Rows of value, red, green, blue and opacity, joined by straight lines, with the ends held.
 
     Opacity is that of `unit_distance` mm of material. Two rows with one value make a jump.
-    `gradient_opacity` has rows of gradient magnitude (value per mm) and a factor on the opacity.
+    `gradient_opacity` has rows of gradient magnitude (value per mm) and a factor on the absorption.
     """
 
     points: NDArray[np.float64]

@@ -1,5 +1,6 @@
 """A grid of values and its place in the world."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -59,7 +60,7 @@ class Volume:
         """World positions [8, 3] of the outer voxel centres, where the volume ends."""
         return self.to_world(list(product(*((0, length - 1) for length in self.data.shape))))
 
-    @cached_property
+    @property
     def value_range(self) -> tuple[float, float]:
         """The lowest and highest finite values."""
         low, high = float(self.data.min()), float(self.data.max())
@@ -79,6 +80,8 @@ class Volume:
 
 
 def _checked_data(data: ArrayLike) -> NDArray[Any]:
+    if isinstance(data, str | os.PathLike):
+        raise InputError("a Volume is made from an array: read a file with load_volume(path)")
     array = np.asarray(data)
     if array.dtype.kind not in "buif":
         raise InputError(f"a volume holds real numbers, not {array.dtype}")

@@ -1,6 +1,8 @@
 """Which device renders."""
 
+import ctypes
 import logging
+import os
 from functools import cache
 from importlib.util import find_spec
 from typing import get_args
@@ -12,6 +14,7 @@ from plenovol.errors import InputError
 from plenovol.settings import Device
 
 _INSTALL = 'install the cuda extra, as in pip install ".[cuda]" in a checkout'
+_NO_GPU = "no NVIDIA GPU was found: install its driver for CUDA 13, or use --device cpu"
 
 
 def choose_backend(device: Device = "auto", threads: int | None = None) -> Backend:
@@ -33,11 +36,13 @@ def _cuda_fault() -> str | None:
     """Why a GPU cannot be used, or None if it drew a tiny scene as the CPU does."""
     if find_spec("numba_cuda") is None:
         return f"numba-cuda is missing: {_INSTALL}"
+    if not (_has_driver() or os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"):
+        return _NO_GPU
     try:
         from numba import cuda
 
         if not cuda.is_available():
-            return "no NVIDIA GPU was found: install one with a driver for CUDA 13, or use --device cpu"
+            return _NO_GPU
         from plenovol.backends.cuda import CudaBackend
         from plenovol.backends.parity import disagreement
 
@@ -47,3 +52,12 @@ def _cuda_fault() -> str | None:
     if fault:
         logging.getLogger(__name__).warning("The GPU failed its self-check (%s).", fault)
     return fault and f"the GPU failed its self-check ({fault})"
+
+
+def _has_driver() -> bool:
+    """Far quicker than importing numba-cuda to ask."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True

@@ -65,7 +65,7 @@ class VoxelGrid:
                 np.subtract(*operands[:: int(self.scale)], out=inner[sheets], **_WRAPPING)
                 return
             with np.errstate(over="ignore"):
-                work = np.subtract(data[sheets], self.offset, dtype=np.result_type(data.dtype, np.float32))
+                work = np.subtract(data[sheets], self.offset, dtype=np.float64)
                 work /= self.scale
             np.clip(work, self.low, self.high, out=inner[sheets])
             if not (finite := np.isfinite(data[sheets])).all():
@@ -98,6 +98,8 @@ def _typical_range(data: NDArray[Any], low: float, high: float) -> tuple[float, 
     picks = np.random.default_rng(0).integers(0, data.shape, (_SAMPLES, 3))
     sample = data[tuple(picks.T)].astype(float)
     sample = sample[np.isfinite(sample)]
+    # A value that stands for "no data" is the lowest or highest, however many voxels have it.
+    sample = sample[(sample > low) & (sample < high)]
     start, end = np.quantile(sample, [0.001, 0.999], method="nearest") if sample.size else (low, high)
     return float(start), float(end)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from plenovol import checks
 from plenovol.backends.grid import VoxelGrid
 from plenovol.backends.tables import TransferTables
 from plenovol.errors import InputError
@@ -66,6 +67,9 @@ class Stage:
     """What the kernels need of a scene. Parts that `previous` shares with it are not made again."""
 
     def __init__(self, scene: Scene, previous: "Stage | None" = None, iso: float | None = None) -> None:
+        checks.instance(
+            "what a Renderer draws", scene, Scene, "use Scene(volume, transfer), or render(volume)"
+        )
         self.scene, self.iso = scene, iso
         maximum = scene.projection == "maximum"
         if previous is not None and previous.scene.volume is not scene.volume:

@@ -11,6 +11,7 @@ from plenovol.kernels.inputs import FINE_LEVELS, GRADIENT_LEVELS, LEVELS, Tables
 from plenovol.resources import in_parallel
 from plenovol.transfer import TransferFunction
 
+_NEARBY = FINE_LEVELS // 32
 _OPAQUE = 64.0  # halvings per step that stand for an opacity of 1
 
 
@@ -82,8 +83,10 @@ def _choose_levels(halvings: NDArray[Any], colour: NDArray[Any], knots: NDArray[
     opacity = np.cbrt(1 - np.exp2(-halvings[1:]))
     change = np.abs(np.diff(opacity)) * (1.5 / max(opacity.max(), 1e-9))
     change += np.abs(np.diff(colour[1:], axis=0)).max(axis=1) * visible[1:]
-    # A jump needs only its two ends; flat parts need some levels, to time the crossing of a steep one.
-    change = np.minimum(change, max(change.sum(), 1e-9) / LEVELS)
+    # A jump needs its two ends, and levels on each side of it to time a ray's crossing.
+    running = np.cumsum(np.pad(change, _NEARBY))
+    nearby = (running[2 * _NEARBY :] - running[: -2 * _NEARBY]) / (2 * _NEARBY)
+    change = nearby + np.minimum(change, max(change.sum(), 1e-9) / LEVELS)
     arc = np.concatenate([[0], np.cumsum(change + 0.3 * max(change.mean(), 1e-12))])
     spaced = np.searchsorted(arc, np.linspace(0, arc[-1], LEVELS - len(fixed), endpoint=False)) + 1
     return np.union1d(fixed, spaced)

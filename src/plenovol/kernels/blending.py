@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from plenovol.kernels.classify import COLOUR_BITS, classify_peak, fine_level, gradient_factor
 from plenovol.kernels.compile import device
 from plenovol.kernels.depth import iso_depth, mean_depth, opacity_depth
@@ -19,13 +17,14 @@ from plenovol.kernels.lanes import (
     Triple,
     maximum,
     select,
+    single,
     sqrt,
 )
-from plenovol.kernels.maths import along, dot, mix, scaled, total, unpack_colour
+from plenovol.kernels.maths import along, dot, mix, power, scaled, total, unpack_colour
 from plenovol.kernels.rays import NEVER, Ray
 from plenovol.kernels.shading import diffuse, highlight
 
-CUTOFF = np.float32(1 / 512)  # light that cannot change a pixel by half a grey level
+CUTOFF = single(1 / 512)  # light that cannot change a pixel by half a grey level
 
 
 Sample = tuple[Floats, Floats, Integers]  # opacity, place and packed colour
@@ -79,7 +78,7 @@ def add_sample(
         gradient = dot(slopes, frame.right), dot(slopes, frame.down), dot(slopes, frame.forward)
         magnitude = sqrt(dot(gradient, gradient))
         if medium.tables.gradient_scale > ZERO:
-            weight *= gradient_factor(medium.tables, magnitude)
+            weight = trace.light * (ONE - power(ONE - opacity, gradient_factor(medium.tables, magnitude)))
         normal = scaled(gradient, ONE / maximum(magnitude, TINY))
         colour = scaled(colour, diffuse(medium.light, normal))
         if medium.light.specular > ZERO:

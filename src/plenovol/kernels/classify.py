@@ -9,8 +9,6 @@ the opacity and colour of each fine level, and fine level 0 stands for a ray tha
 
 import math
 
-import numpy as np
-
 from plenovol.kernels.compile import device, kernel
 from plenovol.kernels.inputs import FINE_LEVELS, GRADIENT_LEVELS, LEVELS, Tables
 from plenovol.kernels.lanes import (
@@ -26,14 +24,15 @@ from plenovol.kernels.lanes import (
     fetch_words,
     float_from_bits,
     minimum,
+    single,
     to_float,
     truncate,
 )
 from plenovol.kernels.maths import WHITE, clamp, halved, mix, unpack_colour
 
 COLOUR_BITS = 10
-_LAST_FINE = np.float32(FINE_LEVELS - 1)
-_LAST_GRADIENT = np.float32(GRADIENT_LEVELS - 2)
+_LAST_FINE = single(FINE_LEVELS - 1)
+_LAST_GRADIENT = single(GRADIENT_LEVELS - 2)
 _PIECES = 8  # parts of a step that shadow each other
 
 

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from time import perf_counter
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -45,12 +46,21 @@ def _announce() -> None:
 
 
 class _CompileNotice(event.Listener):
+    seconds = 0.0
+
     def on_start(self, started: event.Event) -> None:
-        if started.data["dispatcher"].py_func.__qualname__.endswith(_DIGEST):
+        if _is_kernel(started):
             _announce()
+            self._start = perf_counter()
 
     def on_end(self, ended: event.Event) -> None:
-        pass
+        if _is_kernel(ended):
+            self.seconds += perf_counter() - self._start
 
 
-event.register("numba:compile", _CompileNotice())
+def _is_kernel(compilation: event.Event) -> bool:
+    return bool(compilation.data["dispatcher"].py_func.__qualname__.endswith(_DIGEST))
+
+
+compiling = _CompileNotice()
+event.register("numba:compile", compiling)

@@ -4,12 +4,12 @@ import numpy as np
 
 from plenovol.kernels.compile import device
 from plenovol.kernels.inputs import DepthRule, Frame
-from plenovol.kernels.lanes import HUGE, TINY, ZERO, Floats, maximum, select
+from plenovol.kernels.lanes import HUGE, TINY, ZERO, Floats, maximum, select, single
 from plenovol.kernels.maths import mix
 from plenovol.kernels.rays import NEVER
 
 NO_DEPTH = DepthRule(HUGE, HUGE, HUGE, False)
-_INFINITY = np.float32(np.inf)
+_INFINITY = single(np.inf)
 
 
 @device

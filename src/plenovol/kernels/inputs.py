@@ -7,6 +7,7 @@ from plenovol.kernels.lanes import Array, Triple
 BLOCK_SHIFT = 2
 BLOCK = 1 << BLOCK_SHIFT  # cells along the side of a block that is skipped as one
 PADDING = (1, 2)  # voxels repeated before and after each axis, so that no read needs a bounds check
+PROBE_SIDE = 4  # pixels along the side of a square of true rays
 FINE_LEVELS = 1 << 16
 LEVELS = 512
 GRADIENT_LEVELS = 1024

@@ -3,7 +3,7 @@
 import numpy as np
 
 from plenovol.kernels.compile import device, kernel
-from plenovol.kernels.lanes import HALF, ONE, Array
+from plenovol.kernels.lanes import HALF, ONE, Array, single
 
 
 @device
@@ -11,17 +11,14 @@ def subpixel(views: Array, phase: float, x: float, y: float, channel: int) -> np
     """One channel, at pixel (x, y), of the view that lies `phase` (0 to 2) turns through `views`."""
     count, height, width, _ = views.shape
     turn = phase - ONE if phase >= ONE else phase
-    view = min(np.uint32(turn * np.float32(count)), np.uint32(count - 1))
+    view = min(np.uint32(turn * single(count)), np.uint32(count - 1))
     left, top = np.uint32(x), np.uint32(y)
     right, bottom = np.uint32(min(left + 1, width - 1)), np.uint32(min(top + 1, height - 1))
-    u, v = x - np.float32(left), y - np.float32(top)
-    upper = (
-        np.float32(views[view, top, left, channel]) * (ONE - u)
-        + np.float32(views[view, top, right, channel]) * u
-    )
+    u, v = x - single(left), y - single(top)
+    upper = single(views[view, top, left, channel]) * (ONE - u) + single(views[view, top, right, channel]) * u
     lower = (
-        np.float32(views[view, bottom, left, channel]) * (ONE - u)
-        + np.float32(views[view, bottom, right, channel]) * u
+        single(views[view, bottom, left, channel]) * (ONE - u)
+        + single(views[view, bottom, right, channel]) * u
     )
     return np.uint8(upper + (lower - upper) * v + HALF)
 

@@ -24,7 +24,8 @@ Array: TypeAlias = Any
 Triple: TypeAlias = tuple[Floats, Floats, Floats]
 
 # Bare literals would promote one ray's float32 to float64.
-ZERO, HALF, ONE, TWO, TINY, HUGE = map(np.float32, (0, 0.5, 1, 2, 1e-20, 1e20))
+single: Any = np.float32
+ZERO, HALF, ONE, TWO, TINY, HUGE = map(single, (0, 0.5, 1, 2, 1e-20, 1e20))
 
 
 def _for_one_ray(function: Function) -> Function:

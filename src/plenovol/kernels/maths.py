@@ -1,7 +1,5 @@
 """Small functions on per-ray numbers."""
 
-import numpy as np
-
 from plenovol.kernels.compile import device
 from plenovol.kernels.lanes import (
     HALF,
@@ -16,17 +14,18 @@ from plenovol.kernels.lanes import (
     float_from_bits,
     maximum,
     minimum,
+    single,
     to_float,
     truncate,
 )
 
 # 2^-f = 1 - f P(f) on [0, 1], to 1e-4 of the opacity 1 - 2^-f however faint.
-_FALLOFF = tuple(map(np.float32, (0.6931372, -0.2399168, 0.0539112, -0.0071405)))
+_FALLOFF = tuple(map(single, (0.6931372, -0.2399168, 0.0539112, -0.0071405)))
 # log2 m = s Q(s^2), with s = (m - 1) / (m + 1).
-_LOG = tuple(map(np.float32, (2.8853901, 0.9617967, 0.5770780)))
+_LOG = tuple(map(single, (2.8853901, 0.9617967, 0.5770780)))
 _BITS_OF_ROOT_HALF = 0x3F3504F3
-_DARKEST = np.float32(30)
-WHITE = np.float32(255)
+_DARKEST = single(30)
+WHITE = single(255)
 
 
 @device
@@ -93,7 +92,7 @@ def pack_colour(colour: Triple) -> Integers:
 @device
 def unpack_colour(word: Integers, bits: int) -> Triple:
     most = (1 << bits) - 1
-    scale = ONE / np.float32(most)
+    scale = ONE / single(most)
     return (
         to_float(word & most) * scale,
         to_float(word >> bits & most) * scale,

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from plenovol.kernels.compile import device
 from plenovol.kernels.inputs import BLOCK, BLOCK_SHIFT, Frame, Grid, Medium, Space
 from plenovol.kernels.lanes import (
@@ -21,6 +19,7 @@ from plenovol.kernels.lanes import (
     maximum,
     minimum,
     select,
+    single,
     sqrt,
     to_float,
     truncate,
@@ -28,8 +27,8 @@ from plenovol.kernels.lanes import (
 from plenovol.kernels.maths import along, clamp, dot, scaled
 from plenovol.kernels.sampling import Cell, inside, locate
 
-NEVER = np.float32(1 << 23)  # a plane beyond every volume
-_BLOCK = np.float32(BLOCK)
+NEVER = single(1 << 23)  # a plane beyond every volume
+_BLOCK = single(BLOCK)
 
 
 class Ray(NamedTuple):

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from plenovol.kernels.compile import device
 from plenovol.kernels.lanes import (
     HALF,
@@ -15,6 +13,7 @@ from plenovol.kernels.lanes import (
     fetch,
     fetch_words,
     select,
+    single,
     to_float,
     truncate,
 )
@@ -58,7 +57,7 @@ def colour_at(picture: Picture, x: Floats, y: Floats) -> Integers:
 def landing(x: Floats, y: Floats, size: tuple[int, int]) -> Integers:
     """The flat index of the pixel nearest (x, y), or one past the last if that is outside."""
     x, y = x + HALF, y + HALF
-    inside = (x >= ZERO) & (x < np.float32(size[0])) & (y >= ZERO) & (y < np.float32(size[1]))
+    inside = (x >= ZERO) & (x < single(size[0])) & (y >= ZERO) & (y < single(size[1]))
     return select(inside, truncate(x) + truncate(y) * size[0], size[0] * size[1])
 
 
@@ -73,4 +72,4 @@ def across_gap(row: Array, x: int, otherwise: float) -> float:
     if row[left] <= -HUGE or row[right] <= -HUGE or left == right:
         found = max(row[left], row[right])
         return found if found > -HUGE else otherwise
-    return mix(row[left], row[right], np.float32(x - left) / np.float32(right - left))
+    return mix(row[left], row[right], single(x - left) / single(right - left))

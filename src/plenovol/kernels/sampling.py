@@ -2,10 +2,27 @@
 
 from plenovol.kernels.compile import device
 from plenovol.kernels.inputs import Grid
-from plenovol.kernels.lanes import HALF, ZERO, Floats, Integers, Triple, fetch_2, fetch_4, to_float, truncate
+from plenovol.kernels.lanes import (
+    HALF,
+    TWO,
+    ZERO,
+    Floats,
+    Integers,
+    Triple,
+    fetch_2,
+    fetch_4,
+    maximum,
+    minimum,
+    select,
+    single,
+    to_float,
+    truncate,
+)
 from plenovol.kernels.maths import clamp, mix
 
 Cell = tuple[Integers, Floats, Floats, Floats]  # the index of its first voxel, and a place within it
+Reading = tuple[Floats, Floats, Floats]  # a value, and the least and greatest voxel of its cell
+_TWELFTH = single(1 / 12)
 
 
 @device
@@ -34,11 +51,29 @@ def _central_difference(before: Floats, first: Floats, second: Floats, after: Fl
 
 
 @device
-def value_in(grid: Grid, cell: Cell) -> Floats:
+def _in_sheet(grid: Grid, index: Integers, offset: int, x: Floats, y: Floats) -> Reading:
+    a0, a1 = fetch_2(grid.voxels, index, offset)
+    b0, b1 = fetch_2(grid.voxels, index, offset + grid.row)
+    least, greatest = minimum(minimum(a0, a1), minimum(b0, b1)), maximum(maximum(a0, a1), maximum(b0, b1))
+    return mix(mix(a0, a1, x), mix(b0, b1, x), y), least, greatest
+
+
+@device
+def read(grid: Grid, cell: Cell) -> Reading:
     index, x, y, z = cell
-    near = mix(_along_x(grid, index, 0, x), _along_x(grid, index, grid.row, x), y)
-    far = mix(_along_x(grid, index, grid.sheet, x), _along_x(grid, index, grid.sheet + grid.row, x), y)
-    return mix(near, far, z)
+    near, far = _in_sheet(grid, index, 0, x, y), _in_sheet(grid, index, grid.sheet, x, y)
+    return mix(near[0], far[0], z), minimum(near[1], far[1]), maximum(near[2], far[2])
+
+
+@device
+def sharpened(before: Floats, reading: Reading, after: Floats, span: Floats) -> Floats:
+    """A value, moved so that straight lines to its neighbours, `span` planes apart, enclose the true area.
+
+    Plain chords cut every peak. It stays within its cell's voxels, so no value is invented.
+    """
+    value, least, greatest = reading
+    moved = clamp(value + (value + value - before - after) * _TWELFTH, least, greatest)
+    return select(span >= TWO, moved, value)
 
 
 @device

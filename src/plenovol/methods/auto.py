@@ -11,54 +11,88 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.backends.slabs import split
-from plenovol.methods.check import PROBES, Probes
+from plenovol.methods.check import PROBES, Probes, squares_in
 from plenovol.methods.layers import Canvas
 from plenovol.methods.plans import Plan
 
 Floats = NDArray[np.float64]
 
 _LEVELS = tuple(product(range(4), (1, 2, 3, 4)))  # angular fineness and density
-_SAFETY = 0.3  # dB for the estimate's own noise
+_SAFETY = 1.2  # standard errors by which the estimate must clear the quality
 _AIM = 0.96  # refinement aims below the budget, so that one round usually does
 _WORTHWHILE = 0.5  # slabs are tried if they cost under this share of ray casting every view
+_RISKY = 0.13  # above this share, a few tiles are tried before the rest
+_IDLE_WORK = 4  # the steps that a ray through nothing is worth
 _SMOOTH, _SMALLEST = 2.2, 400  # pixels per voxel, and per side, that a reduced first drawing keeps
 _CELLS = 1200  # at most, about
+_SURVEYED, _SURVEY_SEED = 0.015, 1 << 20  # the most of all rays that a survey starts from; not a judge's seed
 _PRIOR = 2  # the probes' worth that a cell's estimates borrow from its tile
 
 
-def worst_view_allowance(rows: int) -> float:
-    """Decibels that a view may fall below the quality. A display shows its outermost views least."""
+def _worst_view_allowance(rows: int) -> float:
+    """Decibels that the outermost views may fall below the quality. A display shows them least."""
     return 2.0 if rows > 1 else 5.0
 
 
 def draw_to_quality(canvas: Canvas, quality: float) -> float:
     """Returns the estimated PSNR."""
-    shot = canvas.shot
-    first = canvas.planner.plan(0, 1)
-    if first is None or first.cost > _WORTHWHILE * math.prod(shot.rig.shape):
+    shot, watch = canvas.shot, canvas.watch
+    budgets = 255**2 / 10 ** ((quality - np.array([0, _worst_view_allowance(shot.rig.shape[0])])) / 10)
+    judge = _draw_first(canvas, quality, budgets[0])
+    if judge is None:
         canvas.cast(canvas.tiles)
         return math.inf
+
+    refiner, fresh = None, True
+    while True:
+        with watch("check"):
+            judge = judge.confident(canvas.views) if fresh else judge
+            allowed = budgets / (1 + _SAFETY * judge.noise(canvas.views))
+            blur, drift = (part * judge.shares[:, None] / allowed for part in _error_parts(canvas, judge))
+            if ((blur + drift).sum(axis=0) <= 1).all():
+                if fresh:
+                    return judge.psnr(canvas.views)
+                # Probes that steered a refinement flatter its result.
+                judge, fresh = judge.afresh(), True
+                continue
+            refiner = refiner or _Refiner(canvas, judge, (blur + drift).max(axis=1))
+        if not refiner.refine(blur, drift):
+            return judge.psnr(canvas.views)
+        fresh = False
+
+
+def _draw_first(canvas: Canvas, quality: float, budget: float) -> Probes | None:
+    """Draw every tile cheaply and return probes to judge them by; None if ray casting everything is the way."""
+    shot, first = canvas.shot, canvas.planner.plan(0, 1)
+    if first is None:
+        return None
+    stake = first.cost / math.prod(shot.rig.shape) + 2 * PROBES / squares_in(shot)
+    if stake > _WORTHWHILE:
+        return None
+    with canvas.watch("check"):
+        judge = Probes(canvas.backend, shot, canvas.tiles)
+
     # A magnified volume has little detail for the pixels to show, unless much is asked of them.
     magnified = canvas.planner.pixels_per_voxel / _SMOOTH * min(10 ** ((42 - quality) / 20), 1)
     if (factor := int(min(magnified, min(shot.rig.camera.size) / _SMALLEST))) > 1:
         canvas.draw_reduced(factor)
-    if not canvas.plans:
-        canvas.draw_all()
+    elif stake > _RISKY:
+        trial = canvas.middle_first()[::6]
+        canvas.draw(dict.fromkeys(trial, first))
+        if stake + _share_to_cast(judge, canvas, np.isin(judge.tile, trial), budget) > 1:
+            return None
+    if rest := [tile for tile in canvas.middle_first() if tile not in canvas.plans]:
+        canvas.draw(dict.fromkeys(rest, first))
+    return judge
 
-    allowances = np.array([0, worst_view_allowance(shot.rig.shape[0])])
-    budgets = 255**2 / 10 ** ((quality + _SAFETY - allowances) / 10)
-    with canvas.watch("check"):
-        judge = Probes(canvas.backend, shot, canvas.tiles)
-    refiner = None
-    while True:
-        with canvas.watch("check"):
-            blur, drift = (part * judge.shares[:, None] / budgets for part in _error_parts(canvas, judge))
-            if ((blur + drift).sum(axis=0) <= 1).all():
-                break
-            refiner = refiner or _Refiner(canvas, judge, (blur + drift).max(axis=1))
-        if not refiner.refine(blur, drift):
-            break
-    return judge.psnr(canvas.views)
+
+def _share_to_cast(probes: Probes, canvas: Canvas, drawn: NDArray[np.bool_], budget: float) -> float:
+    """The share of `direct`'s work that would mend the `drawn` probes' tiles, casting the worst parts first."""
+    errors, work = probes.errors(canvas.views)[drawn], probes.work[drawn] + _IDLE_WORK
+    best_first = np.argsort(errors / work)
+    kept = best_first[np.cumsum(errors[best_first]) <= budget * len(errors)]
+    # Cells are coarser than probes, so they take in some pixels that were good enough.
+    return 1.25 * float(1 - work[kept].sum() / work.sum())
 
 
 def _error_parts(canvas: Canvas, probes: Probes) -> tuple[Floats, Floats]:
@@ -100,10 +134,13 @@ class _Refiner:
         self._tile, self._cells = np.array([number for number, _ in cells]), [cell for _, cell in cells]
         self._cast = np.full(len(cells), False)
         # A near miss is mended by finer slabs, which need little survey.
-        count = int(PROBES * np.clip(tile_errors.sum() - 1.2, 0.1, 2.5))
+        count = int(
+            min(len(judge.tile), 4 * PROBES, _SURVEYED * squares_in(canvas.shot))
+            * np.clip(tile_errors.sum() - 1.2, 0.1, 2.5)
+        )
         attention = np.sqrt(tile_errors / judge.shares)[self._tile]
-        self._survey = Probes(canvas.backend, canvas.shot, self._cells, count, attention)
-        self._work = self._per_cell(self._survey.work + 4, judge.tile_means(judge.work) + 4)
+        self._survey = Probes(canvas.backend, canvas.shot, self._cells, count, _SURVEY_SEED, attention)
+        self._work = self._per_cell(self._survey.work + _IDLE_WORK, judge.tile_means(judge.work) + _IDLE_WORK)
         self._options = [plan for level in _LEVELS if (plan := canvas.planner.plan(*level))]
         self._options += set(canvas.plans.values()) - set(self._options)
 

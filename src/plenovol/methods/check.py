@@ -10,23 +10,24 @@ from numpy.typing import NDArray
 from plenovol.backends.backend import Backend, Views
 from plenovol.backends.slabs import Tile
 from plenovol.backends.staging import Shot
-from plenovol.kernels.cpu.packet import SIDE
+from plenovol.kernels.inputs import PROBE_SIDE as SIDE
 
 PROBES = 3072
-_MOST_OF_DIRECT = 0.015  # the share of all rays that `PROBES` probes may be
-_FEWEST = 256
+_CONFIDENT = 0.12  # noise that puts the estimate within about 0.5 dB
+_MOST_OF_RAYS = 0.05  # the share of all rays up to which more probes are cast for confidence
 # Steps of a low-discrepancy sequence in four dimensions: powers of the root of x^5 = x + 1.
 _STEPS = 1.1673039782614187 ** -np.arange(1, 5)
 
 
-def decibels(mean_square_error: float) -> float:
-    return 10 * math.log10(255**2 / mean_square_error) if mean_square_error > 0 else math.inf
+def squares_in(shot: Shot) -> float:
+    """How many probes it would take to cover every view."""
+    return math.prod((*shot.rig.shape, *shot.rig.camera.size)) / SIDE**2
 
 
 class Probes:
     """True pixels in small squares, spread evenly over each tile and over every view but the camera's own.
 
-    Tiles get `count` probes between them by area, times `attention` if given; a small light field gets fewer.
+    Tiles get `count` probes between them by area, times `attention` if given. Another `seed` moves them all.
     """
 
     def __init__(
@@ -35,18 +36,18 @@ class Probes:
         shot: Shot,
         tiles: Sequence[Tile],
         count: int = PROBES,
+        seed: int = 0,
         attention: NDArray[np.float64] | None = None,
     ) -> None:
-        self._backend, rig = backend, shot.rig
+        self._backend, self._shot, self._tiles, self._count, self._seed = backend, shot, tiles, count, seed
+        rig, boxes = shot.rig, np.array(tiles)
         (width, height), (rows, columns) = rig.camera.size, rig.shape
-        boxes = np.array(tiles)
         self.shares = boxes[:, 2] * boxes[:, 3] / (width * height)
-        affordable = max(_MOST_OF_DIRECT * rows * columns * width * height / SIDE**2, _FEWEST)
         weights = self.shares if attention is None else self.shares * attention
-        counts = np.rint(count * min(affordable / PROBES, 1) * weights / weights.sum()).astype(int)
+        counts = np.rint(min(count, 2 * squares_in(shot)) * weights / weights.sum()).astype(int)
         tile = np.repeat(np.arange(len(tiles)), np.maximum(counts, 4 if attention is None else 0))
 
-        points = (0.5 + np.outer(np.arange(len(tile)), _STEPS)) % 1
+        points = (np.random.default_rng(seed).random(4) + np.outer(np.arange(len(tile)), _STEPS)) % 1
         row, column = (points[:, 2:] * rig.shape).astype(int).T
         novel = np.full(len(tile), True)
         if rig.reference is not None and rows * columns > 1:
@@ -55,18 +56,36 @@ class Probes:
         self.counts = np.bincount(self.tile, minlength=len(tiles))
         corners = boxes[self.tile, :2] + (points[novel, :2] * boxes[self.tile, 2:]).astype(int) // SIDE * SIDE
 
-        eyes = np.column_stack([np.take(rig.right, self.column), np.take(rig.down, self.row)])
-        truth, self.work = backend.probe(shot, eyes.astype(np.float32), corners)
+        view = self.row * columns + self.column
+        truth, self.work = backend.probe(shot, shot.eyes[view], corners)
         self._truth = truth.astype(np.float32)
         x, y = corners[:, None, :1] + np.arange(SIDE), corners[:, 1:, None] + np.arange(SIDE)[:, None]
         self._inside = ((x < width) & (y < height)).astype(np.float32)
-        view = (self.row * columns + self.column)[:, None, None]
-        self._pixels = (view * height + np.minimum(y, height - 1)) * width + np.minimum(x, width - 1)
+        self._pixels = (view[:, None, None] * height + np.minimum(y, height - 1)) * width + np.minimum(
+            x, width - 1
+        )
+
+    def afresh(self, more: int = 1) -> "Probes":
+        """As many probes, or `more` times as many, in other places."""
+        return Probes(self._backend, self._shot, self._tiles, self._count * more, self._seed + 1)
+
+    def confident(self, views: Views) -> "Probes":
+        """These probes, or a denser set if a few of them carry most of the error, as on specks and thin lines."""
+        if self.noise(views) < _CONFIDENT or 4 * self._count > _MOST_OF_RAYS * squares_in(self._shot):
+            return self
+        return self.afresh(4).confident(views)
+
+    def noise(self, views: Views) -> float:
+        """The standard error of the estimated mean square error, as a share of it."""
+        errors = self.errors(views)
+        return float(np.linalg.norm(errors) / errors.sum()) if errors.any() else 1.0
 
     def errors(self, views: Views) -> NDArray[np.float64]:
         """Each probe's mean square error."""
         difference = (self._backend.read(views, self._pixels) - self._truth) * self._inside[..., None]
-        return np.einsum("pyxc,pyxc->p", difference, difference) / (3.0 * self._inside.sum(axis=(1, 2)))
+        return np.einsum("pyxc,pyxc->p", difference, difference) / (
+            3.0 * self._inside.sum(axis=(1, 2), dtype=float)
+        )
 
     def tile_sums(self, values: NDArray[Any]) -> NDArray[np.float64]:
         return np.bincount(self.tile, values, len(self.shares)).astype(float)
@@ -75,4 +94,5 @@ class Probes:
         return self.tile_sums(values) / np.maximum(self.counts, 1)
 
     def psnr(self, views: Views) -> float:
-        return decibels(float(self.tile_means(self.errors(views)) @ self.shares))
+        error = float(self.tile_means(self.errors(views)) @ self.shares)
+        return 10 * math.log10(255**2 / error) if error > 0 else math.inf

@@ -25,7 +25,7 @@ class Layout:
 
     def __post_init__(self) -> None:
         if min(self.shape, default=0) < 1:
-            raise InputError(f"its sizes must be above zero, not {self.shape}")
+            raise InputError("it is empty: one of its sizes is not above zero")
         if min(map(self.length, "XYZ")) < 2:
             size = " x ".join(str(length) for length in map(self.length, "XYZ") if length > 1) or "1"
             raise InputError(f"it is a 2D image ({size}), not a volume")

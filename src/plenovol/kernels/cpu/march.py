@@ -4,8 +4,6 @@ One sample is a long chain of dependent reads. So a stretch of steps goes throug
 its own, whose turns are independent and overlap in the processor.
 """
 
-import numpy as np
-
 from plenovol.kernels.blending import (
     Trace,
     add_iso,
@@ -20,24 +18,35 @@ from plenovol.kernels.classify import classify_step, entry_between, level, neare
 from plenovol.kernels.compile import device
 from plenovol.kernels.cpu.packet import stack_array
 from plenovol.kernels.inputs import DepthRule, Frame, Medium
-from plenovol.kernels.lanes import HUGE, ONE, ZERO, Array, Floats, any_ray, maximum, to_float, truncate
+from plenovol.kernels.lanes import (
+    HUGE,
+    ONE,
+    ZERO,
+    Array,
+    Floats,
+    any_ray,
+    maximum,
+    single,
+    to_float,
+    truncate,
+)
 from plenovol.kernels.maths import mix
 from plenovol.kernels.rays import Ray, cell_at, place_on, plane_range, skip_empty
-from plenovol.kernels.sampling import gradient_in, value_in
+from plenovol.kernels.sampling import gradient_in, read, sharpened
 
 _STRETCH = 8  # steps taken between looks for empty space
-_ENDS = _STRETCH + 1
+_ENDS, _SLOTS = _STRETCH + 1, _STRETCH + 3
 
 
 @device
-def _sample(medium: Medium, ray: Ray, plane: float, ends: range, places: Array, values: Array) -> None:
-    """The places and values at the `ends` of steps, counted from `plane`."""
-    cells = stack_array(_ENDS, cell_at(medium.grid, ray, ray.enter))
-    for end in ends:
-        places[end] = place_on(ray, plane + np.float32(end))
-        cells[end] = cell_at(medium.grid, ray, places[end])
-    for end in ends:
-        values[end] = value_in(medium.grid, cells[end])
+def _sample(medium: Medium, ray: Ray, plane: float, slots: range, places: Array, readings: Array) -> None:
+    """Slot 1 is `plane`: sharpening needs one more sample at each end of a stretch."""
+    cells = stack_array(_SLOTS, cell_at(medium.grid, ray, ray.enter))
+    for slot in slots:
+        places[slot] = place_on(ray, plane + single(slot - 1))
+        cells[slot] = cell_at(medium.grid, ray, places[slot])
+    for slot in slots:
+        readings[slot] = read(medium.grid, cells[slot])
 
 
 @device
@@ -70,7 +79,7 @@ def _classify(
         indices[step] = entry_between(indices[step], indices[step + 1])
     count = 0
     for step in range(first, last):
-        front, back = places[step], places[step + 1]
+        front, back = places[step + 1], places[step + 2]
         opacity, centre, colour = classify_step(tables, indices[step], (back - front) * ray.length)
         samples[count] = opacity, mix(front, back, centre), colour
         count += any_ray((opacity > ZERO) & (light > cutoff))
@@ -124,7 +133,8 @@ def march(
     Also returns the plane where a later march along these rays may resume without missing anything,
     and the work done, in unlit steps. Samples that together are `faint` may share one shading.
     """
-    places, values = stack_array(_ENDS, ray.enter), stack_array(_ENDS, ray.enter)
+    places, readings = stack_array(_SLOTS, ray.enter), stack_array(_SLOTS, ray.step)
+    values = stack_array(_ENDS, ray.enter)
     samples = stack_array(_STRETCH, (ray.enter, ray.enter, truncate(ray.enter)))
     trace = start_trace(ray)
     crosses = (ray.enter < planes[1]) & (ray.leave > planes[0])
@@ -134,21 +144,28 @@ def march(
         plane = skip_empty(medium, ray, plane, last, unfinished(rule, trace, cutoff))
         if plane >= last:
             break
-        places[0], values[0] = places[steps], values[steps]
+        known = 3 if plane == sampled else 0
+        for slot in range(known):
+            places[slot], readings[slot] = places[steps + slot], readings[steps + slot]
         steps = min(truncate(last - plane), _STRETCH)
-        _sample(medium, ray, plane, range(int(plane == sampled), steps + 1), places, values)
+        _sample(medium, ray, plane, range(known, steps + 3), places, readings)
         sampled = plane = plane + to_float(steps)
         work += steps
         if medium.maximum:
-            for end in range(steps + 1):
-                trace = add_peak(medium, trace, crosses, places[end], values[end])
+            for slot in range(1, steps + 2):
+                trace = add_peak(medium, trace, crosses, places[slot], readings[slot][0])
             continue
+        for end in range(steps + 1):
+            span = places[end + 2] - places[end]
+            values[end] = sharpened(readings[end][0], readings[end + 1], readings[end + 2][0], span)
         count = _classify(medium, ray, steps, places, values, trace.light, cutoff, samples)
         if faint > ZERO and medium.light.lit and medium.tables.gradient_scale == ZERO:
             count = _merge_faint(samples, count, trace.light, faint)
         work += count if medium.light.lit else 0
         trace = _blend(medium, frame, ray, rule, trace, samples, count)
         for step in range(steps if rule.iso < HUGE else 0):
-            trace = add_iso(rule, trace, (places[step], places[step + 1]), (values[step], values[step + 1]))
+            trace = add_iso(
+                rule, trace, (places[step + 1], places[step + 2]), (values[step], values[step + 1])
+            )
     # A leap made after a ray went dark did not look ahead for that ray.
     return trace, planes[1] if any_ray(trace.light <= cutoff) else plane, work

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from plenovol.kernels.blending import CUTOFF, Trace
 from plenovol.kernels.compile import device, kernel
 from plenovol.kernels.cpu.march import march
@@ -18,7 +16,7 @@ from plenovol.kernels.cpu.packet import (
 )
 from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.inputs import Frame, Medium
-from plenovol.kernels.lanes import ONE, ZERO, Array, any_ray, highest, maximum
+from plenovol.kernels.lanes import ONE, ZERO, Array, any_ray, highest, maximum, single
 from plenovol.kernels.rays import make_ray
 from plenovol.kernels.simd import WIDTH
 
@@ -149,7 +147,7 @@ def sweep(
                 need = needed[row, column]
                 if need <= CUTOFF:
                     continue
-                x, y = square_at(origin[0] + np.float32(column * SIDE), origin[1] + np.float32(row * SIDE))
+                x, y = square_at(origin[0] + single(column * SIDE), origin[1] + single(row * SIDE))
                 ray = make_ray(medium.space, frame, eye, x, y)
                 span = max(planes[slab], resume[row, column]), planes[slab + 1]
                 trace, resume[row, column], _ = march(

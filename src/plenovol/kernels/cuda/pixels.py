@@ -8,7 +8,7 @@ from plenovol.kernels.compile import device
 from plenovol.kernels.cuda import gpu_kernel
 from plenovol.kernels.cuda.rays import FLAG_SHIFT
 from plenovol.kernels.inputs import Medium, Shifts
-from plenovol.kernels.lanes import HALF, ONE, ZERO, Array, Triple
+from plenovol.kernels.lanes import HALF, ONE, ZERO, Array, Triple, single
 from plenovol.kernels.maths import along, pack_colour, store_pixel
 from plenovol.kernels.resample import Picture, across_gap, colour_at, landing
 
@@ -94,9 +94,7 @@ def project_disparity(disparity: Array, levers: Array, size: tuple[int, int], ne
     view, y, x = _place(cuda.grid(1), size)
     if view < len(levers):
         shift = disparity[y * size[0] + x]
-        target = landing(
-            np.float32(x) - shift * levers[view, 0], np.float32(y) - shift * levers[view, 1], size
-        )
+        target = landing(single(x) - shift * levers[view, 0], single(y) - shift * levers[view, 1], size)
         cuda.atomic.max(nearest, (view, target), shift)
 
 
@@ -111,9 +109,7 @@ def warp_backward(
     shift = disparity[y * size[0] + x]
     if nearest.shape[1] > 1:
         shift = across_gap(nearest[view, y * size[0] : (y + 1) * size[0]], x, shift)
-    word = colour_at(
-        picture, np.float32(x) + shift * levers[view, 0], np.float32(y) + shift * levers[view, 1]
-    )
+    word = colour_at(picture, single(x) + shift * levers[view, 0], single(y) + shift * levers[view, 1])
     store_pixel(pixels, cuda.grid(1), word)
 
 
@@ -126,7 +122,7 @@ def claim_forward(disparity: Array, levers: Array, size: tuple[int, int], source
         to_x, to_y = x - np.int32(shift * levers[view, 0]), y - np.int32(shift * levers[view, 1])
         cuda.atomic.max(
             sources,
-            (view, landing(np.float32(to_x), np.float32(to_y), size)),
+            (view, landing(single(to_x), single(to_y), size)),
             np.int32(y * (size[0] + 1) + x),
         )
 
@@ -155,12 +151,8 @@ def enlarge(
 ) -> None:
     view, y, x = _place(cuda.grid(1), size)
     if view < len(words):
-        picture = Picture(
-            words[view], small[0] + 1, (np.float32(small[0] - 1), np.float32(small[1] - 1)), True, True
-        )
-        word = colour_at(
-            picture, (np.float32(x) + HALF) * scale[0] - HALF, (np.float32(y) + HALF) * scale[1] - HALF
-        )
+        picture = Picture(words[view], small[0] + 1, (single(small[0] - 1), single(small[1] - 1)), True, True)
+        word = colour_at(picture, (single(x) + HALF) * scale[0] - HALF, (single(y) + HALF) * scale[1] - HALF)
         store_pixel(pixels, cuda.grid(1), word)
 
 

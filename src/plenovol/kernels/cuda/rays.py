@@ -19,14 +19,26 @@ from plenovol.kernels.compile import device
 from plenovol.kernels.cuda import gpu_kernel
 from plenovol.kernels.depth import NO_DEPTH, millimetres
 from plenovol.kernels.inputs import DepthRule, Frame, Medium
-from plenovol.kernels.lanes import HUGE, ONE, ZERO, Array
+from plenovol.kernels.lanes import HUGE, ONE, ZERO, Array, single
 from plenovol.kernels.maths import WHITE, mix, pack_colour, store_pixel
 from plenovol.kernels.rays import Ray, cell_at, make_ray, place_on, plane_range, skip_empty
-from plenovol.kernels.sampling import gradient_in, value_in
+from plenovol.kernels.sampling import Reading, gradient_in, read, sharpened
 
 PATCH = 16  # the side of a block of threads
 FLAG_SHIFT = 3  # slabs have an "anything here" flag for each 8 x 8 pixels
-_STRETCH = np.float32(8)  # steps taken between looks for empty space
+_STRETCH = single(16)  # steps taken between looks for empty space
+
+
+@device
+def _read(medium: Medium, ray: Ray, plane: float) -> Reading:
+    return read(medium.grid, cell_at(medium.grid, ray, place_on(ray, plane)))
+
+
+@device
+def _value(medium: Medium, ray: Ray, plane: float, behind: Reading, here: Reading, ahead: Reading) -> float:
+    if medium.maximum:
+        return here[0]
+    return sharpened(behind[0], here, ahead[0], place_on(ray, plane + ONE) - place_on(ray, plane - ONE))
 
 
 @device
@@ -41,8 +53,12 @@ def _march(
         plane = skip_empty(medium, ray, plane, last, unfinished(rule, trace, CUTOFF))
         if plane >= last:
             break
-        place = place_on(ray, plane)
-        value = value_in(grid, cell_at(grid, ray, place))
+        # Sharpening looks one plane each way, so `ahead` is always read a turn early.
+        here, ahead = _read(medium, ray, plane), _read(medium, ray, plane + ONE)
+        place, value = (
+            place_on(ray, plane),
+            _value(medium, ray, plane, _read(medium, ray, plane - ONE), here, ahead),
+        )
         back = level(tables, nearest_fine(tables, value))
         if medium.maximum:
             trace = add_peak(medium, trace, True, place, value)
@@ -50,8 +66,8 @@ def _march(
         while plane < end:
             front_place, front_value, front = place, value, back
             plane, work = plane + ONE, work + 1
-            place = place_on(ray, plane)
-            value = value_in(grid, cell_at(grid, ray, place))
+            behind, here, ahead = here, ahead, _read(medium, ray, plane + ONE)
+            place, value = place_on(ray, plane), _value(medium, ray, plane, behind, here, ahead)
             if medium.maximum:
                 trace = add_peak(medium, trace, True, place, value)
                 continue
@@ -91,12 +107,12 @@ def cast_views(
         return
     x, y = patches[patch, 0] + cuda.threadIdx.x, patches[patch, 1] + cuda.threadIdx.y
     pixel = (view * size[1] + y) * size[0] + x
-    ray = make_ray(medium.space, frame, (eyes[view, 0], eyes[view, 1]), np.float32(x), np.float32(y))
+    ray = make_ray(medium.space, frame, (eyes[view, 0], eyes[view, 1]), single(x), single(y))
     trace, _ = _march(medium, frame, ray, planes, rule)
     behind = medium.background
     if overlay:
         red, green, blue = pixels[3 * pixel], pixels[3 * pixel + 1], pixels[3 * pixel + 2]
-        behind = np.float32(red) / WHITE, np.float32(green) / WHITE, np.float32(blue) / WHITE
+        behind = single(red) / WHITE, single(green) / WHITE, single(blue) / WHITE
     store_pixel(pixels, pixel, pack_colour(over_background(medium, trace.colour, trace.light, behind)))
     if len(depths) > pixel:
         depths[pixel] = millimetres(frame, trace.depth)
@@ -118,7 +134,7 @@ def cast_probes(
         return
     probe = pixel >> 4
     x, y = corners[probe, 0] + (pixel & 3), corners[probe, 1] + (pixel >> 2 & 3)
-    ray = make_ray(medium.space, frame, (eyes[probe, 0], eyes[probe, 1]), np.float32(x), np.float32(y))
+    ray = make_ray(medium.space, frame, (eyes[probe, 0], eyes[probe, 1]), single(x), single(y))
     trace, work[pixel] = _march(medium, frame, ray, planes, NO_DEPTH)
     store_pixel(
         pixels, pixel, pack_colour(over_background(medium, trace.colour, trace.light, medium.background))
@@ -141,9 +157,7 @@ def sweep(
     if x >= width or y >= height:
         return
     slab, phase = divmod(image, phases)
-    ray = make_ray(
-        medium.space, frame, eye, origins[phase, 0] + np.float32(x), origins[phase, 1] + np.float32(y)
-    )
+    ray = make_ray(medium.space, frame, eye, origins[phase, 0] + single(x), origins[phase, 1] + single(y))
     trace, _ = _march(medium, frame, ray, (planes[slab], planes[slab + 1]), NO_DEPTH)
     values = (
         trace.colour[0],
