@@ -132,7 +132,7 @@ def test_auto_keeps_a_speck_that_the_cameras_own_view_cannot_see(draw, baseline)
 @pytest.mark.parametrize("method", METHODS)
 def test_threads_and_repeats_give_the_same_pixels(make_renderer, method):
     scene, rig = hard_case("vessels")
-    rig = pv.Rig.grid(replace(rig.camera, size=(130, 67)), 5, 6)
+    rig = pv.Rig.grid(replace(rig.camera, size=(195, 131)), 7, 8)
     one, two = (make_renderer(scene, threads=threads) for threads in (1, 2))
     first, *others = (renderer.render(rig, **METHODS[method]) for renderer in (one, two, two))
     for other in others:
@@ -142,7 +142,7 @@ def test_threads_and_repeats_give_the_same_pixels(make_renderer, method):
 @pytest.mark.parametrize(
     ("size", "shape", "baseline"),
     [
-        *[(size, (8, 8), None) for size in [(1, 1), (3, 5), (130, 67), (700, 2), (1, 300)]],
+        *[(size, (8, 8), None) for size in [(1, 1), (3, 5), (130, 67), (700, 2), (1, 300), (259, 133)]],
         *[((21, 18), shape, None) for shape in [(1, 1), (1, 7), (7, 1), (2, 2), (17, 17)]],
         *[((37, 30), (6, 6), baseline) for baseline in (0, 1e-9, 12, 200)],
     ],
@@ -165,7 +165,7 @@ def test_odd_sizes(make_renderer, size, shape, baseline, parallel):
 
 
 def test_a_field_says_how_it_was_made(make_renderer):
-    rig = pv.Rig.grid(oblique_camera())
+    rig = pv.Rig.grid(oblique_camera(size=(128, 128)))
     field = make_renderer(cloud_scene()).render(rig)
     assert (field.method, field.rig, field.views.dtype) == ("auto", rig, np.uint8)
     assert min(field.times.values()) >= 0 and f"{field.estimated_psnr:.1f} dB" in field.summary()
