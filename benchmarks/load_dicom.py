@@ -81,13 +81,9 @@ def main() -> None:
         print(f"{SIDE} x {SIDE} x {arguments.slices} int16, {size / 1e6:.0f} MB")
         for name, load in ("plenovol", with_plenovol), ("SimpleITK", with_simpleitk):
             with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                cold, warm, peak, checksum = process.submit(
-                    measure, load, Path(scratch), arguments.repeats
-                ).result()
+                cold, warm, peak, checksum = process.submit(measure, load, Path(scratch), arguments.repeats).result()
             checksums.add(checksum)
-            print(
-                f"{name:10} {warm:.2f} s, {cold:.2f} s with imports, peak memory {peak / size:.2f} x the data"
-            )
+            print(f"{name:10} {warm:.2f} s, {cold:.2f} s with imports, peak memory {peak / size:.2f} x the data")
     if len(checksums) > 1:
         sys.exit("the readers disagree")
 

@@ -18,9 +18,7 @@ def rays(rig, row, column):
     """The eye, and unit directions [y, x, 3] through a window that lies in the plane of focus."""
     camera, (width, height) = rig.camera, rig.camera.size
     right, down, _ = camera_axes(camera)
-    tall = (
-        2 * np.linalg.norm(np.subtract(camera.target, camera.position)) * np.tan(np.radians(camera.fov / 2))
-    )
+    tall = 2 * np.linalg.norm(np.subtract(camera.target, camera.position)) * np.tan(np.radians(camera.fov / 2))
     wide = tall * (camera.aspect or width / height)
     y, x = np.mgrid[:height, :width][..., None] + 0.5
     window = camera.target + (x / width - 0.5) * wide * right + (y / height - 0.5) * tall * down
@@ -127,10 +125,7 @@ def warp_backward(image, disparity, across, down, interpolation, border):
     y, x = np.mgrid[:height, :width] + disparity * np.array([down, across])[:, None, None]
     order = {"nearest": 0, "bilinear": 1}[interpolation]
     view = np.dstack(
-        [
-            map_coordinates(image[..., rgb].astype(float), [y, x], order=order, mode="nearest")
-            for rgb in range(3)
-        ]
+        [map_coordinates(image[..., rgb].astype(float), [y, x], order=order, mode="nearest") for rgb in range(3)]
     )
     if border == "black":
         view[(x < 0) | (x > width - 1) | (y < 0) | (y > height - 1)] = 0

@@ -73,9 +73,7 @@ def test_an_option_changes_a_saved_job_as_it_would_have_changed_the_command(fold
         24,
     ]
     original = written(*words, "--save-recipe", "job.toml")
-    assert (
-        written("job.toml", "-o", "out.npy", *change.split()) == written(*words, *change.split()) != original
-    )
+    assert written("job.toml", "-o", "out.npy", *change.split()) == written(*words, *change.split()) != original
 
 
 def test_a_saved_camera_loses_nothing_in_a_narrower_picture(folder):
@@ -164,16 +162,12 @@ def test_the_version_and_the_volume_are_required(tmp_path, start, cause):
 
 
 def test_a_recipe_saved_by_notepad(tmp_path):
-    (tmp_path / "job.toml").write_text(
-        'version = 1\nvolume = "Schädel 1.nii"\nzoom = 2\n', "utf-8-sig", newline="\r\n"
-    )
+    (tmp_path / "job.toml").write_text('version = 1\nvolume = "Schädel 1.nii"\nzoom = 2\n', "utf-8-sig", newline="\r\n")
     assert pv.load_recipe(tmp_path / "job.toml") == pv.Recipe(tmp_path / "Schädel 1.nii", zoom=2)
 
 
 def test_the_manual_has_every_key_and_its_example_loads(tmp_path):
     manual = (Path(__file__).parents[1] / "docs" / "recipes.md").read_text("utf-8")
-    assert [
-        f.name for kind in (pv.Recipe, OutputOptions) for f in fields(kind) if f"`{f.name}`" not in manual
-    ] == []
+    assert [f.name for kind in (pv.Recipe, OutputOptions) for f in fields(kind) if f"`{f.name}`" not in manual] == []
     (tmp_path / "job.toml").write_text(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1])
     assert pv.load_recipe(tmp_path / "job.toml").turntable == 120

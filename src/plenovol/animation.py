@@ -61,9 +61,7 @@ def envelope(volumes: Iterable[Volume]) -> Volume:
     brightest = first.data
     for volume in volumes:
         if volume.data.shape != brightest.shape:
-            raise InputError(
-                "the frames differ in size, so they are not one time series: choose one with --frame"
-            )
+            raise InputError("the frames differ in size, so they are not one time series: choose one with --frame")
         brightest = (np.fmin if first.inverted else np.fmax)(brightest, volume.data)
     if brightest is first.data:
         return first

@@ -18,9 +18,7 @@ def check_writable(path: Path, size: int = 0) -> None:
     if not os.access(folder, os.W_OK):
         raise InputError(f"cannot write {path}: no permission to write in {path.parent}")
     if size > (free := shutil.disk_usage(folder).free):
-        raise InputError(
-            f"cannot write {path}: it needs {size / 1e6:,.0f} MB; the disk has {free / 1e6:,.0f}"
-        )
+        raise InputError(f"cannot write {path}: it needs {size / 1e6:,.0f} MB; the disk has {free / 1e6:,.0f}")
 
 
 @contextmanager

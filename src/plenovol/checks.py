@@ -68,9 +68,7 @@ def count(name: str, value: Any, most: int) -> int:
 
 def instance(name: str, value: Any, kind: type, hint: str = "") -> None:
     if not isinstance(value, kind):
-        raise InputError(
-            f"{name} must be a {kind.__name__}, not a {type(value).__name__}{hint and ': '}{hint}"
-        )
+        raise InputError(f"{name} must be a {kind.__name__}, not a {type(value).__name__}{hint and ': '}{hint}")
 
 
 def choice(name: str, value: Any, options: Any) -> None:

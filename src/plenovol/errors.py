@@ -1,5 +1,13 @@
-"""The one error that the package raises for bad input."""
+"""The errors that the package raises."""
 
 
 class InputError(ValueError):
     """Unusable input. The message is one line that names the cause and holds no patient details."""
+
+
+class NothingVisible(InputError):
+    """A scene that would show only its background."""
+
+
+class Cancelled(Exception):
+    """The caller asked for the work to stop."""

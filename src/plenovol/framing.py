@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from plenovol import checks
 from plenovol.backends.staging import aim
 from plenovol.camera import Camera
-from plenovol.errors import InputError
+from plenovol.errors import NothingVisible
 from plenovol.kernels.depth import NO_DEPTH
+from plenovol.kernels.lanes import single
 from plenovol.renderer import Renderer
 from plenovol.rig import Rig
 from plenovol.sides import orientation
@@ -58,7 +59,7 @@ def _seen_points(renderer: Renderer, camera: Camera) -> NDArray[np.float64]:
     """World points on the visible surfaces: four for each pixel that shows something, at its corners."""
     shot = aim(renderer.stage, Rig(camera))
     for low, high in _THRESHOLDS:
-        rule = NO_DEPTH._replace(low=np.float32(low), high=np.float32(high))
+        rule = NO_DEPTH._replace(low=single(low), high=single(high))
         _, depth = renderer.backend.look(shot, rule)
         y, x = np.nonzero(np.isfinite(depth))
         if len(x):
@@ -67,7 +68,7 @@ def _seen_points(renderer: Renderer, camera: Camera) -> NDArray[np.float64]:
             rays = slopes @ camera.axes[:2] + camera.axes[2]
             return (camera.position + rays * depth[y, x, None]).reshape(-1, 3)
     if len(renderer.scene.half_spaces):
-        raise InputError("nothing is visible: the clip planes or the crop box cut everything away")
+        raise NothingVisible("nothing is visible: the clip planes or the crop box cut everything away")
     return renderer.stage.corners
 
 

@@ -3,18 +3,19 @@
 import logging
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
+from plenovol import checks
 from plenovol.animation import envelope, frame_turntable, turned
 from plenovol.backends.choose import choose_backend
 from plenovol.camera import Camera
 from plenovol.display import DISPLAY_FOV
 from plenovol.displays.comfort import comfortable_depthiness, refocused, room_needed
-from plenovol.errors import InputError
+from plenovol.errors import InputError, NothingVisible
 from plenovol.framing import frame
 from plenovol.lightfield import LightField, empty_views
 from plenovol.progress import progress
@@ -24,8 +25,6 @@ from plenovol.rig import Rig
 from plenovol.volume import Volume
 from plenovol.writers.output import Output
 from plenovol.writers.save import write, write_animation
-
-_NOTHING = "nothing is visible"
 
 
 class Job:
@@ -49,14 +48,13 @@ class Job:
         options, quilt = self.recipe.given(*FRAMING, "size"), self.recipe.quilt
         framing = frame_turntable if self.recipe.turntable else frame
         if quilt is None:
-            return framing(self.renderer, **options)
+            camera = framing(self.renderer, **options)
+            return _with_room_to_slide(self.recipe.rig(camera)) if self.recipe.parallel else camera
         options = {"fov": DISPLAY_FOV, **options, "size": quilt.tile, "aspect": quilt.aspect}
         camera = framing(self.renderer, **options)
         unzoomed = replace(camera, fov=options["fov"])
         depthiness = min(self._chosen_depthiness(unzoomed), 1)
-        room = max(
-            room_needed(self.renderer, Rig.display(side, quilt, depthiness)) for side in self._sides(unzoomed)
-        )
+        room = max(room_needed(self.renderer, Rig.display(side, quilt, depthiness)) for side in self._sides(unzoomed))
         return replace(camera, position=camera.target - room * camera.distance * camera.axes[2])
 
     def _sides(self, camera: Camera) -> list[Camera]:
@@ -96,15 +94,13 @@ class Job:
             seen = seen or any((view != background).any() for row in field.views for view in row)
             yield field
         if not seen:
-            raise InputError(f"{_NOTHING}: every view shows only the background")
+            raise NothingVisible("nothing is visible: every view shows only the background")
 
     def _show(self, volume: Volume) -> bool:
         """False for a time point with nothing to see, as before a tracer arrives."""
         try:
             self.renderer.scene = replace(self.scene, volume=volume)
-        except InputError as error:
-            if not str(error).startswith(_NOTHING):
-                raise
+        except NothingVisible:
             return False
         return True
 
@@ -132,6 +128,14 @@ class Job:
         return f"{self.recipe.frames} frames in {perf_counter() - start:.1f} s; the least exact: {worst[1]}"
 
 
+def _with_room_to_slide(rig: Rig) -> Camera:
+    """Parallel cameras carry their frames with them: stand back until the outermost still hold the subject."""
+    camera = rig.camera
+    slides = np.array([np.abs(rig.right).max(), np.abs(rig.down).max()])
+    back = (2 * slides * camera.focal_length / camera.size).max()
+    return replace(camera, position=camera.position - back * camera.axes[2])
+
+
 def _blank(rig: Rig, background: np.ndarray) -> LightField:
     views = empty_views(*rig.shape, *rig.camera.size)
     views[:] = background
@@ -152,4 +156,6 @@ def render_frames(volume: Any, **options: Any) -> Iterator[LightField]:
 
 
 def _job(volume: Any, options: dict[str, Any]) -> Job:
+    for name in options:
+        checks.choice("option", name, [field.name for field in fields(Recipe)[1:]])
     return Job(volume.changed(**options) if isinstance(volume, Recipe) else Recipe(volume, **options))

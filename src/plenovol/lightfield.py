@@ -66,9 +66,7 @@ class LightField:
     def disparity(self) -> NDArray[np.float32]:
         """Pixels [y, x] that the camera's view moves left per column; NaN where it saw nothing."""
         if self.depth is None or self.rig is None:
-            raise InputError(
-                "this light field has no depth map: render it with depth=True, and keep it as .npz"
-            )
+            raise InputError("this light field has no depth map: render it with depth=True, and keep it as .npz")
         return self.rig.disparity(np.where(np.isfinite(self.depth), self.depth, np.nan)).astype(np.float32)
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:

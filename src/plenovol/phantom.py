@@ -127,8 +127,7 @@ class _Grid:
         self.spacing = float(_HIGH[0] - _LOW[0]) / size
         self.edge = 1.45 * self.spacing
         self.axes = [
-            np.arange(low, high, self.spacing, dtype=np.float32)
-            for low, high in zip(_LOW, _HIGH, strict=True)
+            np.arange(low, high, self.spacing, dtype=np.float32) for low, high in zip(_LOW, _HIGH, strict=True)
         ]
         self.shape = tuple(map(len, self.axes))
         self.sides = np.zeros((2, *self.shape), np.int16)  # the positive values, and the negative ones

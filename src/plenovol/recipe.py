@@ -20,6 +20,7 @@ from plenovol.rig import Rig
 from plenovol.scene import ClipPlane, Look, Projection, Scene
 from plenovol.settings import Device, Method, Warp
 from plenovol.sides import orientation
+from plenovol.transfer import TransferFunction
 from plenovol.volume import Volume
 from plenovol.writers.options import OutputOptions
 from plenovol.writers.output import Contents, Output, plan_outputs
@@ -100,7 +101,15 @@ class Recipe:
 
     def __post_init__(self) -> None:
         """Whatever is wrong is refused now, not after the volume has been read."""
+        if isinstance(self.volume, Scene):
+            raise InputError("a recipe starts from a volume: draw a Scene with Renderer(scene).render(rig)")
+        if isinstance(self.transfer, TransferFunction):
+            vars(self).update(
+                look=Look(self.transfer, projection=self.projection or "composite"), transfer=None, projection=None
+            )
         for name in ("size", "grid"):
+            if isinstance(getattr(self, name), int):
+                vars(self)[name] = (getattr(self, name),) * 2
             if (value := getattr(self, name)) is not None:
                 checks.finite_array(name, value, (2,), "two whole numbers")
         self._check_combinations()
@@ -184,9 +193,7 @@ class Recipe:
         if self.time_series and count == 1:
             raise InputError("this volume has only one frame, so it is not a time series")
         if self.turntable and self.turntable < count:
-            raise InputError(
-                f"a turntable of {self.turntable} frames would skip some of the {count} time points"
-            )
+            raise InputError(f"a turntable of {self.turntable} frames would skip some of the {count} time points")
         return count
 
     @property
@@ -217,9 +224,7 @@ class Recipe:
         look = self.look or choose_look(volume, **self.given(*LOOK))
         lighting = None if self.unlit else look.lighting
         extras = self.given("background", "crop")
-        return Scene(
-            volume, look.transfer, lighting, clip_planes=self.clip or (), projection=look.projection, **extras
-        )
+        return Scene(volume, look.transfer, lighting, clip_planes=self.clip or (), projection=look.projection, **extras)
 
     def rig(self, camera: Camera, depthiness: float = 1.0) -> Rig:
         """`depthiness` stands where the recipe gives none."""

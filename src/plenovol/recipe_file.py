@@ -31,9 +31,7 @@ def _either(plain: Any, other: Any, other_kinds: Any) -> Any:
 
 
 _FIELDS: dict[str, Any] = {field.name: (field.type, None) for field in fields(Recipe)}
-_ChosenWith = create_model(
-    "ChosenWith", __config__=_CONFIG, **{name: _FIELDS[name] for name in LOOK + FRAMING}
-)
+_ChosenWith = create_model("ChosenWith", __config__=_CONFIG, **{name: _FIELDS[name] for name in LOOK + FRAMING})
 _FIELDS |= {
     "volume": (Path, ...),
     "spacing": (_either(float, tuple[float, ...], list | tuple), None),
@@ -112,9 +110,7 @@ def check_recipe_name(path: Path) -> None:
 
 
 def _with_paths(options: dict[str, Any], change: Callable[[Path], Path]) -> dict[str, Any]:
-    options = options | {
-        name: change(Path(options[name])) for name in ("volume", "transfer") if name in options
-    }
+    options = options | {name: change(Path(options[name])) for name in ("volume", "transfer") if name in options}
     if (output := options.get("output")) and output.calibration:
         options["output"] = replace(output, calibration=change(output.calibration))
     if "chosen_with" in options:

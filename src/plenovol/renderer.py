@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from threading import Event
 from time import perf_counter
 from typing import Literal, get_args
 
@@ -19,6 +20,7 @@ from plenovol.methods.check import PROBES, Probes
 from plenovol.methods.layers import Canvas
 from plenovol.methods.stopwatch import Stopwatch
 from plenovol.methods.warp import colour_and_depth, warp_to_rig
+from plenovol.resources import cancelled_by
 from plenovol.rig import Rig
 from plenovol.scene import Scene
 from plenovol.settings import Device, Method, Warp
@@ -30,7 +32,8 @@ _DRAFT_SAMPLES_PER_VOXEL = 1.5
 class Renderer:
     """Keeps what does not depend on the camera. Assign to `scene` to redo only what the change touches.
 
-    `device` "auto" is a working NVIDIA GPU if there is one. `threads` is all cores unless given; the pixels do not depend on it.
+    `device="auto"` is a working NVIDIA GPU if there is one, and otherwise the CPU.
+    `threads` is all cores unless given; the pixels do not depend on it.
     """
 
     def __init__(self, scene: Scene, *, device: Device = "auto", threads: int | None = None) -> None:
@@ -53,12 +56,14 @@ class Renderer:
         quality: float | Literal["draft"] | None = None,
         warp: Warp | None = None,
         depth: bool = False,
+        cancel: Event | None = None,
     ) -> LightField:
         """Every view of `rig`.
 
         `quality` is the PSNR against `direct`, in dB, that `auto` meets and `layers` aims for: 42 for a grid and
         40 for a single row unless given. "draft" is for interaction, and reports whatever error it has.
         `warp` sets the details of `method="warp"`. `depth` asks the other methods for a depth map too.
+        Setting `cancel` from another thread stops the render, which raises `plenovol.errors.Cancelled`.
         """
         checks.instance("rig", rig, Rig, "use Rig.grid(camera), or Rig(camera) for a single view")
         checks.instance("warp", warp or Warp(), Warp, "use Warp(heuristic=...)")
@@ -71,7 +76,12 @@ class Renderer:
             quality = GRID_QUALITY if rig.shape[0] > 1 else DISPLAY_QUALITY
         elif quality != "draft":
             quality = checks.number('quality, in dB unless "draft",', quality, 10, 100)
+        with cancelled_by(cancel):
+            return self._render(rig, method, quality, warp, depth)
 
+    def _render(
+        self, rig: Rig, method: Method, quality: float | Literal["draft"], warp: Warp | None, depth: bool
+    ) -> LightField:
         start = perf_counter()
         views, watch, depth_map = self.backend.blank(*rig.shape, *rig.camera.size), Stopwatch(), None
         psnr: float | None = None
@@ -83,9 +93,7 @@ class Renderer:
         elif method == "warp":
             depth_map = self._warp(rig, warp or Warp(), views, watch)
         elif quality == "draft":
-            Canvas(self.backend, shot, views, DISPLAY_QUALITY, watch).draw_reduced(
-                2, _DRAFT_SAMPLES_PER_VOXEL
-            )
+            Canvas(self.backend, shot, views, DISPLAY_QUALITY, watch).draw_reduced(2, _DRAFT_SAMPLES_PER_VOXEL)
         elif method == "layers":
             Canvas(self.backend, shot, views, quality, watch).draw_all()
         else:

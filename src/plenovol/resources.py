@@ -2,18 +2,22 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from pathlib import Path
+from threading import Event
 from typing import TypeVar
 
 import psutil
 
-from plenovol.errors import InputError
+from plenovol.errors import Cancelled, InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_CANCEL: ContextVar[Event | None] = ContextVar("cancel", default=None)
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -41,12 +45,30 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_parallel(
-    work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
-) -> list[Result]:
-    """`work` on every item, over all cores. An error or Ctrl-C drops the items not yet started."""
-    pool = ThreadPoolExecutor(threads or core_count())
+@contextmanager
+def cancelled_by(event: Event | None) -> Iterator[None]:
+    """Once `event` is set, parallel work in this block raises `Cancelled` before its next item."""
+    token = _CANCEL.set(event)
     try:
-        return list(pool.map(work, items))
+        yield
+    finally:
+        _CANCEL.reset(token)
+
+
+def stop_if_cancelled() -> None:
+    if (event := _CANCEL.get()) is not None and event.is_set():
+        raise Cancelled
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None) -> list[Result]:
+    """`work` on every item, over all cores. An error or Ctrl-C drops the items not yet started."""
+    pool, context = ThreadPoolExecutor(threads or core_count()), copy_context()
+
+    def unless_cancelled(item: Item) -> Result:
+        context.copy().run(stop_if_cancelled)
+        return work(item)
+
+    try:
+        return list(pool.map(unless_cancelled, items))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -108,8 +108,6 @@ class Rig:
     def project(self, point: ArrayLike, row: int, column: int) -> tuple[float, float]:
         """Pixel (x, y) of a world point in one view; (0, 0) is the centre of the top-left pixel."""
         *across, depth = self.camera.to_eye(point)
-        slope = np.divide(across, depth) - np.array([self.right[column], self.down[row]]) * self.parallax(
-            depth
-        )
+        slope = np.divide(across, depth) - np.array([self.right[column], self.down[row]]) * self.parallax(depth)
         x, y = slope * self.camera.focal_length + (np.array(self.camera.size) - 1) / 2
         return float(x), float(y)

@@ -28,7 +28,8 @@ class Warp:
 
     `low` and `high` replace the heuristic's opacity thresholds (OneDepth and FirstDepth have only `high`).
     `iso` is IsoDepth's value, by default 80/255 of the way up the volume's range.
-    Pixels with no depth take their nearest neighbour's if `spread` is set, and otherwise `far` mm (by default, the volume's far corner).
+    Pixels with no depth take their nearest neighbour's if `spread` is set, and otherwise lie `far` mm away:
+    by default, at the volume's far corner.
     """
 
     heuristic: Heuristic = "MeanDepth"

@@ -35,9 +35,7 @@ class TransferFunction:
     def __call__(self, values: ArrayLike) -> NDArray[np.float64]:
         """Red, green, blue and opacity [..., 4] at `values`."""
         knots, *channels = self.points.T
-        return np.stack(
-            [np.interp(np.asarray(values, float), knots, channel) for channel in channels], axis=-1
-        )
+        return np.stack([np.interp(np.asarray(values, float), knots, channel) for channel in channels], axis=-1)
 
 
 def _curve(name: str, rows: ArrayLike, columns: tuple[str, ...]) -> NDArray[np.float64]:
@@ -45,8 +43,7 @@ def _curve(name: str, rows: ArrayLike, columns: tuple[str, ...]) -> NDArray[np.f
     curve = finite_array(name, rows, (None, len(columns)), f"rows of {', '.join(columns)}")
     for row, column in np.argwhere((curve[:, 1:] < 0) | (curve[:, 1:] > 1))[:1]:
         raise InputError(
-            f"{columns[column + 1]} must be between 0 and 1, "
-            f"not {curve[row, column + 1]:g} (row {row + 1} of {name})"
+            f"{columns[column + 1]} must be between 0 and 1, not {curve[row, column + 1]:g} (row {row + 1} of {name})"
         )
     curve = curve[np.argsort(curve[:, 0], kind="stable")]
     curve.flags.writeable = False

@@ -48,7 +48,7 @@ class Volume:
 
     @cached_property
     def voxel_from_world(self) -> NDArray[np.float64]:
-        return np.linalg.inv(self.world_from_voxel)
+        return np.linalg.inv(self.world_from_voxel).astype(float)
 
     @property
     def spacing(self) -> NDArray[np.float64]:

@@ -90,9 +90,7 @@ WARPS = {
     "backward": pv.Warp(mapping="backward"),
     "backward nearest black": pv.Warp(mapping="backward", interpolation="nearest", border="black"),
     "forward": pv.Warp(mapping="forward"),
-    **{
-        name: pv.Warp(name) for name in ("OneDepth", "TwoDepthFar", "TwoDepthClose", "IsoDepth", "FirstDepth")
-    },
+    **{name: pv.Warp(name) for name in ("OneDepth", "TwoDepthFar", "TwoDepthClose", "IsoDepth", "FirstDepth")},
 }
 WAYS = METHODS | {name: {"method": "warp", "warp": warp} for name, warp in WARPS.items()}
 
@@ -151,9 +149,7 @@ def test_a_left_side_marker_stays_on_the_patients_left(make_renderer, view, stor
     places = (-10, 0, 0), (0, 10, 0), (0, 0, 10)
     data = sum((np.abs(coordinates((29,) * 3) - at).max(-1) < 3) * (n + 1) for n, at in enumerate(places))
     colours = [
-        [value + edge, *np.eye(3)[value - 1], 0.5 * (edge == 0)]
-        for value in (1, 2, 3)
-        for edge in (-0.01, 0, 0.01)
+        [value + edge, *np.eye(3)[value - 1], 0.5 * (edge == 0)] for value in (1, 2, 3) for edge in (-0.01, 0, 0.01)
     ]
     renderer = make_renderer(pv.Scene(STORAGE[storage](data), pv.TransferFunction(colours), lighting=None))
     rig = pv.Rig.grid(pv.frame(renderer, view, fov=5, size=(64, 64)), 4, 4)
@@ -223,9 +219,7 @@ def test_iso_depth_is_where_a_ramp_reaches_the_value_whether_seen_or_not(make_re
 
 def test_mean_depth_lies_between_two_sheets_nearer_the_brighter(make_renderer):
     rig = pv.Rig(front_camera(size=(1, 1)))
-    near, far = (
-        make_renderer(layered_ray(*pair)).render(rig, "warp").depth for pair in ((0.6, 0.2), (0.1, 0.8))
-    )
+    near, far = (make_renderer(layered_ray(*pair)).render(rig, "warp").depth for pair in ((0.6, 0.2), (0.1, 0.8)))
     assert 90 < near.item() < 91 and 99 < far.item() < 100
 
 
@@ -241,9 +235,7 @@ def test_every_method_gives_depth_and_disparity_on_request(make_renderer, method
 def test_a_step_in_the_transfer_function_leaves_no_rings(draw, method, tolerance):
     """A ball's rays each cross a known chord; plain samples would round it to whole steps."""
     radius = np.linalg.norm(coordinates((32,) * 3), axis=-1)
-    transfer = pv.TransferFunction(
-        [[12, 1, 1, 1, 0.4], [12, 1, 1, 1, 0], [11, 1, 1, 1, 0], [11, 1, 1, 1, 0.4]]
-    )
+    transfer = pv.TransferFunction([[12, 1, 1, 1, 0.4], [12, 1, 1, 1, 0], [11, 1, 1, 1, 0], [11, 1, 1, 1, 0.4]])
     rig = pv.Rig.grid(oblique_camera(100, (96, 96), 10), 4, 4)
     views = draw(pv.Scene(centred(radius), transfer, lighting=None), rig, method)
 

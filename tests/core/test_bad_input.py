@@ -131,9 +131,7 @@ def test_through_the_command(files, capsys, arguments, cause):
     assert set(files.iterdir()) == before and (files / "field.npy").read_text() == "an earlier result"
 
 
-@pytest.mark.parametrize(
-    ("position", "cause"), [([0, 0, 0], "zero length"), ([0, 0, 90], "up is along the view")]
-)
+@pytest.mark.parametrize(("position", "cause"), [([0, 0, 0], "zero length"), ([0, 0, 90], "up is along the view")])
 def test_a_bad_camera_in_a_recipe(files, capsys, position, cause):
     assert run(["render", "ball.nii.gz", "--size", "8", "-o", "field.npy", "--save-recipe", "job.toml"]) == 0
     recipe = tomllib.loads((files / "job.toml").read_text())

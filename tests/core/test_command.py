@@ -30,9 +30,7 @@ def test_help_imports_neither_numpy_nor_numba(arguments):
 
 
 def test_the_command_writes_what_the_one_call_form_returns(scan, capsys):
-    assert (
-        run(["render", scan, "--size", "24x16", "-o", "field.npy", "-o", "field.png", "-o", "field.gif"]) == 0
-    )
+    assert run(["render", scan, "--size", "24x16", "-o", "field.npy", "-o", "field.png", "-o", "field.gif"]) == 0
     views = np.load("field.npy")
     assert views.shape == (8, 8, 16, 24, 3) and views.std() > 10
     assert np.array_equal(views, pv.render(scan, size=(24, 16)).views)
@@ -55,9 +53,7 @@ def test_ctrl_c_stops_a_long_render_and_leaves_no_file(scan, tmp_path):
         main()
     """
     arguments = f"render {scan} --method direct --size 1024 --spacing 1 1 0.01 -o field.npy".split()
-    with subprocess.Popen(
-        [sys.executable, "-c", script, *arguments], stdout=-1, stderr=-1, text=True
-    ) as child:
+    with subprocess.Popen([sys.executable, "-c", script, *arguments], stdout=-1, stderr=-1, text=True) as child:
         try:
             child.stdout.readline()
             with pytest.raises(subprocess.TimeoutExpired):

@@ -45,9 +45,7 @@ def hard_case(name):
         return pv.Rig.grid(oblique_camera(distance, (96, 96)), **options)
 
     def fan(distance):
-        return pv.Rig(
-            oblique_camera(distance, (96, 128), 14), distance * np.tan(np.radians(np.linspace(-20, 20, 48)))
-        )
+        return pv.Rig(oblique_camera(distance, (96, 128), 14), distance * np.tan(np.radians(np.linspace(-20, 20, 48))))
 
     match name:
         case "noise":
@@ -59,9 +57,7 @@ def hard_case(name):
         case "magnified":
             return cloud_scene(), pv.Rig.grid(oblique_camera(size=(601, 403)), 3, 4)
         case "glossy":
-            return pv.Scene(centred(clouds((32,) * 3, 3)), SURFACE, pv.Lighting(0.1, 0.4, 1, 80)), grid(
-                75, baseline=2
-            )
+            return pv.Scene(centred(clouds((32,) * 3, 3)), SURFACE, pv.Lighting(0.1, 0.4, 1, 80)), grid(75, baseline=2)
         case "haze":
             return pv.Scene(centred(clouds((24,) * 3)), RAINBOW, None, (1, 1, 1)), grid(60, parallel=True)
         case "wide":
@@ -123,9 +119,7 @@ def test_auto_keeps_a_speck_that_the_cameras_own_view_cannot_see(draw, baseline)
     data[30, 1, 10] = data[6, 58, 10] = 1
     transfer = pv.TransferFunction([[0.2, 1, 0, 0, 0], [0.3, 1, 0, 0, 1]])
     rig = pv.Rig.grid(front_camera(110, (96, 96)), baseline=baseline)
-    auto, truth = (
-        draw(pv.Scene(centred(data), transfer, None), rig, method)[..., 0] for method in ("auto", "direct")
-    )
+    auto, truth = (draw(pv.Scene(centred(data), transfer, None), rig, method)[..., 0] for method in ("auto", "direct"))
     assert auto[truth > 200].min() > 50
 
 

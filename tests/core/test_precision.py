@@ -55,9 +55,7 @@ def test_any_spacing_and_origin(make_renderer, method, millimetres, origin):
     def views(spacing, origin):
         affine = np.diag([spacing, spacing, spacing, 1.0])
         affine[:3, 3] = origin
-        renderer = make_renderer(
-            pv.Scene(pv.Volume(clouds(), affine), pv.TransferFunction(RAINBOW.points, spacing))
-        )
+        renderer = make_renderer(pv.Scene(pv.Volume(clouds(), affine), pv.TransferFunction(RAINBOW.points, spacing)))
         return renderer.render(
             pv.Rig.grid(pv.frame(renderer, azimuth=20, size=(40, 40)), 4, 4), **METHODS[method]
         ).views
@@ -103,9 +101,7 @@ def test_non_finite_voxels_are_empty_even_where_every_value_is_opaque(draw, hole
 @pytest.mark.parametrize("hole", [np.nan, np.inf, -np.inf])
 def test_a_masked_background_looks_like_a_background_of_zeros(draw, hole):
     data = bead((24,) * 3, (1, 0, 2), 6)
-    zeroed, masked = (
-        draw(pv.Scene(centred(np.where(data > 0.3, data, fill)), RAINBOW), RIG) for fill in (0, hole)
-    )
+    zeroed, masked = (draw(pv.Scene(centred(np.where(data > 0.3, data, fill)), RAINBOW), RIG) for fill in (0, hole))
     assert naive.psnr(masked, zeroed) > 42
 
 

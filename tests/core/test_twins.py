@@ -52,9 +52,7 @@ def test_cameras(draw, rig):
 
 
 CUTS = {
-    "planes": {
-        "clip_planes": [pv.ClipPlane((1, 2, 0), (-1, -1, 0.3)), pv.ClipPlane((0, 0, -4), (0, 0.2, 1))]
-    },
+    "planes": {"clip_planes": [pv.ClipPlane((1, 2, 0), (-1, -1, 0.3)), pv.ClipPlane((0, 0, -4), (0, 0.2, 1))]},
     "crop": {"crop": ((-6.3, -20, -2.5), (3.1, 4.4, 7))},
 }
 
@@ -124,9 +122,7 @@ BAND = pv.TransferFunction([[0.48, 0, 1, 0, 0], [0.5, 1, 1, 0, 0.8], [0.52, 1, 0
 
 @pytest.mark.parametrize("transfer", [RAINBOW, STEEP, BAND], ids=["gentle", "steep", "band"])
 @pytest.mark.parametrize("light", ["unlit", "headlight"])
-@pytest.mark.parametrize(
-    "data", [clouds(smoothness=0.6), clouds(), vessels(24, 6)], ids=["noise", "smooth", "thin"]
-)
+@pytest.mark.parametrize("data", [clouds(smoothness=0.6), clouds(), vessels(24, 6)], ids=["noise", "smooth", "thin"])
 def test_direct_is_as_close_to_a_finer_step_as_two_plain_samples_per_voxel(draw, data, transfer, light):
     scene, rig = (
         pv.Scene(centred(data), transfer, LIGHTS[light]),
@@ -159,9 +155,7 @@ def warp_views(make_renderer):
 def test_the_papers_backward_warp(warp_views, interpolation, border):
     image, disparity, warped = warp_views
     for lever, view in warped(replace(pv.Warp.paper(), interpolation=interpolation, border=border)).items():
-        assert (
-            np.abs(view - naive.warp_backward(image, disparity, *lever, interpolation, border)).max() < 0.51
-        )
+        assert np.abs(view - naive.warp_backward(image, disparity, *lever, interpolation, border)).max() < 0.51
 
 
 def test_the_papers_forward_warp(warp_views):

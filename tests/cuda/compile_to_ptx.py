@@ -49,7 +49,5 @@ record(SimpleNamespace(py_func=with_a_bare_literal), 1, 1, np.zeros(1, np.float3
 found = {}
 for function, signature in launches:
     ptx, _ = cuda.compile_ptx(function, signature, cc=(9, 0))
-    found.setdefault(function.__name__, []).extend(
-        re.findall(r"^\s*(\w[\w.]*\.f64[\w.]*)\s", ptx, re.MULTILINE)
-    )
+    found.setdefault(function.__name__, []).extend(re.findall(r"^\s*(\w[\w.]*\.f64[\w.]*)\s", ptx, re.MULTILINE))
 print(json.dumps(found))

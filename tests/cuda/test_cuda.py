@@ -58,9 +58,7 @@ def test_asking_for_an_absent_gpu_says_what_to_install():
         pv.Renderer(tiny_scene(), device="cuda")
 
 
-@pytest.mark.parametrize(
-    "options", [{"method": "direct"}, {"method": "warp"}, {"method": "layers", "quality": 55}]
-)
+@pytest.mark.parametrize("options", [{"method": "direct"}, {"method": "warp"}, {"method": "layers", "quality": 55}])
 def test_a_real_gpu_is_within_one_grey_level(options):
     if choose.choose_backend().name != "cuda":
         pytest.skip("there is no GPU")

@@ -54,9 +54,7 @@ def bridge(tmp_path, monkeypatch):
             "enter_orchestration": reply("token"),
             "available_output_devices": reply({"0": MONITOR, "1": GLASS}),
         }
-        server.cast = lambda *words: command(
-            "cast", scan_file(tmp_path), "--port", server.server_port, *words
-        )
+        server.cast = lambda *words: command("cast", scan_file(tmp_path), "--port", server.server_port, *words)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()

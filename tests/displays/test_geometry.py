@@ -46,9 +46,7 @@ def test_view_zero_is_at_the_bottom_left_and_padding_at_the_top_right(tmp_path):
     field.views[:] += 1
     path = pv.save(field, tmp_path / "head_qs5x9a1.6.png")
     assert path.name == "head_qs3x2a1.5.png"
-    assert pixels(path)[..., 0].tolist() == [[0] * 7] + 2 * [[4, 4, 5, 5, 6, 6, 0]] + 2 * [
-        [1, 1, 2, 2, 3, 3, 0]
-    ]
+    assert pixels(path)[..., 0].tolist() == [[0] * 7] + 2 * [[4, 4, 5, 5, 6, 6, 0]] + 2 * [[1, 1, 2, 2, 3, 3, 0]]
 
 
 @pytest.fixture(scope="module")
@@ -77,12 +75,8 @@ def letter():
     data = np.zeros((64, 32, 64), np.float32)
     data[38:42, 6:10, 28:56] = data[22:42, 6:10, 52:56] = data[28:42, 6:10, 41:45] = 1
     data -= ball(data.shape, (32, 20, 16), 1.5)
-    transfer = pv.TransferFunction(
-        [[-0.6, 0, 1, 0, 1], [-0.4, 0, 1, 0, 0], [0.4, 1, 0, 0, 0], [0.6, 1, 0, 0, 1]], 0.2
-    )
-    rig = pv.Rig.display(
-        pv.Camera((32, 308, 32), (32, 8, 32), fov=14), DISPLAYS["portrait"].with_tile(210, 280)
-    )
+    transfer = pv.TransferFunction([[-0.6, 0, 1, 0, 1], [-0.4, 0, 1, 0, 0], [0.4, 1, 0, 0, 0], [0.6, 1, 0, 0, 1]], 0.2)
+    rig = pv.Rig.display(pv.Camera((32, 308, 32), (32, 8, 32), fov=14), DISPLAYS["portrait"].with_tile(210, 280))
     return pv.Renderer(pv.Scene(pv.Volume(data), transfer, None)), rig
 
 

@@ -35,12 +35,8 @@ def plain_view_numbers(text, views):
         if cells := file.get("subpixelCells"):
             cell = [0 * x, (x + up) % 2, x % 2, (up + 2 * (x % 2)) % 4, up % 2][int(c["CellPatternMode"])]
             du, dv = (np.array([e[f"{'RGB'[k]}Offset{a}"] for e in cells])[cell % len(cells)] for a in "XY")
-        phase = (
-            pitch * (u + du / width + (v + dv / height) * flip * height / (width * c["slope"])) - c["center"]
-        )
-        result.append(
-            np.minimum(views * (1 - phase % 1 if c["invView"] else phase % 1), views - 1).astype(int)
-        )
+        phase = pitch * (u + du / width + (v + dv / height) * flip * height / (width * c["slope"])) - c["center"]
+        result.append(np.minimum(views * (1 - phase % 1 if c["invView"] else phase % 1), views - 1).astype(int))
     return np.dstack(result)
 
 
@@ -78,9 +74,7 @@ def test_flags_and_cells_match_the_plain_formula(seed, mode, count, flags):
     assert (view_numbers(text, DISPLAYS["portrait"]) != plain_view_numbers(text, 48)).mean() < 2e-4
 
 
-@pytest.mark.parametrize(
-    ("file", "name"), [("visual_portrait", "portrait"), ("visual_4k_v3", "16-landscape")]
-)
+@pytest.mark.parametrize(("file", "name"), [("visual_portrait", "portrait"), ("visual_4k_v3", "16-landscape")])
 def test_real_calibrations(data, file, name):
     path = data / "displays" / f"{file}.json"
     display = load_calibration(path).display()
@@ -93,9 +87,7 @@ def test_the_picture_is_stretched_over_the_panel_upright():
     picture = np.random.default_rng(0).integers(0, 256, (20, 15, 3), np.uint8)
     image = native_image(pv.LightField(np.tile(picture, (1, 5, 1, 1, 1))), parse_calibration(visual_json()))
     at = (np.indices((128, 96)) + 0.5) / 6.4 - 0.5
-    expected = np.dstack(
-        [map_coordinates(picture[..., k], at, float, order=1, mode="nearest") for k in range(3)]
-    )
+    expected = np.dstack([map_coordinates(picture[..., k], at, float, order=1, mode="nearest") for k in range(3)])
     assert np.abs(image - expected).max() < 0.51
 
 
@@ -108,15 +100,10 @@ def test_a_calibration_alone_gives_the_native_image_and_its_serial_goes_nowhere(
         "--save-recipe",
         tmp_path / "r.toml",
     ]
-    assert (
-        command("render", scan_file(tmp_path), "-o", tmp_path / "n.png", "-o", tmp_path / "q.jpg", *options)
-        == 0
-    )
+    assert command("render", scan_file(tmp_path), "-o", tmp_path / "n.png", "-o", tmp_path / "q.jpg", *options) == 0
     assert pixels(tmp_path / "n.png").shape == (128, 96, 3)
     written = [(tmp_path / name).read_text("latin1") for name in ("n.png", "q_qs8x6a0.75.jpg", "r.toml")]
-    assert SERIAL[-7:] not in "".join(
-        [*written, *capsys.readouterr(), repr(parse_calibration(visual_json()))]
-    )
+    assert SERIAL[-7:] not in "".join([*written, *capsys.readouterr(), repr(parse_calibration(visual_json()))])
 
 
 @pytest.mark.parametrize(
@@ -142,7 +129,5 @@ def test_bad_calibrations(tmp_path, text, cause):
 
 
 def test_a_calibration_saved_by_notepad(tmp_path):
-    (tmp_path / "v.json").write_text(
-        json.dumps(json.loads(visual_json()), indent=2), "utf-8-sig", newline="\r\n"
-    )
+    (tmp_path / "v.json").write_text(json.dumps(json.loads(visual_json()), indent=2), "utf-8-sig", newline="\r\n")
     assert load_calibration(tmp_path / "v.json") == parse_calibration(visual_json())

@@ -29,9 +29,7 @@ def test_refocus_equals_a_naive_twin(disparity, aperture):
     for row, column in np.ndindex(3, 4):
         if np.hypot(row - 1, column - 2) <= aperture * np.hypot(1, 2):
             layer = np.dstack([views[row, column], np.ones((37, 9))])
-            total += shift(
-                layer, (disparity * (row - 1), disparity * (column - 2), 0), order=1, mode="grid-constant"
-            )
+            total += shift(layer, (disparity * (row - 1), disparity * (column - 2), 0), order=1, mode="grid-constant")
     picture = pv.refocus(pv.LightField(views), disparity, aperture=aperture)
     assert np.abs(picture - total[..., :3] / total[..., 3:]).max() < 0.51
 
@@ -39,11 +37,7 @@ def test_refocus_equals_a_naive_twin(disparity, aperture):
 @pytest.mark.parametrize("for_display", [False, True])
 def test_focus_by_depth_gathers_a_point(for_display):
     camera = pv.Camera((0, 100, 0), (0, 0, 0), size=(60, 40), aspect=1)
-    rig = (
-        pv.Rig.display(camera, pv.Display(3, 2, (180, 80), 1))
-        if for_display
-        else pv.Rig.grid(camera, 3, 3, 12)
-    )
+    rig = pv.Rig.display(camera, pv.Display(3, 2, (180, 80), 1)) if for_display else pv.Rig.grid(camera, 3, 3, 12)
     y, x = np.indices((40, 60))
     views = np.empty((*rig.shape, 40, 60, 3), np.uint8)
     for view in np.ndindex(rig.shape):
@@ -67,9 +61,7 @@ def test_epipolar_lines_slope_by_the_disparity(plane):
     across, down = pv.epipolar(field, y=10), pv.epipolar(field, x=7, stretch=2)
     assert across.shape == (5, 80, 3) and np.array_equal(across[1:, :-2], across[:-1, 2:])
     assert down.shape == (6, 64, 3) and np.array_equal(down[2:, :-2], down[:-2, 2:])
-    assert np.array_equal(across[2], field.views[1, 2, 10]) and np.array_equal(
-        down[2], field.views[1, 2, :, 7]
-    )
+    assert np.array_equal(across[2], field.views[1, 2, 10]) and np.array_equal(down[2], field.views[1, 2, :, 7])
 
 
 @pytest.mark.parametrize(
@@ -104,9 +96,7 @@ def test_the_commands(command, plane):
         "--stack 3 -o b.npy",
     ):
         assert command(f"refocus a.npy {line}")[0] == 0
-    assert np.array_equal(Image.open("a.png"), views[2, 2]) and np.array_equal(
-        tifffile.imread("a.tif")[1], views[2, 2]
-    )
+    assert np.array_equal(Image.open("a.png"), views[2, 2]) and np.array_equal(tifffile.imread("a.tif")[1], views[2, 2])
     assert Image.open("a.gif").n_frames == 4 and np.load("b.npy").shape == (3, 64, 80, 3)
     assert ".tif" in command("refocus a.npy --stack 3 -o b.png")[1]
     assert "overwrite the input" in command("refocus a.npy -o a.npy")[1]

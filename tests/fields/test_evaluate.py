@@ -122,8 +122,7 @@ def naive_features(image, trunk):
             values = maximum_filter(values, (1, 3, 3))[:, 1:-1:2, 1:-1:2]
         padded = np.pad(values, ((0, 0), (padding, padding), (padding, padding)))
         sums = [
-            correlate(padded, kernel, "valid")[0, ::stride, ::stride]
-            for kernel in trunk[f"features.{index}.weight"]
+            correlate(padded, kernel, "valid")[0, ::stride, ::stride] for kernel in trunk[f"features.{index}.weight"]
         ]
         values = np.maximum(sums + trunk[f"features.{index}.bias"][:, None, None], 0)
         yield values / (np.sqrt((values**2).sum(axis=0)) + 1e-10)
@@ -134,9 +133,7 @@ def test_lpips_equals_a_naive_twin(plane, tmp_path):
     np.savez(tmp_path / "trunk.npz", **trunk)
     np.savez(tmp_path / "heads.npz", **heads)
     views, truth = plane(3, 1, 2), plane(0, 1, 2)
-    stages = zip(
-        naive_features(views[0, 0], trunk), naive_features(truth[0, 0], trunk), heads.values(), strict=True
-    )
+    stages = zip(naive_features(views[0, 0], trunk), naive_features(truth[0, 0], trunk), heads.values(), strict=True)
     expected = sum((head[0] * (one - other) ** 2).sum(axis=0).mean() for one, other, head in stages)
     result = pv.evaluate(views, truth, metrics=[], lpips=list(tmp_path.iterdir()))
     assert expected > 0.01 and result.scores["lpips"][0].tolist() == pytest.approx([expected, 0], rel=1e-4)

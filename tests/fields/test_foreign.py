@@ -89,9 +89,7 @@ def test_a_mosaic_needs_to_be_described(field, tmp_path):
     assert np.array_equal(pv.load_light_field(path, layout="mosaic", grid=(3, 4)).views, field.views)
 
 
-@pytest.mark.parametrize(
-    ("suffix", "aspect"), [("_qs4x3a.75", 0.75), ("_qs4x3a1.6 (1)", 1.6), ("_qs4x3", 20 / 14)]
-)
+@pytest.mark.parametrize(("suffix", "aspect"), [("_qs4x3a.75", 0.75), ("_qs4x3a1.6 (1)", 1.6), ("_qs4x3", 20 / 14)])
 def test_a_quilt_starts_at_the_bottom_left(field, tmp_path, suffix, aspect):
     tiles = np.vstack([np.hstack(row) for row in field.views[::-1]])
     Image.fromarray(np.pad(tiles, ((2, 0), (0, 3), (0, 0)))).save(path := tmp_path / f"a{suffix}.png")
@@ -107,9 +105,7 @@ def test_eslf(tmp_path):
         picture[row::14, column::14, :3] = views[row, column] * np.uint16(257)
     (path := tmp_path / "flowers_eslf.png").write_bytes(png_encode(picture[:-1].copy()))
     assert np.array_equal(pv.load_light_field(path, as_stored=True).views, views[3:11, 3:11])
-    assert np.allclose(
-        pv.load_light_field(path).views, 255 * (views[3:11, 3:11] / 255) ** (1 / 2.2), atol=0.51
-    )
+    assert np.allclose(pv.load_light_field(path).views, 255 * (views[3:11, 3:11] / 255) ** (1 / 2.2), atol=0.51)
     views[13, :, -1] = 0
     assert np.array_equal(pv.load_light_field(path, grid=(14, 14), as_stored=True).views, views)
 
@@ -172,9 +168,7 @@ def test_nothing_is_unpickled_or_fetched_from_other_files(field, tmp_path):
         pv.load_light_field(tmp_path / "link.h5")
 
 
-@pytest.mark.parametrize(
-    ("name", "format"), [("a.npz", None), ("a.npy", None), ("a.h5", None), ("a.png", "lenslet")]
-)
+@pytest.mark.parametrize(("name", "format"), [("a.npz", None), ("a.npy", None), ("a.h5", None), ("a.png", "lenslet")])
 def test_a_cut_off_file_is_refused(field, tmp_path, name, format):
     whole = (path := pv.save(field, tmp_path / name, format=format)).read_bytes()
     for length in (0, 10, len(whole) // 2):

@@ -122,9 +122,7 @@ def test_hci_files_agree_with_the_benchmarks_formula_and_our_cameras(field, tmp_
         < disparity.max()
         <= float(parameters["meta"]["disp_max"])
     )
-    assert np.array_equal(
-        np.asarray(Image.open(scene / "mask_valid_lowres.png")) > 0, np.isfinite(field.depth)
-    )
+    assert np.array_equal(np.asarray(Image.open(scene / "mask_valid_lowres.png")) > 0, np.isfinite(field.depth))
     assert np.array_equal(Image.open(scene / "input_Cam006.png"), field.views[1, 2])
 
     camera = field.rig.camera
@@ -148,9 +146,7 @@ def test_depth_and_disparity_as_numbers_and_pictures(field, tmp_path):
 
     colours = np.asarray(Image.open(pv.save(field, tmp_path / "a.png", format="disparity"))).astype(int)
     assert not colours[~seen].any()
-    assert (colours[disparity > 0.01] @ [1, 0, -1] > 0).all() and (
-        colours[disparity < -0.01] @ [1, 0, -1] < 0
-    ).all()
+    assert (colours[disparity > 0.01] @ [1, 0, -1] > 0).all() and (colours[disparity < -0.01] @ [1, 0, -1] < 0).all()
     grey = np.asarray(Image.open(pv.save(field, tmp_path / "a.png", format="depth")).convert("L"))
     assert np.corrcoef(grey[seen], field.depth[seen])[0, 1] < -0.98
 
@@ -197,9 +193,7 @@ def test_a_failure_leaves_the_old_folder_whole(field, tmp_path, monkeypatch, sta
             raise failures.pop()
         return rename(source, target)
 
-    monkeypatch.setattr(
-        *((folder, "write_numbers", fail) if stage == "writing" else (Path, "rename", fail_once))
-    )
+    monkeypatch.setattr(*((folder, "write_numbers", fail) if stage == "writing" else (Path, "rename", fail_once)))
     with pytest.raises(pv.InputError, match="No space"):
         pv.save(replace(field, views=255 - field.views), path)
     assert contents(path) == before and list(tmp_path.iterdir()) == [path]

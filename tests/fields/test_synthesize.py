@@ -22,9 +22,7 @@ def bead():
     """A red disc at depth 8, before a grey wall at 10."""
     y, x = np.indices((64, 96))
     disc = np.hypot(x - 40, y - 24) < 9
-    return np.where(disc[..., None], [255, 0, 0], 60).astype(np.uint8), np.where(disc, 8, 10).astype(
-        np.float32
-    )
+    return np.where(disc[..., None], [255, 0, 0], 60).astype(np.uint8), np.where(disc, 8, 10).astype(np.float32)
 
 
 def red_pixels(view):

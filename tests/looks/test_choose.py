@@ -37,9 +37,7 @@ def ct(noise=12):
 
 PHANTOMS = {
     "ct": ct(),
-    "head": np.abs(
-        scanned(np.select([r > RADIUS for r in (0.5, 0.7, 0.78, 0.88)], [110, 80, 25, 190], 0), 4)
-    ),
+    "head": np.abs(scanned(np.select([r > RADIUS for r in (0.5, 0.7, 0.78, 0.88)], [110, 80, 25, 190], 0), 4)),
     "angiogram": scanned(np.select([np.hypot(X, Y - Z / 3) < 0.08, RADIUS < 0.9], [800, 100], 0), 8),
     "cells": np.where(X < -0.8, 0, 400 + scanned(300 * BEAD * (1 + X), 10)),
     "cloud": np.exp(-8 * RADIUS**2) * (1.1 + X),
@@ -157,9 +155,7 @@ def test_any_volume_gets_a_look_that_shows_something(data):
 
 
 def test_a_large_scan_is_not_copied():
-    scan = np.broadcast_to(
-        PHANTOMS["ct"].astype(np.int16)[:, :, 20].repeat(8, 0).repeat(8, 1), (600, 560, 488)
-    )
+    scan = np.broadcast_to(PHANTOMS["ct"].astype(np.int16)[:, :, 20].repeat(8, 0).repeat(8, 1), (600, 560, 488))
     tracemalloc.start()
     default_look(pv.Volume(scan))
     _, peak = tracemalloc.get_traced_memory()

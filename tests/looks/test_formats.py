@@ -31,9 +31,7 @@ TOML = "version = 1\npoints = [[0, 0, 0, 0, 0], [10, 1, 1, 1, 0.5]]\n"
 
 def vp_json(opacity, colors=((0, 1, 1, 1, 0.5, 0),), **extra):
     component = {
-        "scalarOpacity": {
-            "points": [{"x": x, "y": y, "midpoint": m, "sharpness": s} for x, y, m, s in opacity]
-        },
+        "scalarOpacity": {"points": [{"x": x, "y": y, "midpoint": m, "sharpness": s} for x, y, m, s in opacity]},
         "rgbTransferFunction": {
             "points": [{"x": x, "color": rgb, "midpoint": m, "sharpness": s} for x, *rgb, m, s in colors]
         },
@@ -120,9 +118,7 @@ def test_midpoints_and_sharpness_match_vtk(load, vtk, seed):
         color.AddRGBPoint(*other)
     values = np.linspace(-5, 105, 301)
     expected = [(*color.GetColor(value), opacity.GetValue(value)) for value in values]
-    np.testing.assert_allclose(
-        load("a.vp.json", vp_json(opacities, colors)).transfer(values), expected, atol=0.005
-    )
+    np.testing.assert_allclose(load("a.vp.json", vp_json(opacities, colors)).transfer(values), expected, atol=0.005)
 
 
 @pytest.mark.parametrize("space", ["RGB", "HSV", "WrappedHSV", "Lab", "Diverging", "Step"])
@@ -277,7 +273,5 @@ def test_real_files(data):
         for name in look_names(path):
             assert load_look(path, VOLUME, name).transfer.points[:, 4].max() > 0
     slicer = load_look(data / "transfer/slicer/presets.xml", VOLUME, "CT-Chest-Contrast-Enhanced")
-    vtk_js = load_look(
-        data / "transfer/paraview/MedicalColorPresets.json", VOLUME, "CT-Chest-Contrast-Enhanced"
-    )
+    vtk_js = load_look(data / "transfer/paraview/MedicalColorPresets.json", VOLUME, "CT-Chest-Contrast-Enhanced")
     np.testing.assert_allclose(slicer.transfer.points, vtk_js.transfer.points)

@@ -51,9 +51,7 @@ def by_itk(compressed):
 def by_pynrrd(encoding):
     def write(path):
         geometry = {"space directions": OBLIQUE[:3, :3].T / 1000, "space origin": ORIGIN / 1000}
-        nrrd.write(
-            str(path), DATA, {"space": "RAS", "space units": ["m"] * 3, "encoding": encoding} | geometry
-        )
+        nrrd.write(str(path), DATA, {"space": "RAS", "space units": ["m"] * 3, "encoding": encoding} | geometry)
         return OBLIQUE
 
     return write
@@ -133,9 +131,7 @@ def dds(content, planes=2, row=7):
         width = next(n for n in range(2, 9) if all(0 <= each + 2 ** (n - 1) < 2**n for each in run))
         bits += f"{len(run):07b}"
         bits += (
-            f"{width - 1:03b}" + "".join(f"{each + 2 ** (width - 1):0{width}b}" for each in run)
-            if any(run)
-            else "000"
+            f"{width - 1:03b}" + "".join(f"{each + 2 ** (width - 1):0{width}b}" for each in run) if any(run) else "000"
         )
     return b"DDS v3d\n" + np.packbits([int(bit) for bit in bits]).tobytes()
 
@@ -157,8 +153,7 @@ def write_inviwo(path):
         )
     else:
         columns = "".join(
-            f'<col{n} x="{x}" y="{y}" z="{z}" w="{n // 3}"/>'
-            for n, (x, y, z) in enumerate([*basis.T, corner])
+            f'<col{n} x="{x}" y="{y}" z="{z}" w="{n // 3}"/>' for n, (x, y, z) in enumerate([*basis.T, corner])
         )
         path.write_text(
             f'<InviwoVolume><RawFile content="{path.stem}.raw"/><Format content="INT16"/>'

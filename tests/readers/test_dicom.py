@@ -51,9 +51,7 @@ def test_oblique_series_lies_where_simpleitk_puts_it(tmp_path, seed):
     ours = read_dicom(tmp_path)
     assert np.array_equal(ours.data.T, SimpleITK.GetArrayFromImage(theirs))
     for voxel in (0, 0, 0), (39, 2, 1), (3, 33, 5):
-        assert np.allclose(
-            ours.to_world(voxel) * FLIP, theirs.TransformIndexToPhysicalPoint(voxel), atol=1e-3
-        )
+        assert np.allclose(ours.to_world(voxel) * FLIP, theirs.TransformIndexToPhysicalPoint(voxel), atol=1e-3)
 
 
 def test_gantry_tilt_stays_a_shear(tmp_path):
@@ -244,9 +242,7 @@ def test_recognising_dicom_does_not_import_pydicom(tmp_path):
 
 def test_several_series_are_listed_without_patient_details(tmp_path):
     write_series(tmp_path / SECRET, DATA, SeriesNumber=9)
-    paths = write_series(
-        tmp_path / SECRET, DATA[:3] + 1, prefix="MR", SeriesInstanceUID="1.2.9", Modality="MR"
-    )
+    paths = write_series(tmp_path / SECRET, DATA[:3] + 1, prefix="MR", SeriesInstanceUID="1.2.9", Modality="MR")
     assert [str(summary) for summary in list_series(tmp_path)] == [
         "series 1: MR, 40 x 34 x 3, 0.75 x 0.5 x 2 mm, axial",
         "series 2: CT, 40 x 34 x 6, 0.75 x 0.5 x 2 mm, axial",
@@ -295,9 +291,7 @@ def test_echoes_and_time_points_are_frames(tmp_path, caplog, label):
         read_dicom(tmp_path, frame=3)
 
 
-@pytest.mark.parametrize(
-    ("label", "shift"), [("EchoNumbers", 1), ("AcquisitionNumber", 1), ("EchoTime", 0.3)]
-)
+@pytest.mark.parametrize(("label", "shift"), [("EchoNumbers", 1), ("AcquisitionNumber", 1), ("EchoTime", 0.3)])
 def test_frames_at_offset_positions_are_not_interleaved(tmp_path, label, shift):
     write_series(tmp_path, DATA, **{label: 1})
     write_series(tmp_path, -DATA, np.arange(6) * 2 + shift, prefix="B", **{label: 2})
@@ -351,9 +345,7 @@ def test_spect_and_dose_grids(tmp_path):
 
 def test_a_mosaic_is_unpacked_or_refused(tmp_path):
     tiles = np.concatenate([DATA, np.zeros_like(DATA[:3])]).reshape(3, 3, 34, 40)
-    mosaic = image(
-        np.block([list(row) for row in tiles]), ImageType=["ORIGINAL", "MOSAIC"], SpacingBetweenSlices=3
-    )
+    mosaic = image(np.block([list(row) for row in tiles]), ImageType=["ORIGINAL", "MOSAIC"], SpacingBetweenSlices=3)
     with pytest.raises(InputError, match="Siemens mosaic"):
         read_dicom(save(mosaic, tmp_path / "image"))
     header = siemens_header(NumberOfImagesInMosaic=("US", [6]), SliceNormalVector=("FD", [0, 0, -1]))

@@ -135,9 +135,7 @@ def test_huge_claims_are_refused_under_a_cap_on_memory_and_time(tmp_path):
     write_series(tmp_path / "compressed", DATA, syntax=uid.JPEGLSLossless, **huge)
     save(image(DATA, syntax=uid.JPEGLSLossless, NumberOfFrames=2**31 - 1), tmp_path / "frames")
     for path in write_series(tmp_path / "codestream", DATA, syntax=uid.JPEG2000Lossless):
-        path.write_bytes(
-            path.read_bytes().replace(struct.pack(">2L", 40, 34), struct.pack(">2L", 60000, 60000))
-        )
+        path.write_bytes(path.read_bytes().replace(struct.pack(">2L", 40, 34), struct.pack(">2L", 60000, 60000)))
     for path in write_series(tmp_path / "element", DATA, syntax=uid.ImplicitVRLittleEndian):
         position = b"\x20\x00\x32\x00"
         start, end = path.read_bytes().split(position, 1)

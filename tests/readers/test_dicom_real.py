@@ -61,9 +61,7 @@ def test_tilted_uneven_padded_series(formats, expected):
     heights = np.array(reading["positions_lps"])[:, 2]
     planes = np.linspace(heights[0], heights[-1], volume.data.shape[2])
     for row, column in (0, 0), (200, 300), (256, 130):
-        assert (
-            np.abs(volume.data[column, row] - np.interp(planes, heights, measured[:, row, column])).max() < 1
-        )
+        assert np.abs(volume.data[column, row] - np.interp(planes, heights, measured[:, row, column])).max() < 1
 
 
 def test_several_series(formats, expected):
@@ -74,9 +72,7 @@ def test_several_series(formats, expected):
     for summary in (each for each in summaries if each.is_volume):
         volume, reading = read_dicom(folder, series=summary.number), readings[summary.slices]
         assert_ends(volume, reading)
-        places = (
-            volume.voxel_from_world[2] @ np.c_[reading["positions_lps"] * FLIP, np.ones(summary.slices)].T
-        )
+        places = volume.voxel_from_world[2] @ np.c_[reading["positions_lps"] * FLIP, np.ones(summary.slices)].T
         assert_values(volume.data[..., np.rint(places).astype(int)], reading)
 
 
@@ -106,9 +102,7 @@ def test_a_magnitude_image_comes_before_its_field_map(formats):
     assert read_dicom(formats / "dicom" / "single" / "philips_enhanced_fMAP.dcm").value_range[0] == 0
 
 
-@pytest.mark.parametrize(
-    "name", ["RG3_J2KI", "ct_slice_jpegls", "ct_slice_jpeg_lossless", "ct_slice_deflate"]
-)
+@pytest.mark.parametrize("name", ["RG3_J2KI", "ct_slice_jpegls", "ct_slice_jpeg_lossless", "ct_slice_deflate"])
 def test_single_images_are_refused_but_decode_in_a_stack(formats, tmp_path, name):
     path = formats / "dicom" / "single" / f"{name}.dcm"
     with pytest.raises(InputError, match="2D image"):

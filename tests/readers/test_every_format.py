@@ -75,9 +75,7 @@ def test_mutated_files_load_or_are_refused(saved, capfd, recwarn):
         file = generator.choice(files_of(saved[0]))
         content = file.read_bytes()
         at = generator.randrange(min(len(content), generator.choice([100, 400, 10000])))
-        patch = generator.choice(
-            [generator.randbytes(1), b"\xff" * 4, b"\0" * 4, b"-", b"99999", b"nan", b"\n"]
-        )
+        patch = generator.choice([generator.randbytes(1), b"\xff" * 4, b"\0" * 4, b"-", b"99999", b"nan", b"\n"])
         file.write_bytes(content[:at] + patch + content[at + generator.choice([0, len(patch)]) :])
         with contextlib.suppress(InputError):
             assert load_volume(saved[0]).data.ndim == 3

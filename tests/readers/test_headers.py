@@ -17,9 +17,7 @@ from plenovol import InputError, Volume, load_volume
 from plenovol.readers.dds import unpack
 from plenovol.readers.load import count_frames
 
-SERIES = DATA[..., None, None] + 1000 * np.arange(6, dtype=np.int16).reshape(
-    3, 2
-)  # [i, j, k, frame, channel]
+SERIES = DATA[..., None, None] + 1000 * np.arange(6, dtype=np.int16).reshape(3, 2)  # [i, j, k, frame, channel]
 TYPED = {
     ".nhdr": "NRRD0004\ntype: short\ndimension: 3\nsizes: 7 6 5\nspacings: 0.5 0.75 2\nendian: little\n"
     "encoding: raw\ndata file: données 1.raw\n",

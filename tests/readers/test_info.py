@@ -47,8 +47,6 @@ def test_orientation_tells_tilt_and_shear():
     assert orientation(Volume(DATA, tilted)) == "PIR, oblique by 20.0 degrees, sheared by 20.0 degrees"
 
 
-@pytest.mark.parametrize(
-    "values", [np.arange(64), np.linspace(0.005, 0.03, 64), np.linspace(-1, 1, 64) * 1e308]
-)
+@pytest.mark.parametrize("values", [np.arange(64), np.linspace(0.005, 0.03, 64), np.linspace(-1, 1, 64) * 1e308])
 def test_even_values_make_an_even_histogram(values):
     assert [line.split()[-1] for line in histogram(Volume(values.reshape(4, 4, 4)))] == ["6.25%"] * 16

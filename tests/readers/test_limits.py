@@ -57,9 +57,7 @@ def hostile_files(folder):
     gigabyte = gzip.compress(zeros, 1) * 64
     packer = zlib.compressobj(1)
     start, block = (packer.compress(zeros) + packer.flush(zlib.Z_FULL_FLUSH) for _ in range(2))
-    meta = (
-        b"NDims = 3\nDimSize = %s\nElementType = MET_UCHAR\nCompressedData = True\nElementDataFile = LOCAL\n"
-    )
+    meta = b"NDims = 3\nDimSize = %s\nElementType = MET_UCHAR\nCompressedData = True\nElementDataFile = LOCAL\n"
     save_vtk(folder / "a.vti", EncodeAppendedData=0, HeaderType=32)
     vti = (folder / "a.vti").read_bytes()
     vti = vti[: vti.index(b"_", vti.index(b"<AppendedData")) + 1]
@@ -107,9 +105,7 @@ def test_hostile_files_are_refused_by_name(tmp_path):
     command = [sys.executable, "-c", LOADER, "first.pvm", *files]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=60, check=True)
     messages = json.loads(result.stdout)
-    assert {
-        name: messages.get(name) for name, (_, words) in files.items() if words not in messages.get(name, "")
-    } == {}
+    assert {name: messages.get(name) for name, (_, words) in files.items() if words not in messages.get(name, "")} == {}
 
 
 def test_a_format_imports_only_its_own_library(tmp_path):

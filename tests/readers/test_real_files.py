@@ -38,9 +38,7 @@ def check_values(path, expected):
     frames, channels = range(layout.length("T")), range(layout.length("C"))
     values = np.array([load_volume(path, frame=t, channel=c).data for t in frames for c in channels])
     axes = expected.get("axes", "XYZT")
-    assert list(values.shape[1:]) == [
-        n for n, axis in zip(expected["shape"], axes, strict=False) if axis in "XYZQ"
-    ]
+    assert list(values.shape[1:]) == [n for n, axis in zip(expected["shape"], axes, strict=False) if axis in "XYZQ"]
     assert values.size == np.prod(expected["shape"]) * expected.get("components", 1)
     assert values.dtype == (expected["dtype"] if expected.get("slope", 1) == 1 else "float32")
     found = np.nanmin(values), np.nanmax(values), np.nanmean(values, dtype=float)

@@ -18,9 +18,7 @@ def save_slices(folder, pictures):
         PIL.Image.fromarray(pixels).save(folder / name)
 
 
-@pytest.mark.parametrize(
-    ("tag", "shown"), [(1, PAGES), (4, PAGES[:, ::-1]), (6, np.rot90(PAGES, -1, (1, 2)))]
-)
+@pytest.mark.parametrize(("tag", "shown"), [(1, PAGES), (4, PAGES[:, ::-1]), (6, np.rot90(PAGES, -1, (1, 2)))])
 def test_a_stack_looks_from_the_front_as_its_pages_do_in_a_viewer(tmp_path, tag, shown):
     tifffile.imwrite(tmp_path / "a.tif", PAGES, extratags=[(274, "H", 1, tag, False)])
     volume = load_volume(tmp_path / "a.tif")
@@ -45,9 +43,7 @@ def test_hyperstacks(tmp_path, kind, compression):
 def test_colour_pages(tmp_path, axis, compression):
     colours = np.stack([PAGES * 0, PAGES, PAGES // 2], axis)
     planar = "separate" if axis == 1 else "contig"
-    tifffile.imwrite(
-        tmp_path / "a.tif", colours, photometric="rgb", planarconfig=planar, compression=compression
-    )
+    tifffile.imwrite(tmp_path / "a.tif", colours, photometric="rgb", planarconfig=planar, compression=compression)
     np.testing.assert_array_equal(load_volume(tmp_path / "a.tif", channel=1).data, DATA)
 
 
@@ -55,9 +51,7 @@ def test_other_ways_to_write_pages(tmp_path):
     for page in PAGES:
         tifffile.imwrite(tmp_path / "appended.tif", page, append=True)
     first, *rest = map(PIL.Image.fromarray, PAGES)
-    first.save(
-        tmp_path / "pillow.tif", save_all=True, append_images=rest, compression="tiff_lzw", dpi=(72, 72)
-    )
+    first.save(tmp_path / "pillow.tif", save_all=True, append_images=rest, compression="tiff_lzw", dpi=(72, 72))
     tifffile.imwrite(tmp_path / "one_entry.tif", PAGES, imagej=True, truncate=True, metadata={"axes": "ZYX"})
     tifffile.imwrite(tmp_path / "tiles.tif", PAGES, volumetric=True, tile=(16, 16, 16), byteorder=">")
     calibration = {"axes": "ZYX", "cf": 0, "c0": -32768.0, "c1": 1.0}
@@ -109,9 +103,7 @@ def test_a_film_is_not_a_volume(tmp_path):
 
 @pytest.mark.parametrize("pattern", ["{}.png", "Scan 3 z{}.TIF", "t{}.bmp", "s{0}_{0}7.png"])
 def test_folders_are_in_natural_order_without_their_strays(tmp_path, pattern):
-    save_slices(
-        tmp_path, {pattern.format(k + 8): page for k, page in enumerate(PAGES)} | {"preview.png": PAGES[0]}
-    )
+    save_slices(tmp_path, {pattern.format(k + 8): page for k, page in enumerate(PAGES)} | {"preview.png": PAGES[0]})
     for name in ("._" + pattern.format(8), "notes.txt"):
         (tmp_path / name).write_text("no picture")
     np.testing.assert_array_equal(load_volume(tmp_path).data, DATA)

@@ -13,9 +13,7 @@ from plenovol.displays.sweep import sweep_path
 from plenovol.writers import png
 
 
-@given(
-    st.integers(1, 40), st.integers(1, 40), st.sampled_from([(), (3,), (4,)]), st.sampled_from(["u1", "u2"])
-)
+@given(st.integers(1, 40), st.integers(1, 40), st.sampled_from([(), (3,), (4,)]), st.sampled_from(["u1", "u2"]))
 def test_libpng_reads_what_we_write_in_many_bands(tmp_path_factory, height, width, channels, dtype):
     image = np.random.default_rng(height).integers(0, 65536, (height, width, *channels)).astype(dtype)[::-1]
     path = tmp_path_factory.getbasetemp() / "bands.png"
@@ -49,9 +47,7 @@ def test_a_quilt_is_opaque_rgb_with_no_dpi(tmp_path, name):
 def test_an_array_and_a_mosaic_are_exact(tmp_path):
     field = pv.LightField(np.random.default_rng(0).integers(0, 256, (2, 3, 4, 5, 3), np.uint8))
     assert (np.load(pv.save(field, tmp_path / "f.npy")) == field.views).all()
-    assert (
-        pixels(pv.save(field, tmp_path / "f.png")) == np.vstack([np.hstack(row) for row in field.views])
-    ).all()
+    assert (pixels(pv.save(field, tmp_path / "f.png")) == np.vstack([np.hstack(row) for row in field.views])).all()
 
 
 @pytest.mark.parametrize("background", [(0, 0, 0), (255, 255, 255), (18, 35, 70)])

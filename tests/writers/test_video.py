@@ -18,9 +18,7 @@ def plain(colour, size=(32, 32)):
 
 @pytest.mark.parametrize("codec", ["h264", "hevc"])
 def test_colours_order_and_timing_survive_and_odd_sizes_become_even(tmp_path, codec):
-    path = pv.save_animation(
-        (plain(c, (33, 47)) for c in COLOURS), tmp_path / "a:b.mp4", codec=codec, fps=12.5
-    )
+    path = pv.save_animation((plain(c, (33, 47)) for c in COLOURS), tmp_path / "a:b.mp4", codec=codec, fps=12.5)
     with av.open(str(path)) as container:
         stream = container.streams.video[0]
         assert (stream.codec.name, stream.pix_fmt, stream.average_rate) == (codec, "yuv420p", 12.5)

@@ -10,9 +10,7 @@ from plenovol.errors import InputError
 from plenovol.lightfield import LightField
 
 
-def epipolar(
-    field: LightField, *, y: int | None = None, x: int | None = None, stretch: int = 1
-) -> NDArray[np.uint8]:
+def epipolar(field: LightField, *, y: int | None = None, x: int | None = None, stretch: int = 1) -> NDArray[np.uint8]:
     """Line `y` of the middle row of views, as RGB [column, x]; or line `x` of the middle column, as [row, y].
 
     With neither, the middle line `y`. Each view's line is repeated `stretch` times.

@@ -26,9 +26,7 @@ def display_bundle(field: LightField) -> dict[str, str]:
     path = sweep_path(*field.views.shape[:2])
     frames = in_parallel(small, path[:: -(-len(path) // _MOST_FRAMES)])
     duration = _LOOP_MILLISECONDS // len(frames)
-    sweep = _base64(
-        frames[0], "WEBP", save_all=True, append_images=frames[1:], duration=duration, loop=0, method=0
-    )
+    sweep = _base64(frames[0], "WEBP", save_all=True, append_images=frames[1:], duration=duration, loop=0, method=0)
     caption = escape(field.summary())
     return {
         "text/html": f'<img src="data:image/webp;base64,{sweep}" alt="The views in turn"><p>{caption}</p>',

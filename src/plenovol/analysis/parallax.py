@@ -40,9 +40,7 @@ def in_camera_order(views: Views) -> Views:
     ):
         return views
     changes = ["swapped rows and columns"] * swap + ["reversed the rows"] * (sign < 0)
-    _log.warning(
-        "%s to match the parallax in the views; --as-stored keeps their order", " and ".join(changes)
-    )
+    _log.warning("%s to match the parallax in the views; --as-stored keeps their order", " and ".join(changes))
     return np.ascontiguousarray((views.swapaxes(0, 1) if swap else views)[::sign])
 
 

@@ -68,9 +68,7 @@ def focus_range(field: LightField, slices: int = 16) -> NDArray[np.float64]:
     return np.linspace(far, near, checks.count("slices", slices, MAX_SLICES))
 
 
-def focal_stack(
-    field: LightField, disparities: ArrayLike | int = 16, *, aperture: float = 1.0
-) -> NDArray[np.uint8]:
+def focal_stack(field: LightField, disparities: ArrayLike | int = 16, *, aperture: float = 1.0) -> NDArray[np.uint8]:
     """RGB [slice, y, x] at each of `disparities`, or at that many across `focus_range`."""
     if isinstance(disparities, int):
         disparities = focus_range(field, disparities)
@@ -116,9 +114,7 @@ def _add_views(
         for column in range(columns):
             for y in range(len(total)):
                 for tap in range(4):
-                    weight = (
-                        is_open[row, column] * row_weights[row, tap // 2] * column_weights[column, tap % 2]
-                    )
+                    weight = is_open[row, column] * row_weights[row, tap // 2] * column_weights[column, tap % 2]
                     source_y, shift = row_starts[row, tap // 2] + y, column_starts[column, tap % 2]
                     if weight > 0 and 0 <= source_y < height and abs(shift) < length:
                         source, target = (

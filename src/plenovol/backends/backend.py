@@ -61,3 +61,6 @@ class Backend(Protocol):
         """In view (row, column), a point moves left by its disparity times `across[column]`, and likewise up."""
 
     def enlarge(self, small: Views, views: Views) -> None: ...
+
+    def interleave(self, views: Pixels, phases: tuple[Any, Any], points: tuple[Any, Any]) -> Pixels:
+        """A panel's image from one row of views, given `Calibration.phases` and its pixels' x and y in a view."""

@@ -15,6 +15,8 @@ from plenovol.kernels.cpu.packet import SIDE
 from plenovol.kernels.cpu.warp import enlarge, project_disparity, warp_backward, warp_forward
 from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.inputs import DepthRule
+from plenovol.kernels.interleave import interleave
+from plenovol.kernels.lanes import single
 from plenovol.kernels.simd import WIDTH
 from plenovol.lightfield import empty_views
 from plenovol.resources import Item, core_count, in_parallel
@@ -72,7 +74,7 @@ class CpuBackend:
             patch, first = job
             chosen = np.arange(first, min(first + _VIEWS_PER_JOB, len(eyes)))
             cast_patches(
-                shot.stage.medium, shot.frame, planes, np.float32(faint), rule, eyes[chosen],
+                shot.stage.medium, shot.frame, planes, single(faint), rule, eyes[chosen],
                 np.tile(patch[:2], (len(chosen), 1)), (patch.width, patch.height),
                 (chosen * height + patch.top) * width + patch.left, width,
                 views.ravel(), depths.ravel(), overlay_planes is not None, np.zeros_like(chosen),
@@ -89,7 +91,7 @@ class CpuBackend:
 
         def draw(part: slice) -> None:
             cast_patches(
-                shot.stage.medium, shot.frame, floats([0, shot.planes]), np.float32(0), NO_DEPTH, eyes[part],
+                shot.stage.medium, shot.frame, floats([0, shot.planes]), single(0), NO_DEPTH, eyes[part],
                 corners[part], (SIDE, SIDE), targets[part], SIDE, pixels.ravel(), _NO_DEPTHS, False, work[part],
             )  # fmt: skip
 
@@ -114,7 +116,8 @@ class CpuBackend:
         def draw(view: tuple[int, int]) -> None:
             lever, seen = floats([across[view[1]], down[view[0]]]), flat
             if warp.mapping == "projected":
-                project_disparity(flat, lever, size, np.empty_like(flat), seen := np.empty_like(flat))
+                seen, scratch = np.empty_like(flat), np.empty(len(flat) + 2 * size[0], np.float32)
+                project_disparity(flat, lever, size, scratch, seen)
             move = warp_forward if warp.mapping == "forward" else warp_backward
             move(picture, seen, lever, size, views[view].ravel())
 
@@ -127,3 +130,10 @@ class CpuBackend:
             lambda view: enlarge(picture_of(small[view]), scale, size, views[view].ravel()),
             np.ndindex(views.shape[:2]),
         )
+
+    def interleave(self, views: Views, phases: tuple[Any, Any], points: tuple[Any, Any]) -> Views:
+        height = len(points[1])
+        panel = np.empty((height, len(points[0]), 3), np.uint8)
+        bands = range(0, height, _PATCH)
+        self._each(lambda top: interleave(views, *phases, *points, top, min(top + _PATCH, height), panel), bands)
+        return panel

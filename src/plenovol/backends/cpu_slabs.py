@@ -13,6 +13,7 @@ from plenovol.backends.staging import Shot, floats
 from plenovol.kernels.cpu.composite import LINE, LINE_CHANNELS, composite
 from plenovol.kernels.cpu.packet import SIDE
 from plenovol.kernels.cpu.sweep import BORDER, Slabs, sweep
+from plenovol.kernels.lanes import single
 from plenovol.kernels.simd import WIDTH
 
 MOST_SLAB_BYTES = 256 << 20  # for each core, if no slab were empty anywhere; a tile that needs more is split
@@ -43,9 +44,7 @@ class SlabPainter:
     def draw(self, shot: Shot, views: NDArray[np.uint8], stack: Stack, tile: Tile) -> None:
         # The slabs' images cover all that any view of the tile reads; packets keep their places in the view.
         start = stack.reach[:, :2].min(axis=0) // SIDE * SIDE
-        windows = (
-            stack.reach - np.tile(start, 2) + [0, 0, tile.width + SIDE - 1, tile.height + SIDE - 1]
-        ) // SIDE
+        windows = (stack.reach - np.tile(start, 2) + [0, 0, tile.width + SIDE - 1, tile.height + SIDE - 1]) // SIDE
         phases = stack.down.phases * stack.across.phases
         channels = slab_channels(shot)
         brick = SIDE * channels * WIDTH
@@ -75,7 +74,7 @@ def _sweep_phases(
         needed, resume = np.zeros((2, rows, columns * WIDTH // SIDE), np.float32)
         shifted = floats(np.add(origin, (x / stack.across.phases, y / stack.down.phases)))
         used = sweep(
-            shot.stage.medium, shot.frame, floats(stack.eye), shifted, np.float32(stack.faint), stack.planes,
+            shot.stage.medium, shot.frame, floats(stack.eye), shifted, single(stack.faint), stack.planes,
             windows, stack.drift, slabs, phase, used, visibility.ravel(), needed, resume,
         )  # fmt: skip
 

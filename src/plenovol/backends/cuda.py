@@ -19,6 +19,7 @@ from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.inputs import DepthRule, Medium
 from plenovol.kernels.lanes import HUGE
 from plenovol.lightfield import check_size
+from plenovol.resources import stop_if_cancelled
 from plenovol.settings import Warp
 
 MOST_SLAB_BYTES = 1 << 30  # a tile that needs more is split
@@ -46,6 +47,7 @@ def _upload(value: Any) -> Any:
 
 def _launch(kernel: Any, blocks: Any, threads: Any, *arguments: Any) -> None:
     """Waits for the kernel, so that stage times are true."""
+    stop_if_cancelled()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=".*Grid size")  # small launches are meant
         kernel[blocks, threads](*map(_upload, arguments))
@@ -154,9 +156,7 @@ class CudaBackend:
         if self._slab_room.size < math.prod(shape):
             self._slab_room = _allocate((math.prod(shape),), np.float32)
         slabs, medium = self._slab_room[: math.prod(shape)].reshape(shape), self._medium(shot)
-        flags = _filled(
-            (shape[0], (height >> rays.FLAG_SHIFT) + 1, (width >> rays.FLAG_SHIFT) + 1), np.uint8(0)
-        )
+        flags = _filled((shape[0], (height >> rays.FLAG_SHIFT) + 1, (width >> rays.FLAG_SHIFT) + 1), np.uint8(0))
         origins = tile[:2] + start + np.array(phases)[:, ::-1] / (stack.across.phases, stack.down.phases)
         blocks = math.ceil(width / 16), math.ceil(height / 8), shape[0] * shape[1]
         _launch(
@@ -184,15 +184,19 @@ class CudaBackend:
         # One spare entry takes whatever lands outside the view.
         landings = len(levers), disparity.size + 1
         if warp.mapping == "forward":
-            for_each(
-                pixels.claim_forward, count, flat, levers, size, sources := _filled(landings, np.int32(-1))
-            )
+            for_each(pixels.claim_forward, count, flat, levers, size, sources := _filled(landings, np.int32(-1)))
             for_each(pixels.warp_forward, count, picture, sources, size, views.ravel())
             return
-        nearest = _filled(landings if warp.mapping == "projected" else (1, 1), -HUGE)
+        seen = _allocate(landings if warp.mapping == "projected" else (1, 1), np.float32)
         if warp.mapping == "projected":
-            for_each(pixels.project_disparity, count, flat, levers, size, nearest)
-        for_each(pixels.warp_backward, count, picture, flat, nearest, levers, size, views.ravel())
+            for_each(pixels.project_disparity, count, flat, levers, size, nearest := _filled(landings, -HUGE))
+            for_each(pixels.close_cracks, count, nearest, size, seen)
+        for_each(pixels.warp_backward, count, picture, flat, seen, levers, size, views.ravel())
+
+    def interleave(self, views: Pixels, phases: tuple[Any, Any], points: tuple[Any, Any]) -> Pixels:
+        panel = _allocate((len(points[1]), len(points[0]), 3), np.uint8)
+        for_each(pixels.interleave, panel.size // 3, views, *phases, *points, panel)
+        return self.download(panel)
 
     def enlarge(self, small: Views, views: Views) -> None:
         rows, columns, height, width, _ = small.shape
@@ -207,6 +211,4 @@ def _joined(tiles: list[Tile]) -> list[Tile]:
     boxes = np.array(tiles)
     corner = boxes[:, :2].min(axis=0)
     size = (boxes[:, :2] + boxes[:, 2:]).max(axis=0) - corner
-    return (
-        [Tile(*corner.tolist(), *size.tolist())] if size.prod() == boxes[:, 2:].prod(axis=1).sum() else tiles
-    )
+    return [Tile(*corner.tolist(), *size.tolist())] if size.prod() == boxes[:, 2:].prod(axis=1).sum() else tiles

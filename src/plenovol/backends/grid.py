@@ -61,8 +61,9 @@ class VoxelGrid:
 
         def copy_sheets(sheets: slice) -> None:
             if padded.dtype == np.uint16:
-                operands = data[sheets], data.dtype.type(self.offset)
-                np.subtract(*operands[:: int(self.scale)], out=inner[sheets], **_WRAPPING)
+                sheet, offset = data[sheets], data.dtype.type(self.offset)
+                greater, lesser = (sheet, offset) if self.scale > 0 else (offset, sheet)
+                np.subtract(greater, lesser, out=inner[sheets], **_WRAPPING)
                 return
             with np.errstate(over="ignore"):
                 work = np.subtract(data[sheets], self.offset, dtype=np.float64)

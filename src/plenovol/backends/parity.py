@@ -59,3 +59,8 @@ def _results(backend: Backend, shot: Shot, single: Shot) -> Iterator[tuple[str, 
     for warp in (Warp(), Warp(mapping="forward")):
         backend.warp(image, disparity, np.array([-1.0, 0.6]), np.array([0.4, -0.7]), warp, views)
         yield f"{warp.mapping} warps", backend.download(views)
+
+    turns = np.random.default_rng(0).random(6 * 3 + 4, np.float32)
+    points = np.linspace(0, 11, 6, dtype=np.float32), np.linspace(0, 7, 4, dtype=np.float32)
+    phases = turns[4:].reshape(1, 6, 3), turns[:4]
+    yield "panel images", backend.interleave(np.stack([image, 255 - image]), phases, points)

@@ -55,9 +55,7 @@ class Stack:
     def targets(self, shape: tuple[int, ...], tile: Tile) -> NDArray[np.int64]:
         """[row, column]: the flat index of the tile's first pixel in each view of a light field of `shape`."""
         _, columns, height, width, _ = shape
-        return (
-            np.add.outer(np.multiply(self.rows, columns), self.columns) * height + tile.top
-        ) * width + tile.left
+        return (np.add.outer(np.multiply(self.rows, columns), self.columns) * height + tile.top) * width + tile.left
 
     @cached_property
     def reach(self) -> NDArray[np.int64]:
@@ -104,9 +102,7 @@ def make_stack(
     inverse_depth = (1 / shot.depth(planes[:-1] + 0.5) + 1 / shot.depth(planes[1:] - 0.5)) / 2
 
     across, down = (
-        _shifts(
-            np.outer(inverse_depth - rig.convergence, slide * focal), -np.outer(inverse_depth, slide), phases
-        )
+        _shifts(np.outer(inverse_depth - rig.convergence, slide * focal), -np.outer(inverse_depth, slide), phases)
         for slide, focal, phases in zip(slides, rig.camera.focal_length, density, strict=True)
     )
     drift = np.diff(np.ceil(np.outer(inverse_depth[0] - inverse_depth, levers)), axis=0, prepend=0)

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from plenovol import checks
 from plenovol.backends.grid import VoxelGrid
 from plenovol.backends.tables import TransferTables
-from plenovol.errors import InputError
+from plenovol.errors import InputError, NothingVisible
 from plenovol.kernels.cpu.blocks import chessboard_distance
 from plenovol.kernels.inputs import BLOCK, Frame, Light, Medium, Space
+from plenovol.kernels.lanes import single
 from plenovol.kernels.rays import NEVER
 from plenovol.kernels.resample import Picture
 from plenovol.resources import in_parallel
@@ -50,12 +51,12 @@ class Occupancy:
         in_parallel(mark, [slice(start, start + 8) for start in range(0, len(inner), 8)])
         if inner.all():
             low, high = np.sort(grid.physical([grid.low, grid.high]))
-            raise InputError(
+            raise NothingVisible(
                 f"nothing is visible: the transfer function is transparent from {low:g} to {high:g}, "
                 "the range of the volume's values"
             )
-        chessboard_distance(distance, np.empty(distance.shape[2], np.uint8))
-        self.clearance = np.ascontiguousarray(inner)
+        chessboard_distance(distance, np.empty_like(distance[0, 0]))
+        self.clearance: NDArray[np.uint8] = np.ascontiguousarray(inner)
 
         # Steps are cut at this box, so it clears the visible cells by more than a step.
         used = [np.flatnonzero(self.clearance.min(axis=others) == 0) for others in ((0, 1), (0, 2), (1, 2))]
@@ -67,9 +68,7 @@ class Stage:
     """What the kernels need of a scene. Parts that `previous` shares with it are not made again."""
 
     def __init__(self, scene: Scene, previous: "Stage | None" = None, iso: float | None = None) -> None:
-        checks.instance(
-            "what a Renderer draws", scene, Scene, "use Scene(volume, transfer), or render(volume)"
-        )
+        checks.instance("what a Renderer draws", scene, Scene, "use Scene(volume, transfer), or render(volume)")
         self.scene, self.iso = scene, iso
         maximum = scene.projection == "maximum"
         if previous is not None and previous.scene.volume is not scene.volume:
@@ -91,10 +90,10 @@ class Stage:
         self.corners = (corners @ self.grid.world_from_voxel.T)[:, :3]
         clipping = scene.half_spaces @ self.grid.world_from_voxel
         if ((clipping @ corners.T).max(axis=1) <= 0).any():
-            raise InputError("nothing is visible: the clip planes or the crop box cut everything away")
+            raise NothingVisible("nothing is visible: the clip planes or the crop box cut everything away")
         clipping /= np.linalg.norm(clipping[:, :3], axis=1, keepdims=True)
         half_spaces = np.vstack([box_half_spaces(low, high), clipping]).astype(np.float32)
-        space = Space(clearance.ravel(), clearance.shape[2], clearance[0].size, half_spaces)
+        space = Space(clearance.ravel(), len(clearance[0, 0]), clearance[0].size, half_spaces)
         self.medium: Medium = Medium(
             self.grid.kernel_input,
             self.tables.kernel_input,
@@ -107,9 +106,11 @@ class Stage:
 
 def _light(lighting: Lighting | None) -> Light:
     if lighting is None:
-        return Light(False, *floats([1, 0, 0, 1]), floats([0, 0, 1]))
-    strengths = [lighting.ambient, lighting.diffuse, lighting.specular, lighting.shininess]
-    return Light(True, *floats(strengths), floats(lighting.direction))
+        return _light(Lighting(1, 0, 0))._replace(lit=False)
+    ambient, diffuse, specular, shininess = floats(
+        [lighting.ambient, lighting.diffuse, lighting.specular, lighting.shininess]
+    )
+    return Light(True, ambient, diffuse, specular, shininess, floats(lighting.direction))
 
 
 @dataclass(frozen=True)
@@ -148,10 +149,15 @@ def aim(stage: Stage, rig: Rig, samples_per_voxel: float = SAMPLES_PER_VOXEL) ->
         raise InputError("the voxels are too thin for the size of the volume: check its spacing")
     anchor = stage.grid.voxel_from_world[:3] @ [*(camera.position + near * camera.axes[2]), 1]
     frame = Frame(
-        *map(floats, [*axes, anchor]),
-        *floats([near, step, step / stage.tables.step]),
+        floats(axes[0]),
+        floats(axes[1]),
+        floats(axes[2]),
+        floats(anchor),
+        single(near),
+        single(step),
+        single(step / stage.tables.step),
         floats(1 / focal_length),
         floats((np.array(camera.size) - 1) / 2),
-        np.float32(rig.convergence),
+        single(rig.convergence),
     )
     return Shot(stage, rig, frame, float(near), float(step), planes)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from plenovol.backends.grid import VoxelGrid
 from plenovol.kernels.classify import COLOUR_BITS, preintegrate
 from plenovol.kernels.inputs import FINE_LEVELS, GRADIENT_LEVELS, LEVELS, Tables
+from plenovol.kernels.lanes import single
 from plenovol.resources import in_parallel
 from plenovol.transfer import TransferFunction
 
@@ -41,13 +42,15 @@ class TransferTables:
             with np.errstate(divide="ignore"):
                 halvings = -np.log2(1 - fine[:, 3]) * (self.step / transfer.unit_distance)
             level_of, entries = _preintegrated(np.minimum(halvings, _OPAQUE), fine[:, :3], knots)
+        gradient_scale, gradient_opacity = _gradient_table(transfer, grid)
         self.kernel_input = Tables(
-            np.float32(-np.inf if fine[1, 3] > 0 else stored[np.argmax(fine[:, 3] > 0) - 1]),
-            np.float32(self._scale),
-            np.float32(self._offset),
+            single(-np.inf if fine[1, 3] > 0 else stored[np.argmax(fine[:, 3] > 0) - 1]),
+            single(self._scale),
+            single(self._offset),
             level_of,
             entries,
-            *_gradient_table(transfer, grid),
+            gradient_scale,
+            gradient_opacity,
         )
 
     def _fine(self, stored: NDArray[Any]) -> NDArray[Any]:
@@ -119,10 +122,10 @@ def _pack(amount: NDArray[Any], centre: Any, colour: NDArray[Any]) -> NDArray[np
     return np.stack([first, second], axis=-1).ravel()
 
 
-def _gradient_table(transfer: TransferFunction, grid: VoxelGrid) -> tuple[np.float32, NDArray[np.float32]]:
+def _gradient_table(transfer: TransferFunction, grid: VoxelGrid) -> tuple[float, NDArray[np.float32]]:
     if transfer.gradient_opacity is None:
-        return np.float32(0), np.ones(2, np.float32)
+        return single(0), np.ones(2, np.float32)
     magnitudes, factors = transfer.gradient_opacity.T
     top = magnitudes[-1] if magnitudes[-1] > 0 else 1.0
     table = np.interp(np.arange(GRADIENT_LEVELS) * top / (GRADIENT_LEVELS - 2), magnitudes, factors)
-    return np.float32(abs(grid.scale) * (GRADIENT_LEVELS - 2) / top), table.astype(np.float32)
+    return single(abs(grid.scale) * (GRADIENT_LEVELS - 2) / top), table.astype(np.float32)

@@ -61,9 +61,7 @@ def measure_scene(
     scene = subject.scene
     Renderer(scene, device=device)  # loads the compiled code
     setup, renderer = _timed(Renderer, scene, device=device)
-    same_again = TransferFunction(
-        scene.transfer.points, scene.transfer.unit_distance, scene.transfer.gradient_opacity
-    )
+    same_again = TransferFunction(scene.transfer.points, scene.transfer.unit_distance, scene.transfer.gradient_opacity)
     transfer_change, _ = _timed(setattr, renderer, "scene", replace(scene, transfer=same_again))
     result: dict[str, Any] = {
         "setup_s": setup,

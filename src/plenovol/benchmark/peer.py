@@ -22,15 +22,11 @@ class VtkPeer:
             from vtkmodules.vtkRenderingVolume import vtkFixedPointVolumeRayCastMapper
             from vtkmodules.vtkRenderingVolumeOpenGL2 import vtkOpenGLGPUVolumeRayCastMapper
         except ImportError:
-            raise InputError(
-                "the benchmark needs VTK: pip install vtk, and the system's OSMesa (libosmesa6)"
-            ) from None
+            raise InputError("the benchmark needs VTK: pip install vtk, and the system's OSMesa (libosmesa6)") from None
         from vtkmodules.vtkCommonMath import vtkMatrix4x4
 
         volume = scene.volume
-        caster = (
-            vtkFixedPointVolumeRayCastMapper() if mapper == "fixed" else vtkOpenGLGPUVolumeRayCastMapper()
-        )
+        caster = vtkFixedPointVolumeRayCastMapper() if mapper == "fixed" else vtkOpenGLGPUVolumeRayCastMapper()
         caster.SetInputData(_image(scene))
         caster.AutoAdjustSampleDistancesOff()
         caster.SetSampleDistance(volume.spacing.min() / 2)

@@ -34,9 +34,7 @@ def summary(scenes: Scenes) -> dict[str, dict[str, dict[str, float]]]:
     result: dict[str, dict[str, dict[str, float]]] = {}
     for rig, first in next(iter(scenes.values()))["rigs"].items():
         runs = [scene["rigs"][rig] for scene in scenes.values()]
-        result[rig] = {
-            "direct, one view": _speeds([run["vtk_view_s"] / run["direct_view_s"] for run in runs])
-        }
+        result[rig] = {"direct, one view": _speeds([run["vtk_view_s"] / run["direct_view_s"] for run in runs])}
         for method in first["methods"]:
             rows = [run["methods"][method] for run in runs]
             result[rig][method] = _speeds([row["speedup"] for row in rows])
@@ -57,14 +55,10 @@ def _table(title: str, columns: dict[str, str], rows: list[tuple[str, dict[str, 
     """Markdown. `columns` maps headings to the rows' keys."""
     cells = [[title, *columns]]
     for name, row in rows:
-        cells.append(
-            [name, *("" if row.get(key) is None else _number(key, row[key]) for key in columns.values())]
-        )
+        cells.append([name, *("" if row.get(key) is None else _number(key, row[key]) for key in columns.values())])
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
-    lines = (
-        " | ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) for first, *rest in cells
-    )
+    lines = (" | ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) for first, *rest in cells)
     return "".join(f"| {line} |\n" for line in lines)
 
 
@@ -89,9 +83,7 @@ def tables(scenes: Scenes) -> str:
             for method, row in run["methods"].items()
         ]
         parts.append(
-            _table(
-                rig, {"VTK s": "vtk_s", "s": "seconds", "x VTK": "speedup", **quality, "SSIM": "ssim"}, rows
-            )
+            _table(rig, {"VTK s": "vtk_s", "s": "seconds", "x VTK": "speedup", **quality, "SSIM": "ssim"}, rows)
         )
         overall = {
             "x VTK": "speedup",
@@ -111,9 +103,7 @@ def tables(scenes: Scenes) -> str:
         "vs finer step: direct": "direct_vs_finer",
         "VTK": "vtk_vs_finer",
     }
-    parts.append(
-        _table("scene", costs, [(name, scene | scene.get("truth", {})) for name, scene in scenes.items()])
-    )
+    parts.append(_table("scene", costs, [(name, scene | scene.get("truth", {})) for name, scene in scenes.items()]))
     return "\n".join(parts)
 
 
@@ -131,9 +121,7 @@ def plot(scenes: Scenes, path: Path) -> None:
             marker: dict[str, Any] = (
                 {"s": 70, "facecolors": "none", "edgecolors": "black"} if method == "auto" else {"s": 22}
             )
-            axes.scatter(
-                [row["speedup"] for row in rows], [row["psnr"] for row in rows], label=method, **marker
-            )
+            axes.scatter([row["speedup"] for row in rows], [row["psnr"] for row in rows], label=method, **marker)
         axes.axvline(methods["direct"]["speedup"], color="grey", label="direct (exact)")
         axes.plot(*TARGETS[rig], "k+", markersize=12, label="target")
         axes.set(xscale="log", title=rig, xlabel="times faster than VTK", ylabel="PSNR against direct, dB")

@@ -37,7 +37,7 @@ class Subject:
             turn * np.cross(self.up, self.towards_camera),
         )
         position = self.target + towards * self.half_height / math.tan(math.radians(fov / 2))
-        camera = Camera(position, self.target, self.up, fov)
+        camera = Camera(tuple(position), self.target, self.up, fov)
         return Rig.grid(camera) if name == "grid" else Rig.display(camera, "portrait")
 
 
@@ -51,9 +51,7 @@ def load_subject(name: str, data: Path | None) -> Subject:
         scene = heart()
         corners = scene.volume.corners
         scene = scene if name == "heart" else replace(scene, lighting=None)
-        return Subject(
-            scene, corners.mean(axis=0), (0.55, 0.8, 0.25), (0, 0, 1), 0.55 * np.ptp(corners, axis=0).max()
-        )
+        return Subject(scene, corners.mean(axis=0), (0.55, 0.8, 0.25), (0, 0, 1), 0.55 * np.ptp(corners, axis=0).max())
     entry = _descriptions(data)[name]
     try:
         scene = Scene(

@@ -44,9 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
     cache = user_cache_path("plenovol") / f"cast-{device.index}"
     if not arguments.keep:
         cache.mkdir(0o700, parents=True, exist_ok=True)
-    fresh = (
-        cache / f"{secrets.token_hex(4)}{'.mp4' if recipe.animated else '.png'}"
-    )  # Bridge may cache a name
+    fresh = cache / f"{secrets.token_hex(4)}{'.mp4' if recipe.animated else '.png'}"  # Bridge may cache a name
     (output,) = recipe.plan([arguments.keep or fresh], [arguments.volume], optional=["fps"])
 
     from plenovol.job import Job

@@ -18,9 +18,7 @@ def run(arguments: argparse.Namespace) -> None:
     from plenovol.writers.save import write
 
     field = field_from(arguments.field, arguments)
-    outputs = plan_outputs(
-        arguments.outputs, output_options(arguments), Contents.of_field(field), [arguments.field]
-    )
+    outputs = plan_outputs(arguments.outputs, output_options(arguments), Contents.of_field(field), [arguments.field])
     print(field.summary())
     for output in outputs:
         write(field, output)

@@ -14,9 +14,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, default=Path("plenovol-demo"), metavar="FOLDER",
                         help="where the pictures go (default: plenovol-demo)")  # fmt: skip
-    parser.add_argument(
-        "--size", type=int, default=512, metavar="PIXELS", help="the side of each view (default: 512)"
-    )
+    parser.add_argument("--size", type=int, default=512, metavar="PIXELS", help="the side of each view (default: 512)")
 
 
 def run(arguments: argparse.Namespace) -> None:

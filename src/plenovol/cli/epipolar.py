@@ -13,9 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
     add("--y", type=int, help="this line of pixels, along the middle row of views (the middle line)")
     add("--x", type=int, help="this column of pixels, down the middle column of views")
-    parser.add_argument(
-        "--stretch", type=int, default=1, metavar="PIXELS", help="the height given to each view (1)"
-    )
+    parser.add_argument("--stretch", type=int, default=1, metavar="PIXELS", help="the height given to each view (1)")
     add_field_options(parser)
 
 

@@ -11,16 +11,12 @@ from plenovol.errors import InputError
 if TYPE_CHECKING:
     from plenovol.lightfield import LightField
 
-FIELD_HELP = (
-    "a light field: .npz, .npy, .h5, .mat, a folder of views, a quilt, or a mosaic or lenslet picture"
-)
+FIELD_HELP = "a light field: .npz, .npy, .h5, .mat, a folder of views, a quilt, or a mosaic or lenslet picture"
 
 
 def add_field_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("for input that does not describe itself").add_argument
-    add(
-        "--input-layout", choices=("mosaic", "lenslet", "quilt", "eslf"), help="how a picture holds its views"
-    )
+    add("--input-layout", choices=("mosaic", "lenslet", "quilt", "eslf"), help="how a picture holds its views")
     add("--input-grid", type=pair, metavar="ROWSxCOLUMNS", help="of the views, or of a quilt's tiles")
     add(
         "--as-stored",

@@ -32,9 +32,7 @@ def colour(text: str) -> tuple[float, ...]:
 
 def add_job_options(parser: argparse.ArgumentParser, *, grid: bool = True) -> None:
     """`grid` is False for a command whose views are always for a display."""
-    parser.add_argument(
-        "volume", help="a volume file, a DICOM folder, or a recipe (.toml) that options override"
-    )
+    parser.add_argument("volume", help="a volume file, a DICOM folder, or a recipe (.toml) that options override")
     add_volume_options(parser)
 
     add = parser.add_argument_group("the look (chosen from the data unless given)").add_argument
@@ -75,6 +73,7 @@ def add_job_options(parser: argparse.ArgumentParser, *, grid: bool = True) -> No
 
     add = parser.add_argument_group("the method").add_argument
     add("--method", choices=("auto", "layers", "direct", "warp"), help="auto unless given")
+    add("--depth", action="store_true", default=None, help="keep a depth map, in formats that hold one")
     add("--quality", type=quality, metavar="DB", help="PSNR that auto meets (42; 40 for one row), or draft")
     add("--device", choices=("auto", "cpu", "cuda"), help="auto unless given")
     add("--threads", type=int, metavar="N", help="CPU threads that render (all cores)")
@@ -120,9 +119,7 @@ def recipe_from(arguments: argparse.Namespace, **fixed: Any) -> "Recipe":
         from plenovol.recipe_file import load_recipe
 
         saved = load_recipe(arguments.volume)
-    options: dict[str, Any] = {
-        field.name: getattr(arguments, field.name, None) for field in fields(Recipe)[1:]
-    }
+    options: dict[str, Any] = {field.name: getattr(arguments, field.name, None) for field in fields(Recipe)[1:]}
     options |= volume_keywords(arguments)
     options["output"] = output_options(arguments, saved.output if saved else None)
     options["clip"] = arguments.clip and tuple(ClipPlane(plane[:3], plane[3:]) for plane in arguments.clip)

@@ -50,7 +50,5 @@ def output_options(arguments: argparse.Namespace, base: "OutputOptions | None" =
 
     from plenovol.writers.options import OutputOptions
 
-    given = OutputOptions(
-        **{field.name: getattr(arguments, field.name, None) for field in fields(OutputOptions)}
-    )
+    given = OutputOptions(**{field.name: getattr(arguments, field.name, None) for field in fields(OutputOptions)})
     return OutputOptions(**(base.given() if base else {}) | given.given())

@@ -24,9 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--depth", type=float, nargs="+", metavar="MM", help="from the camera; several make a stack")
     add("--stack", type=int, metavar="SLICES", help="a focal stack from the farthest content to the nearest")
-    parser.add_argument(
-        "--aperture", type=float, default=1.0, help="0 is one view; 1 (default) is all of them"
-    )
+    parser.add_argument("--aperture", type=float, default=1.0, help="0 is one view; 1 (default) is all of them")
     add_field_options(parser)
 
 

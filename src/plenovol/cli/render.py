@@ -9,9 +9,7 @@ from plenovol.cli.output_options import add_display_options, add_output_options,
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_options(parser)
-    parser.add_argument(
-        "--save-recipe", type=Path, metavar="FILE", help="a .toml that repeats this job exactly"
-    )
+    parser.add_argument("--save-recipe", type=Path, metavar="FILE", help="a .toml that repeats this job exactly")
     add_display_options(parser)
     add_job_options(parser)
 

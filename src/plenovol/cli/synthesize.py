@@ -53,13 +53,9 @@ def run(arguments: argparse.Namespace) -> None:
     display = choose_display(arguments.display, arguments.calibration, arguments.cone)
     if display is None and arguments.cone is not None:
         raise InputError("--cone applies to a display: add --display NAME")
-    synthesis = Synthesis(
-        arguments.image, arguments.depth, display=display, warp=warp_from(arguments), **options
-    )
+    synthesis = Synthesis(arguments.image, arguments.depth, display=display, warp=warp_from(arguments), **options)
     inputs = [arguments.image, arguments.depth]
-    outputs = plan_outputs(
-        arguments.outputs, output_options(arguments), Contents.of_rig(synthesis.rig), inputs
-    )
+    outputs = plan_outputs(arguments.outputs, output_options(arguments), Contents.of_rig(synthesis.rig), inputs)
     field = synthesis.render()
     print(field.summary())
     for output in outputs:

@@ -10,9 +10,7 @@ from plenovol.errors import InputError
 
 def add_volume_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the volume")
-    group.add_argument(
-        "--series", type=int, metavar="N", help="which DICOM series (see `plenovol info`) or TIFF image"
-    )
+    group.add_argument("--series", type=int, metavar="N", help="which DICOM series (see `plenovol info`) or TIFF image")
     group.add_argument("--frame", type=int, metavar="N", help="which time point of 4D data, from 0")
     group.add_argument("--channel", type=int, metavar="N", help="which channel or component, from 0")
     group.add_argument(
@@ -21,9 +19,7 @@ def add_volume_options(parser: argparse.ArgumentParser) -> None:
         metavar="MM",
         help="voxel size in place of the file's: 0.5 0.5 2, or one number",
     )
-    group.add_argument(
-        "--shape", nargs="+", metavar="N", help="voxels in a raw file, fastest axis first: 256 256 128"
-    )
+    group.add_argument("--shape", nargs="+", metavar="N", help="voxels in a raw file, fastest axis first: 256 256 128")
     group.add_argument(
         "--dtype", metavar="TYPE", help="type of a raw file: uint8, int16, float32, ...; '>u2' is big-endian"
     )

@@ -45,19 +45,14 @@ class Bridge:
         """The first Looking Glass, or the one with Bridge's number `index`."""
         with self._understanding():
             outputs = self._call("available_output_devices").get("payload", {}).get("value") or {}
-            found = [
-                {key: item["value"] for key, item in output["value"].items()} for output in outputs.values()
-            ]
+            found = [{key: item["value"] for key, item in output["value"].items()} for output in outputs.values()]
             glasses = {int(item["index"]): item for item in found if item["hardwareVersion"] != "thirdparty"}
             if not glasses:
                 raise InputError(
-                    "Looking Glass Bridge is running but sees no Looking Glass: "
-                    "check both its USB and its video cable"
+                    "Looking Glass Bridge is running but sees no Looking Glass: check both its USB and its video cable"
                 )
             if index is not None and index not in glasses:
-                choices = ", ".join(
-                    f"{number} ({item['hardwareVersion']})" for number, item in glasses.items()
-                )
+                choices = ", ".join(f"{number} ({item['hardwareVersion']})" for number, item in glasses.items())
                 raise InputError(f"Bridge has no Looking Glass number {index}: choose from {choices}")
             index = min(glasses) if index is None else index
             return Device(index, str(glasses[index]["hardwareVersion"]), _layout(glasses[index]))
@@ -89,9 +84,7 @@ class Bridge:
         self._call("show_window", show_window=True, head_index=device.index)
 
     def _call(self, command: str, **fields: Any) -> Any:
-        body = json.dumps(
-            fields if command == "enter_orchestration" else {"orchestration": self._token, **fields}
-        )
+        body = json.dumps(fields if command == "enter_orchestration" else {"orchestration": self._token, **fields})
         with closing(self._connection()) as connection:
             try:
                 connection.request("PUT", f"/{command}", body, {"Content-Type": "application/json"})
@@ -132,9 +125,7 @@ class Bridge:
 
 def _message(reply: Any) -> str:
     try:
-        return "".join(
-            c if c.isprintable() else " " for c in reply["payload"]["value"]["message"]["value"][:300]
-        )
+        return "".join(c if c.isprintable() else " " for c in reply["payload"]["value"]["message"]["value"][:300])
     except (LookupError, TypeError):
         return ""
 

@@ -107,9 +107,7 @@ class Calibration(BaseModel):
         if self.flip_subpixels:
             offsets = offsets[:, ::-1]
         column, row = np.meshgrid(x, above_bottom[:CELL_ROWS])
-        cell = (0 * row, (column + row) % 2, column % 2, (row + 2 * (column % 2)) % 4, row % 2)[
-            self.cell_pattern
-        ]
+        cell = (0 * row, (column + row) % 2, column % 2, (row + 2 * (column % 2)) % 4, row % 2)[self.cell_pattern]
         across = per_column * (x[:, None] + 0.5) + (offsets @ [per_column, per_row])[cell % len(offsets)]
         down = per_row * (above_bottom[: self.height] + 0.5) - self.center
         sign = -1 if self.inverted else 1

@@ -23,9 +23,7 @@ _MOST_SHIFT = 0.25  # of the picture's longer side, in the outermost view
 def refocused(camera: Camera, focus: float) -> Camera:
     """The same picture, with the plane of no parallax `focus` mm further away."""
     if checks.number("focus", focus) <= -0.9 * camera.distance:
-        raise InputError(
-            f"focus {focus:g} is at or behind the camera, {camera.distance:.4g} mm from its target"
-        )
+        raise InputError(f"focus {focus:g} is at or behind the camera, {camera.distance:.4g} mm from its target")
     return replace(camera, target=camera.target + focus * camera.axes[2])
 
 

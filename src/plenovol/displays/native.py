@@ -6,28 +6,23 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from plenovol.backends.choose import choose_backend
 from plenovol.displays.calibration import Calibration, load_calibration
 from plenovol.errors import InputError
-from plenovol.kernels.interleave import interleave
 from plenovol.lightfield import LightField
-from plenovol.resources import in_parallel, require_memory
+from plenovol.resources import require_memory
+from plenovol.settings import Device
 from plenovol.writers.output import Contents, Output
 
-_BAND = 64  # rows of the panel in one task
 
-
-def native_image(field: LightField, calibration: str | Path | Calibration) -> NDArray[np.uint8]:
+def native_image(
+    field: LightField, calibration: str | Path | Calibration, device: Device = "auto"
+) -> NDArray[np.uint8]:
     panel = calibration if isinstance(calibration, Calibration) else load_calibration(calibration)
     _check_fit(Contents.of_field(field), panel)
     views = np.ascontiguousarray(field.views[0])
-    across, down = panel.phases()
-    x, y = _sample_points(panel.width, views.shape[2]), _sample_points(panel.height, views.shape[1])
-    image = np.empty((panel.height, panel.width, 3), np.uint8)
-    in_parallel(
-        lambda top: interleave(views, across, down, x, y, top, min(top + _BAND, panel.height), image),
-        range(0, panel.height, _BAND),
-    )
-    return image
+    points = _sample_points(panel.width, views.shape[2]), _sample_points(panel.height, views.shape[1])
+    return choose_backend(device).interleave(views, panel.phases(), points)
 
 
 def check_output(output: Output) -> None:

@@ -23,9 +23,7 @@ def quilt(field: LightField) -> NDArray[np.uint8]:
     if field.rig is None or field.rig.quilt is None:
         raise InputError("a quilt needs a display's views: use Rig.display")
     picture = np.zeros((*field.rig.quilt.size[::-1], 3), np.uint8)
-    in_parallel(
-        lambda pair: np.copyto(*pair), zip(tiles_of(picture, field.rig.quilt), field.views[0], strict=True)
-    )
+    in_parallel(lambda pair: np.copyto(*pair), zip(tiles_of(picture, field.rig.quilt), field.views[0], strict=True))
     return picture
 
 

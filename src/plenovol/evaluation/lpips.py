@@ -56,9 +56,7 @@ class Lpips:
         for layer in NETWORKS[self.network]:
             kernel, bias = (self._get(f"features.{layer.number}.{part}") for part in ("weight", "bias"))
             if kernel.ndim != 4 or kernel.shape[:2] != (bias.size, channels):
-                raise InputError(
-                    f"the LPIPS weights are neither AlexNet's nor VGG-16's at features.{layer.number}"
-                )
+                raise InputError(f"the LPIPS weights are neither AlexNet's nor VGG-16's at features.{layer.number}")
             channels = bias.size
             if layer.compared:
                 self._heads.append(self._get(f"lin{len(self._heads)}.model.1.weight").ravel())
@@ -75,11 +73,7 @@ class Lpips:
 
     def _get(self, name: str) -> Array:
         if name not in self._weights or not np.isfinite(self._weights[name]).all():
-            source = (
-                "the lpips package's alex.pth or vgg.pth"
-                if name[0] == "l"
-                else "torchvision's AlexNet or VGG-16"
-            )
+            source = "the lpips package's alex.pth or vgg.pth" if name[0] == "l" else "torchvision's AlexNet or VGG-16"
             raise InputError(f"the LPIPS weights have no usable {name}: also pass {source}")
         return self._weights[name]
 
@@ -112,9 +106,7 @@ def _read_weights(path: Path) -> dict[str, Array]:
         import torch
     except ImportError:
         raise InputError("reading .pth needs PyTorch: pip install torch, or convert it to .npz") from None
-    if (
-        torch.__version__ < "2.6"
-    ):  # compares as a version; before this, weights_only could be made to run code
+    if torch.__version__ < "2.6":  # compares as a version; before this, weights_only could be made to run code
         raise InputError("reading .pth safely needs PyTorch 2.6 or later")
     tensors = torch.load(path, map_location="cpu", weights_only=True)
     return {name: tensor.float().numpy() for name, tensor in tensors.items() if "classifier" not in name}

@@ -20,9 +20,7 @@ def summary(evaluation: Evaluation) -> str:
     ]
     for metric in evaluation.scores:
         worst, view = evaluation.worst(metric)
-        lines.append(
-            f"{_TITLES[metric]:8}{_text(metric, evaluation.mean(metric)):>9}{_text(metric, worst):>9}  {view}"
-        )
+        lines.append(f"{_TITLES[metric]:8}{_text(metric, evaluation.mean(metric)):>9}{_text(metric, worst):>9}  {view}")
     return "\n".join(lines)
 
 
@@ -36,9 +34,7 @@ def table(evaluation: Evaluation) -> str:
             lines.append(f"{_TITLES[metric]:8}" + "".join(f"{column:8} " for column in shown))
             for row in range(rows):
                 cells = (
-                    ("{} " if evaluation.counted[row, column] else "[{}]").format(
-                        _text(metric, scores[row, column])
-                    )
+                    ("{} " if evaluation.counted[row, column] else "[{}]").format(_text(metric, scores[row, column]))
                     for column in shown
                 )
                 lines.append(f"{row:<8}" + "".join(f"{cell:>9}" for cell in cells))
@@ -63,9 +59,7 @@ def save_heat_map(evaluation: Evaluation, path: str | Path) -> None:
         # A perfect view would take up the whole colour scale.
         hidden = ~evaluation.counted | ((scores == PERFECT[metric]) & (scores != PERFECT[metric]).any())
         colours = colormaps["viridis" if PERFECT[metric] else "viridis_r"].with_extremes(bad="0.85")
-        picture = panel.imshow(
-            np.ma.array(scores, mask=hidden), cmap=colours, aspect="auto" if is_strip else "equal"
-        )
+        picture = panel.imshow(np.ma.array(scores, mask=hidden), cmap=colours, aspect="auto" if is_strip else "equal")
         figure.colorbar(picture, ax=panel, aspect=6 if is_strip else 20)
         panel.set(
             title=f"{_TITLES[metric]}, mean {_text(metric, evaluation.mean(metric))}",

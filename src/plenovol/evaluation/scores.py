@@ -141,9 +141,7 @@ def differences(field: Any, truth: Any) -> LightField:
     palette[0] = 0
 
     def draw(view: tuple[int, ...]) -> None:
-        red, green, blue = np.abs(
-            np.subtract(field.views[view], truth.views[view], dtype=np.int16)
-        ).transpose(2, 0, 1)
+        red, green, blue = np.abs(np.subtract(field.views[view], truth.views[view], dtype=np.int16)).transpose(2, 0, 1)
         palette.take(np.maximum(np.maximum(red, green), blue), axis=0, out=views[view], mode="clip")
 
     in_parallel(draw, np.ndindex(rows, columns))

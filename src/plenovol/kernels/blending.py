@@ -94,12 +94,8 @@ def add_sample(
 
 
 @device
-def add_iso(
-    rule: DepthRule, trace: Trace, places: tuple[Floats, Floats], values: tuple[Floats, Floats]
-) -> Trace:
-    return Trace(
-        trace.colour, trace.light, trace.glint, iso_depth(rule, trace.depth, places, values), trace.emphasis
-    )
+def add_iso(rule: DepthRule, trace: Trace, places: tuple[Floats, Floats], values: tuple[Floats, Floats]) -> Trace:
+    return Trace(trace.colour, trace.light, trace.glint, iso_depth(rule, trace.depth, places, values), trace.emphasis)
 
 
 @device

@@ -35,9 +35,7 @@ def versioned(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """A loop that Python calls. It runs without the GIL and is cached on disk."""
-    return cast(
-        Function, njit(versioned(function), nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS)
-    )
+    return cast(Function, njit(versioned(function), nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS))
 
 
 @cache

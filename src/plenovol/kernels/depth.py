@@ -29,9 +29,7 @@ def mean_depth(depth: Floats, emphasis: Floats, place: Floats, weight: Floats) -
 
 
 @device
-def iso_depth(
-    rule: DepthRule, depth: Floats, places: tuple[Floats, Floats], values: tuple[Floats, Floats]
-) -> Floats:
+def iso_depth(rule: DepthRule, depth: Floats, places: tuple[Floats, Floats], values: tuple[Floats, Floats]) -> Floats:
     """`places` and `values` are those at the two ends of a step."""
     reached = (depth >= NEVER) & (places[1] > places[0]) & (maximum(values[0], values[1]) >= rule.iso)
     fraction = maximum(rule.iso - values[0], ZERO) / maximum(values[1] - values[0], TINY)

@@ -16,10 +16,7 @@ def subpixel(views: Array, phase: float, x: float, y: float, channel: int) -> np
     right, bottom = np.uint32(min(left + 1, width - 1)), np.uint32(min(top + 1, height - 1))
     u, v = x - single(left), y - single(top)
     upper = single(views[view, top, left, channel]) * (ONE - u) + single(views[view, top, right, channel]) * u
-    lower = (
-        single(views[view, bottom, left, channel]) * (ONE - u)
-        + single(views[view, bottom, right, channel]) * u
-    )
+    lower = single(views[view, bottom, left, channel]) * (ONE - u) + single(views[view, bottom, right, channel]) * u
     return np.uint8(upper + (lower - upper) * v + HALF)
 
 
@@ -33,6 +30,4 @@ def interleave(
         for column in range(len(xs)):
             x = xs[column]
             for channel in range(3):
-                panel[row, column, channel] = subpixel(
-                    views, phases[column, channel] + row_phase, x, y, channel
-                )
+                panel[row, column, channel] = subpixel(views, phases[column, channel] + row_phase, x, y, channel)

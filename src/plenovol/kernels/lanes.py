@@ -137,9 +137,7 @@ def _define_extreme(function: Any, across_rays: Any, symbol: str) -> None:
 
 
 def _emit_select(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-    yes, no = (
-        simd.convert(context, builder, values[i], signature.args[i], signature.return_type) for i in (1, 2)
-    )
+    yes, no = (simd.convert(context, builder, values[i], signature.args[i], signature.return_type) for i in (1, 2))
     return builder.select(values[0], yes, no)
 
 

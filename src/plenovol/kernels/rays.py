@@ -66,9 +66,7 @@ def make_ray(space: Space, frame: Frame, eye: tuple[float, float], x: Floats, y:
     secant = sqrt(slope_x * slope_x + slope_y * slope_y + ONE)
     cosine = ONE / secant
     enter, leave = _clip(space, origin, step)
-    return Ray(
-        origin, step, (slope_x * cosine, slope_y * cosine, cosine), secant * frame.stretch, enter, leave
-    )
+    return Ray(origin, step, (slope_x * cosine, slope_y * cosine, cosine), secant * frame.stretch, enter, leave)
 
 
 @device

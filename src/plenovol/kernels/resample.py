@@ -12,6 +12,8 @@ from plenovol.kernels.lanes import (
     Integers,
     fetch,
     fetch_words,
+    maximum,
+    minimum,
     select,
     single,
     to_float,
@@ -19,7 +21,7 @@ from plenovol.kernels.lanes import (
 )
 from plenovol.kernels.maths import clamp, mix
 
-_WIDEST_GAP = 12  # pixels searched on each side
+_WIDEST_GAP = 4  # a gap over this part of the width runs along an edge, not across one
 
 
 class Picture(NamedTuple):
@@ -62,14 +64,27 @@ def landing(x: Floats, y: Floats, size: tuple[int, int]) -> Integers:
 
 
 @device
-def across_gap(row: Array, x: int, otherwise: float) -> float:
-    """`row[x]`, or a ramp between the nearest disparities if nothing landed there: it stretches the edge."""
+def without_cracks(here: Floats, left: Floats, right: Floats, above: Floats, below: Floats) -> Floats:
+    """A stretched surface lands with one-pixel cracks, through which what lies behind must not show."""
+    return maximum(here, maximum(minimum(left, right), minimum(above, below)))
+
+
+@device
+def gap_around(row: Array, x: int) -> tuple[int, int]:
+    """The nearest pixels on each side of `x` where something landed, or the row's ends."""
     left = right = x
-    while row[left] <= -HUGE and left > max(x - _WIDEST_GAP, 0):
+    while left > 0 and row[left] <= -HUGE:
         left -= 1
-    while row[right] <= -HUGE and right < min(x + _WIDEST_GAP, len(row) - 1):
+    while right < len(row) - 1 and row[right] <= -HUGE:
         right += 1
-    if row[left] <= -HUGE or row[right] <= -HUGE or left == right:
-        found = max(row[left], row[right])
-        return found if found > -HUGE else otherwise
-    return mix(row[left], row[right], single(x - left) / single(right - left))
+    return left, right
+
+
+@device
+def across_gap(ends: tuple[float, float], gap: tuple[int, int], x: int, width: int, otherwise: float) -> float:
+    """A ramp between the disparities at a gap's ends, which stretches the edge over what was hidden."""
+    if gap[1] - gap[0] > width // _WIDEST_GAP or max(ends[0], ends[1]) <= -HUGE:
+        return otherwise
+    if min(ends[0], ends[1]) <= -HUGE:
+        return max(ends[0], ends[1])
+    return mix(ends[0], ends[1], single(x - gap[0]) / single(max(gap[1] - gap[0], 1)))

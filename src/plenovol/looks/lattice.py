@@ -44,9 +44,7 @@ class Lattice:
         self.values = gather(0, 0)
         self._around = np.array([[gather(axis, -1), gather(axis, 1)] for axis in range(3)])
         if despeckle:  # A voxel counts for no more than its brightest neighbour, so hot voxels vanish.
-            self.values = self.values.clip(
-                np.fmin.reduce(self._around, (0, 1)), np.fmax.reduce(self._around, (0, 1))
-            )
+            self.values = self.values.clip(np.fmin.reduce(self._around, (0, 1)), np.fmax.reduce(self._around, (0, 1)))
         self.ordered = np.sort(self.values[~np.isnan(self.values)])
         if len(self.ordered):
             self._around.clip(self.ordered[0], self.ordered[-1], out=self._around)

@@ -6,6 +6,7 @@ of two budgets: one for the mean view and one for the worst.
 
 import math
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from plenovol.methods.check import PROBES, Probes, squares_in
 from plenovol.methods.layers import Canvas
 from plenovol.methods.plans import Plan
 
-Floats = NDArray[np.float64]
+Floats = NDArray[Any]
 
 _LEVELS = tuple(product(range(4), (1, 2, 3, 4)))  # angular fineness and density
 _SAFETY = 1.2  # standard errors by which the estimate must clear the quality
@@ -128,9 +129,7 @@ class _Refiner:
     def __init__(self, canvas: Canvas, judge: Probes, tile_errors: Floats) -> None:
         self._canvas = canvas
         side = 16 * math.ceil(math.sqrt(math.prod(canvas.shot.rig.camera.size) / _CELLS) / 16)
-        cells = [
-            (number, cell) for number, tile in enumerate(canvas.tiles) for cell in split(tile, side, side)
-        ]
+        cells = [(number, cell) for number, tile in enumerate(canvas.tiles) for cell in split(tile, side, side)]
         self._tile, self._cells = np.array([number for number, _ in cells]), [cell for _, cell in cells]
         self._cast = np.full(len(cells), False)
         # A near miss is mended by finer slabs, which need little survey.
@@ -147,11 +146,7 @@ class _Refiner:
     def _per_cell(self, values: Floats, tile_means: Floats) -> Floats:
         """Each cell's total of something that the survey samples."""
         survey = self._survey
-        return (
-            (survey.tile_sums(values) + _PRIOR * tile_means[self._tile])
-            / (survey.counts + _PRIOR)
-            * survey.shares
-        )
+        return (survey.tile_sums(values) + _PRIOR * tile_means[self._tile]) / (survey.counts + _PRIOR) * survey.shares
 
     def _by_tile(self, values: Floats) -> Floats:
         return np.add.reduceat(values, np.flatnonzero(np.diff(self._tile, prepend=-1)))
@@ -175,9 +170,7 @@ class _Refiner:
     def _error_shares(self) -> Floats:
         """How each tile's error divides among its cells."""
         errors = self._survey.errors(self._canvas.views)
-        typical = self._by_tile(self._survey.tile_sums(errors)) / np.maximum(
-            self._by_tile(self._survey.counts), 1
-        )
+        typical = self._by_tile(self._survey.tile_sums(errors)) / np.maximum(self._by_tile(self._survey.counts), 1)
         shares = self._per_cell(errors, typical + 1e-6) * ~self._cast
         return shares / np.maximum(self._by_tile(shares), 1e-300)[self._tile]
 
@@ -193,9 +186,7 @@ class _Refiner:
         costs[(finer == (0, 1)).all(axis=-1)] = 0
         return costs, errors
 
-    def _choose(
-        self, costs: Floats, errors: Floats, shares: Floats
-    ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    def _choose(self, costs: Floats, errors: Floats, shares: Floats) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         """A plan for each tile and the cells to ray cast, at the lowest price of error that meets the aim."""
         tiles, cells = np.arange(len(costs)), np.arange(len(shares))
         cell_errors = errors[self._tile] * shares[:, None, None]

@@ -61,9 +61,7 @@ class Probes:
         self._truth = truth.astype(np.float32)
         x, y = corners[:, None, :1] + np.arange(SIDE), corners[:, 1:, None] + np.arange(SIDE)[:, None]
         self._inside = ((x < width) & (y < height)).astype(np.float32)
-        self._pixels = (view[:, None, None] * height + np.minimum(y, height - 1)) * width + np.minimum(
-            x, width - 1
-        )
+        self._pixels = (view[:, None, None] * height + np.minimum(y, height - 1)) * width + np.minimum(x, width - 1)
 
     def afresh(self, more: int = 1) -> "Probes":
         """As many probes, or `more` times as many, in other places."""
@@ -83,9 +81,7 @@ class Probes:
     def errors(self, views: Views) -> NDArray[np.float64]:
         """Each probe's mean square error."""
         difference = (self._backend.read(views, self._pixels) - self._truth) * self._inside[..., None]
-        return np.einsum("pyxc,pyxc->p", difference, difference) / (
-            3.0 * self._inside.sum(axis=(1, 2), dtype=float)
-        )
+        return np.einsum("pyxc,pyxc->p", difference, difference) / (3.0 * self._inside.sum(axis=(1, 2), dtype=float))
 
     def tile_sums(self, values: NDArray[Any]) -> NDArray[np.float64]:
         return np.bincount(self.tile, values, len(self.shares)).astype(float)

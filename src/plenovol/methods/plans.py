@@ -20,7 +20,7 @@ _REACHES = (MOST_REACH, 96, 32)  # pixels of shift beyond which nearer content m
 
 @dataclass(frozen=True)
 class Plan:
-    """`angular` counts the halvings of the first guesses; `density` is slab samples per pixel, and `phases` that in x and y.
+    """`angular` counts halvings of the first guesses. `density` is slab samples per pixel; `phases`, in x and y.
 
     `keys` is the number of key views across and down. Planes before `first_plane` are ray cast.
     `cost` is in ray-cast views.
@@ -92,13 +92,9 @@ class Planner:
         ]
         return min(filter(None, plans), key=lambda plan: plan.cost, default=None)
 
-    def _costed(
-        self, angular: int, density: int, keys: tuple[int, int], reach: int, slack: float
-    ) -> Plan | None:
+    def _costed(self, angular: int, density: int, keys: tuple[int, int], reach: int, slack: float) -> Plan | None:
         shot, rig = self.shot, self.shot.rig
-        levers = [
-            slide * focal for slide, focal in zip(self._slides[keys], rig.camera.focal_length, strict=True)
-        ]
+        levers = [slide * focal for slide, focal in zip(self._slides[keys], rig.camera.focal_length, strict=True)]
         lever, far = max(*levers, 1e-9), shot.near + shot.step * shot.planes
         first_plane = max(math.ceil((1 / (reach / lever + rig.convergence) - shot.near) / shot.step), 0)
         planes = shot.planes - first_plane
@@ -113,17 +109,13 @@ class Planner:
 
         # Fitted to timings: a slab costs a sweep as much as 7 more steps, and a view a fifth of a step.
         parallax = (abs(nearest - rig.convergence) + abs(1 / far - rig.convergence)) / 3
-        margin = math.prod(
-            1 + 2 * parallax * arm / side for arm, side in zip(levers, self.tile_size, strict=True)
-        )
+        margin = math.prod(1 + 2 * parallax * arm / side for arm, side in zip(levers, self.tile_size, strict=True))
         across, down = (density if arm else 1 for arm in levers)
         phases = across * down
         distinct, views = min(slabs, planes), math.prod(rig.shape)
         sweeps = math.prod(keys) * phases**0.85 * margin * (planes + 7 * distinct)
         steps = sweeps + views * (first_plane + 0.2 * distinct * margin**0.5 * phases**0.4)
-        return Plan(
-            angular, density, (across, down), keys, first_plane, slabs, self.faint, steps / shot.planes
-        )
+        return Plan(angular, density, (across, down), keys, first_plane, slabs, self.faint, steps / shot.planes)
 
 
 def _farthest(offsets: tuple[float, ...], keys: int) -> float:

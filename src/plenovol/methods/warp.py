@@ -11,6 +11,7 @@ from plenovol.backends.staging import Stage, aim
 from plenovol.camera import Camera
 from plenovol.errors import InputError
 from plenovol.kernels.depth import NO_DEPTH
+from plenovol.kernels.lanes import single
 from plenovol.rig import Rig
 from plenovol.settings import Warp
 
@@ -33,9 +34,9 @@ def colour_and_depth(
         low, high = stage.scene.volume.value_range
         iso = low + (high - low) * 80 / 255 if warp.iso is None else warp.iso
         stage = Stage(stage.scene, stage, iso)
-        rule = NO_DEPTH._replace(iso=np.float32(stage.grid.stored(iso)))
+        rule = NO_DEPTH._replace(iso=single(stage.grid.stored(iso)))
     else:
-        rule = NO_DEPTH._replace(low=np.float32(warp.thresholds[0]), high=np.float32(warp.thresholds[1]))
+        rule = NO_DEPTH._replace(low=single(warp.thresholds[0]), high=single(warp.thresholds[1]))
     return backend.look(aim(stage, Rig(camera)), rule)
 
 
@@ -43,9 +44,7 @@ def warp_to_rig(
     backend: Backend, image: NDArray[np.uint8], depth: NDArray[Any], rig: Rig, warp: Warp, views: Views
 ) -> None:
     """Fill `views` from the camera's own `image` and eye `depth`."""
-    parallax = rig.parallax(
-        np.where(np.isfinite(depth), depth, np.nan if warp.spread else warp.far or np.inf)
-    )
+    parallax = rig.parallax(np.where(np.isfinite(depth), depth, np.nan if warp.spread else warp.far or np.inf))
     across, down = (
         np.multiply(rig.right, rig.camera.focal_length[0]),
         np.multiply(rig.down, rig.camera.focal_length[1]),
@@ -72,7 +71,5 @@ def warp_by_disparity(
     elif unknown.any():
         from scipy.ndimage import distance_transform_edt
 
-        disparity = disparity[
-            tuple(distance_transform_edt(unknown, return_distances=False, return_indices=True))
-        ]
+        disparity = disparity[tuple(distance_transform_edt(unknown, return_distances=False, return_indices=True))]
     backend.warp(image, disparity, np.asarray(across), np.asarray(down), warp, views)

@@ -18,9 +18,7 @@ _AXES = "XYZTC"
 
 def open_array(array: Voxels) -> Image:
     layout = Layout.of(_AXES, array.shape)
-    return Image(
-        layout, lambda frame, channel: array[None][layout.index(frame, channel)], unknown_spacing="ijk"
-    )
+    return Image(layout, lambda frame, channel: array[None][layout.index(frame, channel)], unknown_spacing="ijk")
 
 
 def open_npy(path: Path) -> Image:

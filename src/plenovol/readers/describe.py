@@ -55,9 +55,7 @@ def orientation(volume: Volume) -> str:
     directions = volume.world_from_voxel[:3, :3] / volume.spacing
     nearest = max(permutations(range(3)), key=lambda rows: np.abs(directions[rows, range(3)]).sum())
     cosines = directions[nearest, range(3)]
-    text = "".join(
-        ("RAS" if cosine > 0 else "LPI")[row] for row, cosine in zip(nearest, cosines, strict=True)
-    )
+    text = "".join(("RAS" if cosine > 0 else "LPI")[row] for row, cosine in zip(nearest, cosines, strict=True))
     shear = math.degrees(math.asin(min(np.abs(directions.T @ directions - np.eye(3)).max(), 1)))
     tilt = math.degrees(math.acos(min(np.abs(cosines).min(), 1)))
     if tilt >= 0.1:

@@ -98,9 +98,7 @@ def _image(
 
     unknown = ""
     if basis is None:
-        spacing, unknown = known_spacing(
-            fields.numbers(fields.first_of("Spacing", "SliceThickness"), 3, "0 0 0")
-        )
+        spacing, unknown = known_spacing(fields.numbers(fields.first_of("Spacing", "SliceThickness"), 3, "0 0 0"))
         basis = np.diag(spacing) * sizes
     corner = fields.numbers("Offset", 3) if "Offset" in fields else -basis.sum(axis=1) / 2
     matrix = affine(basis / sizes, corner + (basis / sizes).sum(axis=1) / 2)

@@ -158,9 +158,7 @@ def _in_memory(source: Any) -> Image:
     return Image(image.layout, image.read, source.world_from_voxel, "", source.modality, source.inverted)
 
 
-def _read(
-    image: Image, frame: int | None, channel: int | None, spacing: checks.Vector | None, quiet: bool
-) -> Volume:
+def _read(image: Image, frame: int | None, channel: int | None, spacing: checks.Vector | None, quiet: bool) -> Volume:
     frames, channels = image.layout.length("T"), image.layout.length("C")
     volume = Volume(
         image.read(_checked_index("frame", frame, frames), _checked_index("channel", channel, channels)),
@@ -191,9 +189,7 @@ def _checked_index(name: str, value: Any, count: int) -> int:
 
 def _checked_spacing(spacing: Any) -> checks.Vector:
     expected = "one or three lengths above zero"
-    lengths = checks.finite_array(
-        "spacing", [spacing] if np.isscalar(spacing) else spacing, (None,), expected
-    )
+    lengths = checks.finite_array("spacing", [spacing] if np.isscalar(spacing) else spacing, (None,), expected)
     if len(lengths) not in (1, 3) or lengths.min() <= 0:
         raise InputError(f"spacing must be {expected}")
     return checks.vector("spacing", np.broadcast_to(lengths, 3))

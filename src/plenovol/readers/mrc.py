@@ -46,9 +46,7 @@ def _geometry(header: Any, axes: list[int]) -> tuple[NDArray[np.float64], str]:
     angstrom = millimetres("angstrom")
     cell = np.array(header["cella"].tolist()) * angstrom
     samples = [int(header[name]) for name in ("mx", "my", "mz")]
-    spacing, unknown = known_spacing(
-        [cell[axis] / samples[axis] if samples[axis] > 0 else 0 for axis in axes]
-    )
+    spacing, unknown = known_spacing([cell[axis] / samples[axis] if samples[axis] > 0 else 0 for axis in axes])
 
     # The crystallographers' convention: edge a lies along x, and edge b in the xy plane.
     alpha, beta, gamma = np.cos(np.radians([angle or 90 for angle in header["cellb"].tolist()])).round(12)

@@ -28,9 +28,7 @@ def arrange(folder: Path) -> tuple[list[list[list[Path]]], list[int]]:
     numbers = [[int(digits) for digits in _NUMBER.findall(path.stem)] for path in paths]
     columns = list(zip(*numbers, strict=False))
     varying = [at for at, column in enumerate(columns) if len(set(column)) > 1]
-    words = [
-        re.sub(r".*[^a-z]", "", text.lower().rstrip("_-= ")) for text in _NUMBER.split(paths[0].stem)[::2]
-    ]
+    words = [re.sub(r".*[^a-z]", "", text.lower().rstrip("_-= ")) for text in _NUMBER.split(paths[0].stem)[::2]]
     axes = {at: _LABELS.get(words[at], "Z") if len(varying) > 1 else "Z" for at in varying}
 
     stacks: dict[tuple[int, ...], dict[tuple[int, ...], dict[tuple[int, ...], Path]]] = {}

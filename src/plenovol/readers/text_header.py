@@ -57,9 +57,7 @@ class Fields:
         except ValueError:
             values = []
         if len(values) != count:
-            noun = ("whole " if kind is int else "") + (
-                "number" if count == 1 else "numbers, with spaces between"
-            )
+            noun = ("whole " if kind is int else "") + ("number" if count == 1 else "numbers, with spaces between")
             raise InputError(f"{name} in its header must be {count} {noun}")
         return values
 
@@ -78,9 +76,7 @@ def data_files(header: Path, value: str, following: Iterable[str]) -> list[Path]
     """The files meant by one name, by `slice%03d first last step`, or by LIST and the `following` lines."""
     if re.fullmatch(r"LIST(\s+\dD?)?", value):
         names = [line for line in following if line]
-    elif match := re.fullmatch(
-        r"([^%]*%\d?\.?\d?[diu][^%]*?)\s+(-?\d+)\s+(-?\d+)\s+(-?[1-9]\d*)(\s+\d)?", value
-    ):
+    elif match := re.fullmatch(r"([^%]*%\d?\.?\d?[diu][^%]*?)\s+(-?\d+)\s+(-?\d+)\s+(-?[1-9]\d*)(\s+\d)?", value):
         first, last, step = map(int, match.group(2, 3, 4))
         numbers = range(first, last + (1 if step > 0 else -1), step)
         names = [match[1] % number for number in numbers[: MOST_FILES + 1]]

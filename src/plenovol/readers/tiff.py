@@ -21,9 +21,7 @@ from plenovol.readers.geometry import known_spacing, millimetres, stack_affine
 from plenovol.readers.image import Image, Layout, Voxels, rescaled
 from plenovol.resources import require_memory
 
-_DAMAGE = re.compile(
-    r"corrupted (file|tag list)|invalid (page )?offset|missing \d|failed to re|series raised"
-)
+_DAMAGE = re.compile(r"corrupted (file|tag list)|invalid (page )?offset|missing \d|failed to re|series raised")
 _MOST_PRINTER_DPI = 600
 _MOST_PLANES = 1_000_000
 
@@ -101,9 +99,7 @@ def stacks_in(file: Any) -> Any:
     planes = 0
     for image in _ome_images(file):
         planes += math.prod(abs(int(image.get(f"Size{axis}", 1))) for axis in "ZCT")
-        counts = [
-            int(data.get("PlaneCount", data.get("NumPlanes", 0))) for data in image.iterfind("{*}TiffData")
-        ]
+        counts = [int(data.get("PlaneCount", data.get("NumPlanes", 0))) for data in image.iterfind("{*}TiffData")]
         if max(planes, sum(map(abs, counts))) > _MOST_PLANES:
             raise InputError(f"its header claims more than {_MOST_PLANES:,} planes")
     return file.series

@@ -92,9 +92,7 @@ class _Body:
             else:
                 return
 
-    def _array(
-        self, name: str, kind: str, components: int, tuples: int, fractions: bool = False
-    ) -> Attribute:
+    def _array(self, name: str, kind: str, components: int, tuples: int, fractions: bool = False) -> Attribute:
         if kind.lower() not in _TYPES or min(components, tuples) < 0:
             raise InputError("it has an array that does not hold numbers")
         dtype = np.dtype(">" + _TYPES[kind.lower()])

@@ -54,9 +54,7 @@ def open_vti(path: Path) -> Image:
         for number, array in enumerate(section.findall("DataArray")):
             if array.get("type") in _TYPES:
                 name, components = array.get("Name", ""), int(array.get("NumberOfComponents", 1))
-                attribute = Attribute(
-                    name, components, section.tag == "CellData", partial(read, section.tag, number)
-                )
+                attribute = Attribute(name, components, section.tag == "CellData", partial(read, section.tag, number))
                 attributes.insert(0 if name == section.get("Scalars") else len(attributes), attribute)
     return grid_image(fields, whole, attributes)
 

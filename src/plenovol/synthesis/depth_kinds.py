@@ -55,13 +55,9 @@ def from_z_buffer(values: NDArray[Any], near: float, far: float) -> NDArray[np.f
 
     z = values / (np.iinfo(values.dtype).max if values.dtype.kind == "u" else np.float64(1))
     if ((z < 0) | (z > 1 + 1e-6)).any():
-        raise InputError(
-            "a Z-buffer runs from 0 to 1, and this does not: for distances pass --depth-kind eye alone"
-        )
+        raise InputError("a Z-buffer runs from 0 to 1, and this does not: for distances pass --depth-kind eye alone")
     if np.mean(z == 0) > 0.01 and not (z >= 1).any():
-        raise InputError(
-            "the Z-buffer looks reversed, with 0 where nothing was drawn: pass 1 minus its values"
-        )
+        raise InputError("the Z-buffer looks reversed, with 0 where nothing was drawn: pass 1 minus its values")
     return np.where(z < 1, eye_depth(np.where(z < 1, z, 0), near, far), np.inf)
 
 
@@ -78,8 +74,6 @@ def from_eye(values: NDArray[Any]) -> NDArray[np.float64]:
 def from_disparity(values: NDArray[Any], scale: float | None) -> NDArray[np.float64]:
     """Pixels per view; NaN where unknown, which maps of whole numbers mark with 0."""
     if values.dtype.kind != "f" and scale is None:
-        raise InputError(
-            "disparity in whole numbers needs --depth-scale, the pixels per unit (KITTI's is 0.00390625)"
-        )
+        raise InputError("disparity in whole numbers needs --depth-scale, the pixels per unit (KITTI's is 0.00390625)")
     known = np.isfinite(values) if values.dtype.kind == "f" else values != 0
     return np.where(known, values, np.nan).astype(float) * (1 if scale is None else scale)

@@ -32,9 +32,7 @@ def fitted(
     tile[inside] = np.asarray(Image.fromarray(picture).resize(size, Image.Resampling.LANCZOS))
     depths = np.full((tile_height, tile_width), np.nan)
     # Averaging across an edge would invent depths between its two sides.
-    depths[inside] = np.asarray(
-        Image.fromarray(values.astype(np.float32)).resize(size, Image.Resampling.NEAREST)
-    )
+    depths[inside] = np.asarray(Image.fromarray(values.astype(np.float32)).resize(size, Image.Resampling.NEAREST))
     wider = 2 * math.atan(math.tan(math.radians(fov) / 2) * frame_height / height)
     return tile, depths, math.degrees(wider), across
 
@@ -46,7 +44,5 @@ def warpable_depthiness(rig: Rig, depth: NDArray[np.float32]) -> float:
     if not parallax.size or (shift := reach * float(np.quantile(parallax, 0.98))) <= _MOST_SHIFT:
         return 1.0
     depthiness = max(round(_MOST_SHIFT / shift, 2), 0.01)
-    _log.warning(
-        "one picture cannot fill so wide a cone, so depthiness is %g: 1 is true to shape", depthiness
-    )
+    _log.warning("one picture cannot fill so wide a cone, so depthiness is %g: 1 is true to shape", depthiness)
     return depthiness

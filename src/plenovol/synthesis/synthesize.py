@@ -93,9 +93,7 @@ class Synthesis:
             values = _depth_for(rig, values * stretch)
 
         self.image = picture
-        self.depth = np.maximum(np.where(np.isnan(values), np.inf, values), _NEAREST * distance).astype(
-            np.float32
-        )
+        self.depth = np.maximum(np.where(np.isnan(values), np.inf, values), _NEAREST * distance).astype(np.float32)
         if depthiness is None:
             depthiness = warpable_depthiness(rig, self.depth) if rig.quilt and kind != "disparity" else 1
         depthiness = checks.number("depthiness", depthiness, 0, 4)
@@ -130,11 +128,7 @@ def _read(image: Any, depth: Any) -> tuple[NDArray[np.uint8], NDArray[Any]]:
     with reading(depth if _is_path(depth) else "the depth map"):
         values = read_map(Path(depth).expanduser()) if _is_path(depth) else one_channel(np.asarray(depth))
     if values.shape != picture.shape[:2]:
-        fix = (
-            "it is transposed; pass it as [y, x]"
-            if values.shape == picture.shape[1::-1]
-            else "pass both at one size"
-        )
+        fix = "it is transposed; pass it as [y, x]" if values.shape == picture.shape[1::-1] else "pass both at one size"
         sizes = ("{1}x{0}".format(*each.shape) for each in (picture, values))
         raise InputError("the picture is {} but the depth map is {}: {}".format(*sizes, fix))
     return np.ascontiguousarray(picture), values
@@ -150,18 +144,14 @@ def _from_relative(values: NDArray[Any], focus: float | None) -> NDArray[np.floa
     known = np.isfinite(values)
     low, high = (float(values[known].min()), float(values[known].max())) if known.any() else (0, 0)
     middle = (low + high) / 2 if focus is None else checks.number("focus", focus, low, high)
-    nearness = 1 + _RELATIVE_SPAN * (np.where(known, values.astype(float), middle) - middle) / (
-        (high - low) or 1
-    )
+    nearness = 1 + _RELATIVE_SPAN * (np.where(known, values.astype(float), middle) - middle) / ((high - low) or 1)
     return np.where(known, _NOMINAL_FOCUS / nearness, np.inf)
 
 
 def _baseline_for(camera: Camera, disparity: NDArray[np.float64]) -> float:
     """Any baseline gives the same views. This one is wide enough for every disparity to have a depth."""
     if (largest := float(np.nanmax(np.abs(disparity)))) > max(camera.size) / 2:
-        raise InputError(
-            f"a disparity of {largest:g} pixels per view is over half the picture: pass --depth-scale"
-        )
+        raise InputError(f"a disparity of {largest:g} pixels per view is over half the picture: pass --depth-scale")
     return max(
         Rig.grid(camera).baseline,
         -1.5 * float(np.nanmin(disparity)) * camera.distance / camera.focal_length[0],
@@ -172,7 +162,5 @@ def _depth_for(rig: Rig, disparity: NDArray[np.float64]) -> NDArray[np.float64]:
     if rig.baseline == 0:
         return np.where(np.isfinite(disparity), rig.camera.distance, np.inf)
     if np.nanmax(np.abs(disparity)) >= -rig.disparity(np.inf) and rig.quilt:
-        raise InputError(
-            "the disparity is too large for this display: pass a smaller --depth-scale, or --focus"
-        )
+        raise InputError("the disparity is too large for this display: pass a smaller --depth-scale, or --focus")
     return depth_at(rig, disparity)

@@ -39,9 +39,7 @@ class Format:
 
 # Where no format is named, a suffix means the first entry that has it and that suits the light field.
 FORMATS = {
-    "array": Format(
-        "a NumPy array [row, column, y, x, rgb]", (".npy",), "writers.array.write_array", least=1
-    ),
+    "array": Format("a NumPy array [row, column, y, x, rgb]", (".npy",), "writers.array.write_array", least=1),
     "sweep": Format("a loop through the views", MOVIES, "displays.sweep.sweep", "pictures"),
     "native": Format(
         "the interleaved image for one display's panel",
@@ -69,12 +67,8 @@ FORMATS = {
         options=("separation",),
         check="displays.stereo.check_output",
     ),
-    "rgbd": Format(
-        "colour and depth, side by side", STILLS + VIDEOS, "displays.rgbd.rgbd", "picture", depth=True
-    ),
-    "field": Format(
-        "views, cameras and depth in one file", (".npz",), "writers.data.archive.write_archive", least=1
-    ),
+    "rgbd": Format("colour and depth, side by side", STILLS + VIDEOS, "displays.rgbd.rgbd", "picture", depth=True),
+    "field": Format("views, cameras and depth in one file", (".npz",), "writers.data.archive.write_archive", least=1),
     "views": Format(
         "a folder with a PNG per view",
         FOLDER,

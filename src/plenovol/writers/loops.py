@@ -21,9 +21,7 @@ def open_loop(path: Path, fps: float) -> Iterator[Callable[[NDArray[np.uint8]], 
     if path.suffix.lower() == ".gif":
         palette = _shared_palette(frames)
         # Dithering would crawl from frame to frame.
-        images = [
-            Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames
-        ]
+        images = [Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
         tick, settings = 10, {"optimize": False, "palette": palette.getpalette()}
     else:
         images = [Image.fromarray(frame) for frame in frames]
@@ -37,9 +35,7 @@ def open_loop(path: Path, fps: float) -> Iterator[Callable[[NDArray[np.uint8]], 
 def _shared_palette(frames: list[NDArray[np.uint8]]) -> Image.Image:
     """One palette for all frames, so that colours do not flicker. The background costs it one exact entry."""
     stride = max(len(frames) * frames[0].size // 3 // (8 * _PALETTE_SAMPLES), 1) | 1
-    pixels = np.concatenate(
-        [frame.reshape(-1, 3)[number % stride :: stride] for number, frame in enumerate(frames)]
-    )
+    pixels = np.concatenate([frame.reshape(-1, 3)[number % stride :: stride] for number, frame in enumerate(frames)])
     words = pixels @ np.array([1 << 16, 1 << 8, 1])
     _, first, counts = np.unique(words, return_index=True, return_counts=True)
     background = pixels[first[counts.argmax()]]

@@ -36,6 +36,4 @@ class OutputOptions:
             checks.choice("codec", self.codec, get_args(Codec))
 
     def given(self) -> dict[str, Any]:
-        return {
-            field.name: value for field in fields(self) if (value := getattr(self, field.name)) is not None
-        }
+        return {field.name: value for field in fields(self) if (value := getattr(self, field.name)) is not None}

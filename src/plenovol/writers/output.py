@@ -95,9 +95,7 @@ def plan_outputs(
     outputs = [_plan(path, options, contents) for path in names]
     for option in options.given().keys() - {"format", *optional}:
         if not any(output.uses(option) for output in outputs):
-            raise outputs[0].refuse(
-                f"--{option} does not apply to a {outputs[0].suffix} {outputs[0].options.format}"
-            )
+            raise outputs[0].refuse(f"--{option} does not apply to a {outputs[0].suffix} {outputs[0].options.format}")
 
     sources = [*inputs, *filter(None, [options.calibration])]
     for number, output in enumerate(outputs):
@@ -114,14 +112,10 @@ def check_target(path: Path, inputs: Iterable[str | Path], *, folder: bool = Fal
     """Refuse a name that cannot be written, or whose writing would change one of `inputs`."""
     check_writable(path, _FEWEST_BYTES)
     for source in (Path(source).expanduser().resolve() for source in inputs):
-        if source.is_relative_to(path.resolve()) or (
-            path.exists() and source.exists() and path.samefile(source)
-        ):
+        if source.is_relative_to(path.resolve()) or (path.exists() and source.exists() and path.samefile(source)):
             raise InputError(f"cannot write {path}: that would overwrite the input; choose another name")
         if path.resolve().parent == source and _joins_slices(path, source):
-            raise InputError(
-                f"cannot write {path}: it would be among the input's slices; choose another folder"
-            )
+            raise InputError(f"cannot write {path}: it would be among the input's slices; choose another folder")
     if path.exists() and not (path.is_dir() if folder else path.is_file()):
         raise InputError(f"cannot write {path}: it exists and is not a {'folder' if folder else 'file'}")
 
@@ -143,9 +137,7 @@ def _fits(name: str, path: Path) -> bool:
 
 def _plan(path: Path, options: OutputOptions, contents: Contents) -> Output:
     named = options.format if options.format and _fits(options.format, path) else None
-    output = Output(
-        path, replace(options, format=named or _default_format(path, options, contents)), contents
-    )
+    output = Output(path, replace(options, format=named or _default_format(path, options, contents)), contents)
     if output.options.format != "quilt":
         return output
     if contents.quilt is None:

@@ -61,9 +61,7 @@ def write_animation(fields: Iterable[LightField], outputs: Sequence[Output]) -> 
     with ExitStack() as stack:
         scratches = [stack.enter_context(replacing(output.path)) for output in outputs]
         movies = [
-            stack.enter_context(
-                open_movie(scratch, output.options.fps or ANIMATION_FPS, output.options.codec)
-            )
+            stack.enter_context(open_movie(scratch, output.options.fps or ANIMATION_FPS, output.options.codec))
             for output, scratch in zip(outputs, scratches, strict=True)
         ]
         for field in fields:

@@ -25,9 +25,7 @@ def check_encoder(codec: str | None, width: int, height: int) -> str:
     try:
         import av
     except ImportError:
-        raise InputError(
-            "video needs PyAV: pip install 'plenovol[video]', or write a .gif or .webp"
-        ) from None
+        raise InputError("video needs PyAV: pip install 'plenovol[video]', or write a .gif or .webp") from None
     codec = codec or ("h264" if max(width, height) <= _LONGEST_H264 else "hevc")
     if _ENCODERS[codec] not in av.codecs_available:
         raise InputError(f"this build of PyAV cannot write {codec}: install PyAV's own wheel with pip")

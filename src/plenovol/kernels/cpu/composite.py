@@ -24,12 +24,8 @@ def _taps(array: Array, slab: int, view: int) -> tuple:
 
 @device
 def _filter(array: Array, starts: tuple, weights: tuple, offset: int) -> Floats:
-    outer = (
-        load_row(array, starts[0] + offset) * weights[0] + load_row(array, starts[3] + offset) * weights[3]
-    )
-    return outer + (
-        load_row(array, starts[1] + offset) * weights[1] + load_row(array, starts[2] + offset) * weights[2]
-    )
+    outer = load_row(array, starts[0] + offset) * weights[0] + load_row(array, starts[3] + offset) * weights[3]
+    return outer + (load_row(array, starts[1] + offset) * weights[1] + load_row(array, starts[2] + offset) * weights[2])
 
 
 @device
@@ -54,9 +50,7 @@ def _filter_down(
             index, shine = first + column * WIDTH, spread(ZERO)
             if slabs.channels > _GLINT_X:
                 shine = _filter(slabs.pool, starts, weights, _GLINT_Y * WIDTH) * down.tilt[slab, row]
-                store_row(
-                    line, index + _GLINT_X * LINE, _filter(slabs.pool, starts, weights, _GLINT_X * WIDTH)
-                )
+                store_row(line, index + _GLINT_X * LINE, _filter(slabs.pool, starts, weights, _GLINT_X * WIDTH))
             for channel in range(3):
                 store_row(
                     line,
@@ -108,9 +102,7 @@ def _blend_across(
             shine = _filter(line, starts, weights, x + _GLINT_X * LINE) * tilt if glossy else spread(ZERO)
             for channel in range(3):
                 colour = _filter(line, starts, weights, x + channel * LINE) + shine
-                store_row(
-                    sums, index + channel * WIDTH, load_row(sums, index + channel * WIDTH) + colour * light
-                )
+                store_row(sums, index + channel * WIDTH, load_row(sums, index + channel * WIDTH) + colour * light)
             store_row(sums, index + 3 * WIDTH, light - light * _filter(line, starts, weights, x + 3 * LINE))
 
 

@@ -103,9 +103,7 @@ def _merge_faint(samples: Array, count: int, light: Floats, faint: float) -> int
 
 
 @device
-def _blend(
-    medium: Medium, frame: Frame, ray: Ray, rule: DepthRule, trace: Trace, samples: Array, count: int
-) -> Trace:
+def _blend(medium: Medium, frame: Frame, ray: Ray, rule: DepthRule, trace: Trace, samples: Array, count: int) -> Trace:
     cells = stack_array(_STRETCH, cell_at(medium.grid, ray, ray.enter))
     gradients = stack_array(_STRETCH, ray.step)
     if needs_gradient(medium):
@@ -164,8 +162,6 @@ def march(
         work += count if medium.light.lit else 0
         trace = _blend(medium, frame, ray, rule, trace, samples, count)
         for step in range(steps if rule.iso < HUGE else 0):
-            trace = add_iso(
-                rule, trace, (places[step + 1], places[step + 2]), (values[step], values[step + 1])
-            )
+            trace = add_iso(rule, trace, (places[step + 1], places[step + 2]), (values[step], values[step + 1]))
     # A leap made after a ray went dark did not look ahead for that ray.
     return trace, planes[1] if any_ray(trace.light <= cutoff) else plane, work

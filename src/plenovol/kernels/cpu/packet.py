@@ -19,9 +19,7 @@ SIDE = 4
 Typed = tuple[Any, Callable[..., Any]]
 
 
-def _address(
-    context: Any, builder: ir.IRBuilder, array: Any, value: Any, index: Any, pointee: Any
-) -> ir.Value:
+def _address(context: Any, builder: ir.IRBuilder, array: Any, value: Any, index: Any, pointee: Any) -> ir.Value:
     start = context.make_array(array)(context, builder, value).data
     return builder.bitcast(builder.gep(start, [index]), pointee.as_pointer())
 
@@ -57,7 +55,7 @@ def lane(_: Any, packet: Any, index: Any) -> Typed:
 def load_row(_: Any, array: Any, index: Any) -> Typed:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         return builder.load(
-            _address(context, builder, array, *values, context.get_value_type(FLOATS)), align=4
+            _address(context, builder, array, values[0], values[1], context.get_value_type(FLOATS)), align=4
         )
 
     return FLOATS(array, types.intp), emit
@@ -66,7 +64,7 @@ def load_row(_: Any, array: Any, index: Any) -> Typed:
 @intrinsic
 def store_row(_: Any, array: Any, index: Any, packet: Any) -> Typed:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, *values[:2], values[2].type), align=4)
+        builder.store(values[2], _address(context, builder, array, values[0], values[1], values[2].type), align=4)
 
     return types.none(array, types.intp, FLOATS), emit
 
@@ -85,9 +83,7 @@ def load_square(_: Any, array: Any, index: Any, stride: Any) -> Typed:
 def store_square(_: Any, array: Any, index: Any, stride: Any, packet: Any) -> Typed:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         for row, address in enumerate(_square_rows(context, builder, signature, values)):
-            builder.store(
-                simd.pick(builder, values[3], range(row * SIDE, (row + 1) * SIDE)), address, align=4
-            )
+            builder.store(simd.pick(builder, values[3], range(row * SIDE, (row + 1) * SIDE)), address, align=4)
 
     return types.none(array, types.intp, types.intp, FLOATS), emit
 
@@ -97,7 +93,7 @@ def _store_three_bytes(_: Any, array: Any, index: Any, words: Any) -> Typed:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         octets = builder.bitcast(values[2], ir.VectorType(ir.IntType(8), WIDTH * INDEX.width // 8))
         kept = simd.pick(builder, octets, [octet for octet in range(4 * WIDTH) if octet % 4 < 3])
-        builder.store(kept, _address(context, builder, array, *values[:2], kept.type), align=1)
+        builder.store(kept, _address(context, builder, array, values[0], values[1], kept.type), align=1)
 
     return types.none(array, types.intp, INTEGERS), emit
 

@@ -43,13 +43,9 @@ class Slabs(NamedTuple):
 def _widen(visibility: Array, size: int, offset: int) -> None:
     """Give each pixel the greatest of itself and its neighbours `offset` before and after it."""
     for start in range(0, size, WIDTH):
-        store_row(
-            visibility, start, maximum(load_row(visibility, start), load_row(visibility, start + offset))
-        )
+        store_row(visibility, start, maximum(load_row(visibility, start), load_row(visibility, start + offset)))
     for start in range(size - WIDTH, offset - 1, -WIDTH):
-        store_row(
-            visibility, start, maximum(load_row(visibility, start), load_row(visibility, start - offset))
-        )
+        store_row(visibility, start, maximum(load_row(visibility, start), load_row(visibility, start - offset)))
 
 
 @device
@@ -137,9 +133,7 @@ def sweep(
             for column in range(left, right):
                 needed[row, column] = ZERO
                 if resume[row, column] < planes[slab + 1]:
-                    needed[row, column] = _most_visible(
-                        visibility, corner + (row * stride + column) * SIDE, stride
-                    )
+                    needed[row, column] = _most_visible(visibility, corner + (row * stride + column) * SIDE, stride)
             if phase and not medium.maximum:
                 _share_haze(slabs, slab, phase, row, needed[row, :right], _HAZE * faint)
         for row in range(top, bottom):
@@ -150,13 +144,9 @@ def sweep(
                 x, y = square_at(origin[0] + single(column * SIDE), origin[1] + single(row * SIDE))
                 ray = make_ray(medium.space, frame, eye, x, y)
                 span = max(planes[slab], resume[row, column]), planes[slab + 1]
-                trace, resume[row, column], _ = march(
-                    medium, frame, ray, span, CUTOFF / need, faint / need, NO_DEPTH
-                )
+                trace, resume[row, column], _ = march(medium, frame, ray, span, CUTOFF / need, faint / need, NO_DEPTH)
                 if any_ray((trace.light < ONE) | (trace.colour[0] > ZERO)):
                     used = _store(slabs, slab, phase, row, column, trace, used)
                     index = corner + (row * stride + column) * SIDE
-                    store_square(
-                        visibility, index, stride, load_square(visibility, index, stride) * trace.light
-                    )
+                    store_square(visibility, index, stride, load_square(visibility, index, stride) * trace.light)
     return used

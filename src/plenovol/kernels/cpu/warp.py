@@ -10,7 +10,7 @@ from plenovol.kernels.compile import kernel
 from plenovol.kernels.cpu.packet import lane, lane_numbers, load_row, spread, store_pixels, store_row
 from plenovol.kernels.lanes import HALF, HUGE, Array, any_ray, to_float
 from plenovol.kernels.maths import store_pixel
-from plenovol.kernels.resample import Picture, across_gap, colour_at, landing
+from plenovol.kernels.resample import Picture, across_gap, colour_at, gap_around, landing, without_cracks
 from plenovol.kernels.simd import WIDTH
 
 
@@ -45,12 +45,16 @@ def warp_forward(
 
 @kernel
 def project_disparity(
-    disparity: Array, lever: tuple[float, float], size: tuple[int, int], nearest: Array, seen: Array
+    disparity: Array, lever: tuple[float, float], size: tuple[int, int], padded: Array, seen: Array
 ) -> None:
-    """The view's own disparity, into `seen`: that of the nearest point that lands on each pixel."""
+    """The view's own disparity, into `seen`: that of the nearest point that lands on each pixel.
+
+    `padded` is scratch, two rows longer than a disparity map.
+    """
     width, height = size
-    for pixel in range(len(nearest)):
-        nearest[pixel] = -HUGE
+    for pixel in range(len(padded)):
+        padded[pixel] = -HUGE
+    nearest = padded[width:]
     for y in range(height):
         for x in range(0, width, WIDTH):
             shift = load_row(disparity, y * width + x)
@@ -58,14 +62,26 @@ def project_disparity(
             for offset in range(min(WIDTH, width - x)):
                 target = np.uint32(lane(targets, offset))
                 nearest[target] = max(nearest[target], disparity[np.uint32(y * width + x + offset)])
+    nearest[width * height] = -HUGE
+    for first in range(0, width * height, WIDTH):
+        here = first + width
+        sides = load_row(padded, here - 1), load_row(padded, here + 1)
+        above, below = load_row(padded, first), load_row(padded, here + width)
+        store_row(seen, first, without_cracks(load_row(padded, here), sides[0], sides[1], above, below))
     for y in range(height):
-        row = nearest[y * width : (y + 1) * width]
-        for x in range(0, width, WIDTH):
-            landed = load_row(row, x)
-            store_row(seen, y * width + x, landed)
-            if any_ray(landed <= -HUGE):
-                for column in range(x, min(x + WIDTH, width)):
-                    seen[y * width + column] = across_gap(row, column, disparity[y * width + column])
+        row, x = seen[y * width : (y + 1) * width], 0
+        while x < width:
+            if not any_ray(load_row(row, x) <= -HUGE):
+                x += WIDTH
+            elif row[x] > -HUGE:
+                x += 1
+            else:
+                gap = gap_around(row, x)
+                ends = row[gap[0]], row[gap[1]]
+                for column in range(x, gap[1] + 1):
+                    if row[column] <= -HUGE:
+                        row[column] = across_gap(ends, gap, column, width, disparity[y * width + column])
+                x = gap[1] + 1
 
 
 @kernel

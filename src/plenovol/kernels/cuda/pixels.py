@@ -8,15 +8,16 @@ from plenovol.kernels.compile import device
 from plenovol.kernels.cuda import gpu_kernel
 from plenovol.kernels.cuda.rays import FLAG_SHIFT
 from plenovol.kernels.inputs import Medium, Shifts
-from plenovol.kernels.lanes import HALF, ONE, ZERO, Array, Triple, single
+from plenovol.kernels.interleave import subpixel
+from plenovol.kernels.lanes import HALF, HUGE, ONE, ZERO, Array, Triple, single
 from plenovol.kernels.maths import along, pack_colour, store_pixel
-from plenovol.kernels.resample import Picture, across_gap, colour_at, landing
+from plenovol.kernels.resample import Picture, across_gap, colour_at, gap_around, landing, without_cracks
 
 
 @device
 def _place(index: int, size: tuple[int, int]) -> tuple[int, int, int]:
     """The view, y and x of a flat index."""
-    line, x = divmod(np.int64(index), size[0])
+    line, x = divmod(int(index), size[0])
     view, y = divmod(line, size[1])
     return view, y, x
 
@@ -34,9 +35,7 @@ def _shifted(
             if weight == ZERO:
                 continue
             phase = down.phase[slab, row, tap_y] * across.phases + across.phase[slab, column, tap_x]
-            texel = slabs[
-                slab, phase, :, y + down.pixel[slab, row, tap_y], x + across.pixel[slab, column, tap_x]
-            ]
+            texel = slabs[slab, phase, :, y + down.pixel[slab, row, tap_y], x + across.pixel[slab, column, tap_x]]
             colour, opacity = (
                 along(colour, (texel[0], texel[1], texel[2]), weight),
                 opacity + texel[3] * weight,
@@ -98,17 +97,34 @@ def project_disparity(disparity: Array, levers: Array, size: tuple[int, int], ne
         cuda.atomic.max(nearest, (view, target), shift)
 
 
+@device
+def _landed(nearest: Array, pixel: int) -> float:
+    return nearest[pixel] if 0 <= pixel < len(nearest) - 1 else -HUGE
+
+
+@gpu_kernel
+def close_cracks(nearest: Array, size: tuple[int, int], seen: Array) -> None:
+    view, y, x = _place(cuda.grid(1), size)
+    if view < len(nearest):
+        landed, pixel = nearest[view], y * size[0] + x
+        left, right = _landed(landed, pixel - 1), _landed(landed, pixel + 1)
+        above, below = _landed(landed, pixel - size[0]), _landed(landed, pixel + size[0])
+        seen[view, pixel] = without_cracks(landed[pixel], left, right, above, below)
+
+
 @gpu_kernel
 def warp_backward(
-    picture: Picture, disparity: Array, nearest: Array, levers: Array, size: tuple[int, int], pixels: Array
+    picture: Picture, disparity: Array, seen: Array, levers: Array, size: tuple[int, int], pixels: Array
 ) -> None:
-    """`nearest` is from `project_disparity`, or a single entry for the paper's warp."""
+    """`seen` is from `close_cracks`, or a single entry for the paper's warp."""
     view, y, x = _place(cuda.grid(1), size)
     if view >= len(levers):
         return
     shift = disparity[y * size[0] + x]
-    if nearest.shape[1] > 1:
-        shift = across_gap(nearest[view, y * size[0] : (y + 1) * size[0]], x, shift)
+    if seen.shape[1] > 1:
+        row = seen[view, y * size[0] : (y + 1) * size[0]]
+        gap = gap_around(row, x)
+        shift = row[x] if row[x] > -HUGE else across_gap((row[gap[0]], row[gap[1]]), gap, x, size[0], shift)
     word = colour_at(picture, single(x) + shift * levers[view, 0], single(y) + shift * levers[view, 1])
     store_pixel(pixels, cuda.grid(1), word)
 
@@ -154,6 +170,15 @@ def enlarge(
         picture = Picture(words[view], small[0] + 1, (single(small[0] - 1), single(small[1] - 1)), True, True)
         word = colour_at(picture, (single(x) + HALF) * scale[0] - HALF, (single(y) + HALF) * scale[1] - HALF)
         store_pixel(pixels, cuda.grid(1), word)
+
+
+@gpu_kernel
+def interleave(views: Array, across: Array, down: Array, xs: Array, ys: Array, panel: Array) -> None:
+    row, column = divmod(int(cuda.grid(1)), len(xs))
+    if row < len(ys):
+        for channel in range(3):
+            phase = across[row % len(across), column, channel] + down[row]
+            panel[row, column, channel] = subpixel(views, phase, xs[column], ys[row], channel)
 
 
 @gpu_kernel

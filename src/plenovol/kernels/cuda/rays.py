@@ -1,6 +1,5 @@
 """Ray casting: views, probes and slabs."""
 
-import numpy as np
 from numba import cuda
 
 from plenovol.kernels.blending import (
@@ -42,9 +41,7 @@ def _value(medium: Medium, ray: Ray, plane: float, behind: Reading, here: Readin
 
 
 @device
-def _march(
-    medium: Medium, frame: Frame, ray: Ray, planes: tuple[float, float], rule: DepthRule
-) -> tuple[Trace, int]:
+def _march(medium: Medium, frame: Frame, ray: Ray, planes: tuple[float, float], rule: DepthRule) -> tuple[Trace, int]:
     """What one ray gathers between two planes, and the steps that it took."""
     grid, tables = medium.grid, medium.tables
     trace, work = start_trace(ray), 0
@@ -77,11 +74,7 @@ def _march(
             )
             if opacity > ZERO and trace.light > CUTOFF:
                 centre = mix(front_place, place, centre)
-                slopes = (
-                    gradient_in(grid, cell_at(grid, ray, centre))
-                    if needs_gradient(medium)
-                    else (ZERO, ZERO, ZERO)
-                )
+                slopes = gradient_in(grid, cell_at(grid, ray, centre)) if needs_gradient(medium) else (ZERO, ZERO, ZERO)
                 trace = add_sample(medium, frame, ray, rule, trace, (opacity, centre, colour), slopes)
             if rule.iso < HUGE:
                 trace = add_iso(rule, trace, (front_place, place), (front_value, value))
@@ -102,7 +95,7 @@ def cast_views(
     overlay: bool,
 ) -> None:
     """A block draws one patch (left, top, width, height) of one view. See the CPU's `cast_patches`."""
-    view, patch = divmod(np.int64(cuda.blockIdx.x), len(patches))
+    view, patch = divmod(int(cuda.blockIdx.x), len(patches))
     if cuda.threadIdx.x >= patches[patch, 2] or cuda.threadIdx.y >= patches[patch, 3]:
         return
     x, y = patches[patch, 0] + cuda.threadIdx.x, patches[patch, 1] + cuda.threadIdx.y
@@ -136,9 +129,7 @@ def cast_probes(
     x, y = corners[probe, 0] + (pixel & 3), corners[probe, 1] + (pixel >> 2 & 3)
     ray = make_ray(medium.space, frame, (eyes[probe, 0], eyes[probe, 1]), single(x), single(y))
     trace, work[pixel] = _march(medium, frame, ray, planes, NO_DEPTH)
-    store_pixel(
-        pixels, pixel, pack_colour(over_background(medium, trace.colour, trace.light, medium.background))
-    )
+    store_pixel(pixels, pixel, pack_colour(over_background(medium, trace.colour, trace.light, medium.background)))
 
 
 @gpu_kernel

@@ -155,9 +155,7 @@ def _is_implicit(stream: BytesIO) -> bool:
     return not (vr.isalpha() and vr.isupper())
 
 
-def _converted(
-    tag: int, vr: str | None, value: bytes, implicit: bool, little_endian: bool
-) -> tuple[Any, ...]:
+def _converted(tag: int, vr: str | None, value: bytes, implicit: bool, little_endian: bool) -> tuple[Any, ...]:
     if vr in (None, "UN"):
         vr, implicit = dictionary_VR(tag)[:2], True
     raw = RawDataElement(BaseTag(tag), vr, len(value), value, 0, implicit, little_endian)

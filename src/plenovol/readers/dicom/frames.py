@@ -91,6 +91,4 @@ def _split_by_order(stack: list[Slice], heights: Heights) -> list[list[Slice]]:
         return [list(frame) for frame in zip(*levels, strict=True)]
     if counts.count(1) >= len(counts) / 2:  # slabs that overlap where they meet
         return [[level[0] for level in levels]]
-    raise InputError(
-        f"positions hold {min(counts)} to {max(counts)} images, and nothing tells their time points apart"
-    )
+    raise InputError(f"positions hold {min(counts)} to {max(counts)} images, and nothing tells their time points apart")

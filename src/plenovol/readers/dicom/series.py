@@ -89,9 +89,7 @@ class Catalogue:
         if chosen not in usable:
             raise InputError(f"this DICOM series is not a volume: {chosen.problem}")
         if len(self.series) > 1 and number is None:
-            log.warning(
-                "using series %d, the only volume among %d", self.series.index(chosen) + 1, len(self.series)
-            )
+            log.warning("using series %d, the only volume among %d", self.series.index(chosen) + 1, len(self.series))
         return chosen
 
     def _check_complete(self, chosen: Series) -> None:
@@ -120,8 +118,7 @@ def scan(found: Found) -> Catalogue:
     damaged = [
         result
         for result in results.values()
-        if isinstance(result, Damaged)
-        and not (unique_uids and (result.instance_uid, result.series_uid) in intact)
+        if isinstance(result, Damaged) and not (unique_uids and (result.instance_uid, result.series_uid) in intact)
     ]
     # A slice that lost even its signature is known only by its name.
     name_patterns = {_name_pattern(image.file.source) for image in slices}
@@ -187,9 +184,7 @@ def _parallel_groups(slices: list[Slice]) -> list[list[Slice]]:
         planes: list[list[Slice]] = []
         exact = grouped(members, lambda image: (image.orientation, image.pixel_spacing or (1, 1)))
         for _, same in sorted(exact.items()):
-            if plane := next(
-                (plane for plane in planes[-_MOST_PLANES:] if _are_alike(plane[0], same[0])), None
-            ):
+            if plane := next((plane for plane in planes[-_MOST_PLANES:] if _are_alike(plane[0], same[0])), None):
                 plane += same
             else:
                 planes.append(same)

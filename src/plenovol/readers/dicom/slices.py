@@ -123,9 +123,7 @@ def _slices(file: ImageFile, elements: Elements) -> list[Slice]:
         elements = _with_groups(elements, item)
     if per_frame := elements.values_of("PerFrameFunctionalGroupsSequence"):
         if len(per_frame) != file.frame_count:
-            raise InputError(
-                f"is corrupt: it claims {file.frame_count} frames and describes {len(per_frame)}"
-            )
+            raise InputError(f"is corrupt: it claims {file.frame_count} frames and describes {len(per_frame)}")
         return [_slice(file, index, _with_groups(elements, item)) for index, item in enumerate(per_frame)]
     first = _slice(file, 0, elements)
     if "MOSAIC" in elements.values_of("ImageType"):
@@ -140,9 +138,7 @@ def _slices(file: ImageFile, elements: Elements) -> list[Slice]:
     normal = np.cross(first.orientation[:3], first.orientation[3:])
     origin = first.position if first.has_position else (0, 0, 0)
     positions = origin + np.outer(offsets - offsets[0], normal)
-    return [
-        replace(first, index=index, position=tuple(each)) for index, each in enumerate(positions.tolist())
-    ]
+    return [replace(first, index=index, position=tuple(each)) for index, each in enumerate(positions.tolist())]
 
 
 def _with_groups(elements: Elements, item: Any) -> Elements:

@@ -35,9 +35,7 @@ class Source:
     def open(self) -> Iterator[IO[bytes]]:
         try:
             with (
-                self.archive[0].open(self.archive[1])
-                if self.archive
-                else Path(self.folder, self.name).open("rb")
+                self.archive[0].open(self.archive[1]) if self.archive else Path(self.folder, self.name).open("rb")
             ) as stream:
                 yield stream
         except OSError as error:

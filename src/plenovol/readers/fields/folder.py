@@ -51,9 +51,7 @@ def read_foreign(folder: Path, grid: tuple[int, int] | None) -> LightField:
     if not axes or len(places := dict(zip(zip(*axes, strict=True), paths, strict=True))) < len(paths):
         raise InputError(f"names such as {paths[0].name} do not give each view a place of its own")
     if math.prod(counts) != len(paths) or any(len(set(np.diff(np.unique(axis)))) > 1 for axis in axes):
-        raise InputError(
-            f"views are missing: the {len(paths)} named like {paths[0].name} leave gaps in their numbers"
-        )
+        raise InputError(f"views are missing: the {len(paths)} named like {paths[0].name} leave gaps in their numbers")
     if grid is None and len(axes) == 2:
         grid = counts[0], counts[1]
     elif grid is None:
@@ -94,7 +92,5 @@ def _numbered_pictures(folder: Path) -> list[Path]:
     if len(largest) < 2:
         raise InputError("it holds no numbered views, such as 00_00.png, 00_01.png, ...")
     if len(second) == len(largest):
-        raise InputError(
-            f"{largest[0].name} and {second[0].name} start two sets of views: give each its own folder"
-        )
+        raise InputError(f"{largest[0].name} and {second[0].name} start two sets of views: give each its own folder")
     return largest

@@ -33,9 +33,7 @@ def read_hci(parameters: Path) -> LightField:
         raise InputError(f"it has more views than the {count} in {PARAMETERS_NAME}")
     views = read_views([folder / VIEW_NAME.format(index) for index in range(count)], rig.shape)
     if views.shape[3:1:-1] != rig.camera.size:
-        raise InputError(
-            f"its views are {views.shape[3]}x{views.shape[2]}, not the size in {PARAMETERS_NAME}"
-        )
+        raise InputError(f"its views are {views.shape[3]}x{views.shape[2]}, not the size in {PARAMETERS_NAME}")
     if not (folder / DISPARITY_NAME).exists():
         return LightField(views, rig)
     with reading(DISPARITY_NAME):
@@ -65,16 +63,12 @@ def read_rig(path: Path) -> Rig:
 
     width, height = (count("intrinsics", f"image_resolution_{axis}_px", MAX_SIDE) for axis in "xy")
     columns, rows = (count("extrinsics", f"num_cams_{axis}", MAX_VIEWS_PER_AXIS) for axis in "xy")
-    focal = (
-        length("intrinsics", "focal_length_mm") / length("intrinsics", "sensor_size_mm") * max(width, height)
-    )
+    focal = length("intrinsics", "focal_length_mm") / length("intrinsics", "sensor_size_mm") * max(width, height)
     baseline = length("extrinsics", "baseline_mm")
     parallel = number("extrinsics", "focus_distance_m") in (0, math.inf)
     distance = baseline * focal if parallel else 1000 * length("extrinsics", "focus_distance_m")
     position = 1000 * np.array([number("extrinsics", f"center_cam_{axis}_m") for axis in "xyz"])
-    angles = checks.vector(
-        "the rotation", [number("extrinsics", f"center_cam_r{axis}_rad") for axis in "xyz"]
-    )
+    angles = checks.vector("the rotation", [number("extrinsics", f"center_cam_r{axis}_rad") for axis in "xyz"])
     _, up, back = Rotation.from_euler("xyz", angles).as_matrix().T  # a Blender camera looks down its -z
     fov = math.degrees(2 * math.atan(height / (2 * focal)))
     camera = Camera(position, position - distance * back, up, fov, (width, height))

@@ -46,9 +46,7 @@ def load_light_field(
     return field if is_in_order or as_stored else LightField(in_camera_order(field.views))
 
 
-def _read(
-    path: Path, layout: str | None, grid: tuple[int, int] | None, as_stored: bool
-) -> tuple[LightField, bool]:
+def _read(path: Path, layout: str | None, grid: tuple[int, int] | None, as_stored: bool) -> tuple[LightField, bool]:
     """The field, and whether the order of its views is certain."""
     path.stat()
     suffix = path.suffix.lower()

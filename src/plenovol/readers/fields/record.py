@@ -44,9 +44,7 @@ class Record(BaseModel):
         except (ValueError, TypeError, KeyError):
             raise InputError("its description is damaged") from None
         if version > VERSION:
-            raise InputError(
-                f"it is a version {version} light field; this plenovol reads version {VERSION}: upgrade"
-            )
+            raise InputError(f"it is a version {version} light field; this plenovol reads version {VERSION}: upgrade")
         try:
             return cls.model_validate(document)
         except ValidationError as error:

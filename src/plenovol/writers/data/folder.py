@@ -38,9 +38,9 @@ def check_views(output: Output) -> None:
 def write_folder(field: LightField, path: Path, names: Sequence[str], extras: Writers) -> None:
     """The views under `names`, row by row, with the depth, the record and `extras`."""
     views = (view for row in field.views for view in row)
-    writers = {
-        name: partial(write_png, view, threads=1) for name, view in zip(names, views, strict=True)
-    } | dict(extras)
+    writers = {name: partial(write_png, view, threads=1) for name, view in zip(names, views, strict=True)} | dict(
+        extras
+    )
     if field.depth is not None:
         writers[DEPTH_NAME] = partial(write_numbers, field.depth)
     old = replaceable(path, writers)
@@ -75,9 +75,7 @@ def replaceable(path: Path, names: Collection[str]) -> list[str]:
         record = own_record(path)
     present = {entry.name: entry for entry in path.iterdir()}
     ours = [
-        name
-        for name in ([*record.files, FILE_NAME] if record else [])
-        if name in present and present[name].is_file()
+        name for name in ([*record.files, FILE_NAME] if record else []) if name in present and present[name].is_file()
     ]
     # Some file systems ignore case.
     taken = {name.lower() for name in present.keys() - ours} & {
@@ -94,9 +92,7 @@ def _exchange(folder: Path, old: Sequence[str], scratch: Path, new: Sequence[str
     """All old files leave before a new one comes, so two fields never mix. A failure undoes the moves."""
     retired = scratch.with_name(f"{scratch.name}-old")
     retired.mkdir()
-    moves = [(folder / name, retired / name) for name in old] + [
-        (scratch / name, folder / name) for name in new
-    ]
+    moves = [(folder / name, retired / name) for name in old] + [(scratch / name, folder / name) for name in new]
     started = []
     try:
         for source, destination in moves:

@@ -26,15 +26,11 @@ _SENSOR_MM = 35.0  # along the longer side; only its ratio to the focal length m
 
 def check_hci(output: Output) -> None:
     if (rig := output.contents.rig) is None:
-        raise output.refuse(
-            "the HCI layout needs the cameras, which this light field lacks: use --format views"
-        )
+        raise output.refuse("the HCI layout needs the cameras, which this light field lacks: use --format views")
     even = Rig.grid(rig.camera, *rig.shape, abs(rig.baseline))
     is_even = np.allclose(rig.right + rig.down, even.right + even.down, atol=1e-6 * even.baseline)
     if not is_even or rig.baseline <= 0 or not math.isclose(*rig.camera.focal_length, rel_tol=1e-6):
-        raise output.refuse(
-            "the HCI layout needs an evenly spaced grid of views with square pixels, not a display's"
-        )
+        raise output.refuse("the HCI layout needs an evenly spaced grid of views with square pixels, not a display's")
     replaceable(output.path, [*_view_names(rig), PARAMETERS_NAME, DISPARITY_NAME, _DEPTH_NAME, _MASK_NAME])
 
 

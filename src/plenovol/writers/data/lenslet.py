@@ -19,9 +19,7 @@ def write_lenslet(field: LightField, path: Path) -> None:
     require_memory(2 * field.views.nbytes, "a lenslet picture")
     picture = np.empty((height, rows, width, columns, 3), np.uint8)
     pixels = np.ascontiguousarray(field.views).view("V3")  # whole pixels move faster than single bytes
-    in_parallel(
-        lambda row: np.copyto(picture.view("V3")[:, row], pixels[row].transpose(1, 2, 0, 3)), range(rows)
-    )
+    in_parallel(lambda row: np.copyto(picture.view("V3")[:, row], pixels[row].transpose(1, 2, 0, 3)), range(rows))
     write_png(picture.reshape(height * rows, width * columns, 3), path)
     describe_png(field, path, "lenslet")
 
