@@ -22,6 +22,7 @@ COMMANDS: tuple[str, ...] = (
     "evaluate",
     "info",
     "benchmark",
+    "train",
 )
 
 

@@ -1,0 +1,26 @@
+"""The networks that `plenovol train --network NAME` knows. Importing this needs no PyTorch."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from plenovol import checks
+from plenovol.errors import InputError
+
+if TYPE_CHECKING:
+    from plenovol.learning.task import Task
+
+# Name -> "module under plenovol.learning:its subclass of Task".
+NETWORKS: dict[str, str] = {}
+
+
+def require_training_extra() -> None:
+    if not (find_spec("torch") and find_spec("onnx")):
+        raise InputError("training needs PyTorch and ONNX: pip install 'plenovol[train]'")
+
+
+def find_network(name: str) -> "type[Task]":
+    checks.choice("network", name, NETWORKS)
+    require_training_extra()
+    module, task = NETWORKS[name].split(":")
+    return getattr(import_module(f"plenovol.learning.{module}"), task)

@@ -1,0 +1,65 @@
+"""What a network brings to the trainer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from plenovol.learning.settings import Settings
+from plenovol.models import ValidRig
+
+Batch = dict[str, NDArray[Any]]
+Tensors = dict[str, torch.Tensor]
+
+
+class Graph(NamedTuple):
+    """What is exported: `module`, traced on example `inputs` given in the order of its arguments.
+
+    In every input and output the first axis (batch) and the last two (height, width) stay free.
+    """
+
+    module: torch.nn.Module
+    inputs: Tensors
+    outputs: tuple[str, ...]
+
+
+class Task(ABC):
+    """A network with its data and losses. List a subclass in `registry.NETWORKS` to make it trainable.
+
+    A subclass's `__init__` opens `data` and sets `module`, and `rig` and `details` if it has any. Those two go into
+    the model's metadata. PyTorch is seeded beforehand, and again before every step.
+    """
+
+    kind: ClassVar[str]  # tells the code that runs models what this one's inputs and outputs mean
+    regimes: ClassVar[dict[str, Settings]]  # by the name that --regime takes; the first is the default
+
+    module: torch.nn.Module
+
+    def __init__(self, data: Path, settings: Settings) -> None:
+        self.settings = settings
+        self.rig: ValidRig | None = None
+        self.details: dict[str, Any] = {}
+        self.data_identity = ""  # a digest of the data, if there is one: a run will not resume on other data
+
+    @abstractmethod
+    def batch(self, random: np.random.Generator) -> Batch:
+        """A training batch that depends on `random` alone, which is what makes resuming exact.
+
+        On a GPU, several threads call this at once.
+        """
+
+    @abstractmethod
+    def validation(self) -> Iterable[Batch]:
+        """The same few batches at every call. The weights with the least mean "loss" on them are exported."""
+
+    @abstractmethod
+    def losses(self, batch: Tensors) -> Tensors:
+        """Scalars for a batch that is on the module's device. "loss" is minimised; all are drawn as curves."""
+
+    @abstractmethod
+    def graph(self) -> Graph:
+        """`module`, or a part or wrapper of it. Only `module` itself can be fine-tuned from its ONNX file."""

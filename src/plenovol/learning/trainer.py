@@ -1,0 +1,206 @@
+"""Train any network of the registry, resumably, and export it."""
+
+import hashlib
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
+from pathlib import Path
+from time import perf_counter
+from typing import Any, get_args
+
+import numpy as np
+import torch
+
+from plenovol import checks
+from plenovol.atomic import check_writable
+from plenovol.errors import InputError
+from plenovol.learning.checkpoint import Record, State
+from plenovol.learning.curves import write_curves
+from plenovol.learning.export import export, load_weights
+from plenovol.learning.registry import find_network
+from plenovol.learning.settings import Settings
+from plenovol.learning.task import Batch, Task, Tensors
+from plenovol.models import ModelInfo, load_model
+from plenovol.progress import progress
+from plenovol.resources import core_count
+from plenovol.settings import Device
+
+CHECKPOINT_SECONDS = 60
+
+
+def train(
+    network: str,
+    data: str | Path,
+    output: str | Path,
+    *,
+    regime: str | None = None,
+    start: str | Path | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    minutes: float | None = None,
+    validate_every: int | None = None,
+    report: Callable[[str], None] = lambda line: None,
+    **overrides: Any,
+) -> Record:
+    """Train `network` on `data`, and write the weights that validated best to the ONNX file `output`.
+
+    `overrides` are fields of `Settings` that replace the `regime`'s. `start` is a model to fine-tune.
+    The run stops early, with its model written, after `minutes`. `report` gets a line at every validation.
+
+    A checkpoint and curves are kept beside `output`, and the same call resumes from them. On the CPU, with the same
+    `threads`, it ends with the very weights of an unbroken run. `steps` may be raised, which stretches the schedule.
+    """
+    output, origin = Path(output), None if start is None else Path(start)
+    check_output(output, origin)
+    settings = choose_settings(network, regime, origin, overrides)
+    place = _choose_device(device)
+    threads = core_count() if threads is None else checks.count("threads", threads, 1024)
+    interval = max(1, min(settings.steps // 10, 1000)) if validate_every is None else validate_every
+    checks.count("the steps between validations", interval, 10**9)
+    deadline = math.inf if minutes is None else perf_counter() + 60 * checks.positive("minutes", minutes)
+    torch.set_num_threads(threads)
+    torch.manual_seed(settings.seed)
+    task = find_network(network)(Path(data), settings)
+    if origin:
+        load_weights(origin, task.module)
+
+    identity = asdict(settings) | {"network": network, "data": task.data_identity, "start": _digest(origin)}
+    del identity["steps"]
+    run = _Run(task, Record(identity), output, place, report)
+    try:
+        run.advance(interval, deadline, threads)
+    except torch.OutOfMemoryError:
+        raise InputError("the GPU is out of memory: lower the batch, patch or width") from None
+    record = run.state.record
+    task.module.load_state_dict(run.state.best)
+    training = asdict(settings) | {"steps_run": record.step, "best_step": record.best_step, "loss": record.best_loss}
+    info = ModelInfo(network=network, kind=task.kind, rig=task.rig, details=task.details, training=training)
+    export(task.graph(), info, output)
+    return record
+
+
+def check_output(output: Path, start: Path | None) -> None:
+    if output.suffix != ".onnx":
+        raise InputError(f"the model's name must end in .onnx, not {output.name!r}")
+    check_writable(output)
+    if output.is_dir():
+        raise InputError(f"cannot write {output}: it is a folder")
+    if start and start.resolve() == output.resolve():
+        raise InputError(f"fine-tuning would overwrite {start}: choose another output")
+
+
+def choose_settings(network: str, regime: str | None, start: Path | None, overrides: dict[str, Any]) -> Settings:
+    """The regime's settings, at the size of the model to start from, and then `overrides`."""
+    regimes = find_network(network).regimes
+    regime = regime or next(iter(regimes))
+    checks.choice(f"regime for {network}", regime, regimes)
+    if start:
+        info = load_model(start).info
+        if info.network != network:
+            raise InputError(f"cannot start from {start}: it is a {info.network} network, not {network}")
+        overrides = {name: info.training.get(name) for name in ("width", "depth")} | overrides
+    return replace(regimes[regime], **overrides)
+
+
+class _Run:
+    def __init__(
+        self, task: Task, record: Record, output: Path, device: torch.device, report: Callable[[str], None]
+    ) -> None:
+        self.task, self.settings, self.output, self.device, self.report = task, task.settings, output, device, report
+        self.checkpoint = output.with_suffix(".checkpoint.npz")
+        self.state = State(record, task.module.to(device), _optimiser(task.module, task.settings))
+        if self.checkpoint.exists():
+            self.state.restore(self.checkpoint)
+            report(f"resuming from step {self.state.record.step} in {self.checkpoint}")
+        else:
+            self._validate()  # so that fine-tuning never ends worse than it began
+
+    def advance(self, interval: int, deadline: float, threads: int) -> None:
+        record, steps = self.state.record, self.settings.steps
+        saved = last = perf_counter()
+        with progress("Training", max(steps - record.step, 0)) as advance:
+            for batch in self._batches(range(record.step, steps), threads):
+                self._step(batch)
+                advance()
+                now = perf_counter()
+                record.seconds, last = record.seconds + now - last, now
+                if record.step % interval == 0 or record.step == steps:
+                    self._validate()
+                if now > min(deadline, saved + CHECKPOINT_SECONDS) or record.step == steps:
+                    self.state.save(self.checkpoint)
+                    write_curves(record.curves, self.output)
+                    saved = perf_counter()
+                if now > deadline:
+                    break
+        if record.curves[-1]["step"] != record.step:
+            self._validate()  # after the checkpoint, so that a resumed run does not see it
+
+    def _batches(self, steps: range, threads: int) -> Iterator[Batch]:
+        def draw(step: int) -> Batch:
+            return self.task.batch(np.random.default_rng([self.settings.seed, step]))
+
+        if self.device.type == "cpu":
+            yield from map(draw, steps)
+            return
+        with ThreadPoolExecutor(threads) as pool:  # the cores are free to keep the GPU fed
+            ahead = deque(pool.submit(draw, step) for step in steps[:threads])
+            for step in steps[threads:]:
+                ahead.append(pool.submit(draw, step))
+                yield ahead.popleft().result()
+            yield from (future.result() for future in ahead)
+
+    def _losses(self, batch: Batch) -> Tensors:
+        return self.task.losses({name: torch.tensor(array, device=self.device) for name, array in batch.items()})
+
+    def _step(self, batch: Batch) -> None:
+        record, optimiser = self.state.record, self.state.optimiser
+        torch.manual_seed(self.settings.seed + record.step)
+        self.task.module.train()
+        losses = self._losses(batch)
+        optimiser.zero_grad()
+        losses["loss"].backward()
+        norm = torch.nn.utils.clip_grad_norm_(self.task.module.parameters(), self.settings.clip or math.inf)
+        if not torch.isfinite(norm):
+            raise InputError(f"training diverged at step {record.step + 1}: start again with a lower rate")
+        optimiser.param_groups[0]["lr"] = self.settings.rate_at(record.step)
+        optimiser.step()
+        record.step += 1
+        for name, value in losses.items():
+            record.sums[name] = record.sums.get(name, 0.0) + value.item()
+
+    def _validate(self) -> None:
+        record = self.state.record
+        self.task.module.eval()
+        with torch.no_grad():
+            scores = [self._losses(batch) for batch in self.task.validation()]
+        row: dict[str, float] = {"step": record.step, "seconds": round(record.seconds, 1)}
+        for name, total in record.sums.items():
+            row[f"training_{name}"] = total / (record.step - record.curves[-1]["step"])
+        row |= {f"validation_{name}": float(np.mean([score[name].item() for score in scores])) for name in scores[0]}
+        record.curves.append(row)
+        record.sums = {}
+        if row["validation_loss"] < record.best_loss:
+            record.best_step, record.best_loss = record.step, row["validation_loss"]
+            self.state.best = {name: tensor.clone() for name, tensor in self.task.module.state_dict().items()}
+        losses = ", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in row.items() if "_" in name)
+        self.report(f"step {record.step} of {self.settings.steps}, {record.seconds:.0f} s: {losses}")
+
+
+def _optimiser(module: torch.nn.Module, settings: Settings) -> torch.optim.Optimizer:
+    weights, rate, decay = module.parameters(), settings.rate, settings.weight_decay
+    if settings.optimiser == "nesterov":
+        return torch.optim.SGD(weights, rate, momentum=0.9, nesterov=True, weight_decay=decay)
+    return torch.optim.AdamW(weights, rate, weight_decay=decay)
+
+
+def _choose_device(device: Device) -> torch.device:
+    checks.choice("device", device, get_args(Device))
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError("PyTorch sees no NVIDIA GPU: use the device cpu, or install a CUDA build of PyTorch")
+    return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def _digest(path: Path | None) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:12] if path else None
