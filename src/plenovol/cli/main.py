@@ -20,6 +20,7 @@ COMMANDS: tuple[str, ...] = (
     "refocus",
     "epipolar",
     "evaluate",
+    "dataset",
     "info",
     "benchmark",
     "train",

@@ -1,0 +1,66 @@
+"""Independent tasks, run here or on a Dask cluster."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from plenovol.errors import InputError
+from plenovol.resources import Item, Result
+
+_CONNECT_SECONDS = 10
+_PATIENCE_SECONDS = 10
+_AHEAD = 4  # tasks under way for each worker thread, which bounds the results that wait in memory
+
+Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+@contextmanager
+def workers(scheduler: str | None) -> Generator[Spread]:
+    """Yield a function like `map` that runs on the Dask cluster at `scheduler`, or with None on this machine.
+
+    A task whose worker dies runs again, so it must be safe to repeat. Each result arrives once, in order.
+    """
+    if scheduler is None:
+        yield map  # one at a time, as a renderer already uses every core
+        return
+    try:
+        from distributed import Client, KilledWorker
+        from distributed.client import FutureCancelledError
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install 'plenovol[cluster]'") from None
+    try:
+        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(f"no Dask scheduler answers at {scheduler!r}: give one such as tcp://HOST:8786") from None
+    try:
+        with client:
+            yield partial(_spread, client)
+    except KilledWorker:
+        raise InputError("one task killed every worker that tried it: they may need more memory") from None
+    except FutureCancelledError:
+        raise InputError(f"the Dask scheduler at {scheduler} has gone away") from None
+
+
+def _spread(client: Any, work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result]:
+    under_way: deque[Any] = deque()
+    for item in items:
+        under_way.append(client.submit(work, item, pure=False))
+        while len(under_way) >= _AHEAD * max(sum(client.nthreads().values()), 1):
+            yield _result(client, under_way.popleft())
+    while under_way:
+        yield _result(client, under_way.popleft())
+
+
+def _result(client: Any, future: Any) -> Any:
+    while True:
+        try:
+            future.exception(_PATIENCE_SECONDS)
+            break
+        except TimeoutError:
+            if not client.nthreads():
+                logging.getLogger(__name__).warning("waiting for a worker to join the cluster")
+                break
+    return future.result()
