@@ -101,7 +101,9 @@ class Renderer:
         if psnr is None:
             with watch("check"):
                 probes = Probes(self.backend, shot, whole, PROBES // (3 if quality == "draft" else 1))
-                psnr = (probes if quality == "draft" else probes.confident(views)).psnr(views)
+                psnr = (
+                    probes if quality == "draft" else probes.confident(views, 0.5 if method == "layers" else 0.02)
+                ).psnr(views)
         if depth and depth_map is None:
             with watch("depth"):
                 _, depth_map = colour_and_depth(

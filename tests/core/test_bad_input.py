@@ -23,7 +23,7 @@ def render(*arguments, **options):
 
 
 CALLS = {
-    "empty volume": (lambda: pv.render(np.zeros((0, 4, 4))), r"\(0, 4, 4\)"),
+    "empty volume": (lambda: pv.render(np.zeros((0, 4, 4))), "it is empty"),
     "all NaN": (lambda: pv.render(np.full((4, 4, 4), np.nan)), "NaN"),
     "constant volume": (lambda: pv.render(np.ones((4, 4, 4))), "constant|every voxel"),
     "one slice": (lambda: pv.render(np.ones((4, 4, 1))), "2D"),

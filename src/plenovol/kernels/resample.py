@@ -40,18 +40,27 @@ def _channel(corners: tuple, shift: int, x: Floats, y: Floats) -> Integers:
 
 
 @device
+def corner_of(picture: Picture, x: Floats, y: Floats) -> tuple[Integers, Floats, Floats]:
+    """The index of the top left of the four pixels around a point, and the point's place among them."""
+    x, y = clamp(x, ZERO, picture.last[0]), clamp(y, ZERO, picture.last[1])
+    column, row = truncate(x), truncate(y)
+    return column + row * picture.stride, x - to_float(column), y - to_float(row)
+
+
+@device
+def bilinear(corners: tuple, u: Floats, v: Floats) -> Integers:
+    return _channel(corners, 0, u, v) | _channel(corners, 8, u, v) | _channel(corners, 16, u, v)
+
+
+@device
 def colour_at(picture: Picture, x: Floats, y: Floats) -> Integers:
-    inner_x, inner_y = clamp(x, ZERO, picture.last[0]), clamp(y, ZERO, picture.last[1])
+    index, u, v = corner_of(picture, x, y)
     if picture.bilinear:
-        column, row = truncate(inner_x), truncate(inner_y)
-        index = column + row * picture.stride
-        corners = fetch_words(picture.words, index) + fetch_words(picture.words[picture.stride :], index)
-        u, v = inner_x - to_float(column), inner_y - to_float(row)
-        word = _channel(corners, 0, u, v) | _channel(corners, 8, u, v) | _channel(corners, 16, u, v)
+        word = bilinear(fetch_words(picture.words, index) + fetch_words(picture.words[picture.stride :], index), u, v)
     else:
-        word = fetch(picture.words, truncate(inner_x + HALF) + truncate(inner_y + HALF) * picture.stride)
+        word = fetch(picture.words, index + truncate(u + HALF) + truncate(v + HALF) * picture.stride)
     if not picture.stretch:
-        word = select((x >= inner_x) & (x <= inner_x) & (y >= inner_y) & (y <= inner_y), word, 0)
+        word = select((x >= ZERO) & (x <= picture.last[0]) & (y >= ZERO) & (y <= picture.last[1]), word, 0)
     return word
 
 

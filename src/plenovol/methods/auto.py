@@ -23,6 +23,7 @@ _SAFETY = 1.2  # standard errors by which the estimate must clear the quality
 _AIM = 0.96  # refinement aims below the budget, so that one round usually does
 _WORTHWHILE = 0.5  # slabs are tried if they cost under this share of ray casting every view
 _RISKY = 0.13  # above this share, a few tiles are tried before the rest
+_MOST_PROBED = 0.05  # the share of all rays that one judge may cast
 _IDLE_WORK = 4  # the steps that a ray through nothing is worth
 _SMOOTH, _SMALLEST = 2.2, 400  # pixels per voxel, and per side, that a reduced first drawing keeps
 _CELLS = 1200  # at most, about
@@ -47,7 +48,7 @@ def draw_to_quality(canvas: Canvas, quality: float) -> float:
     refiner, fresh = None, True
     while True:
         with watch("check"):
-            judge = judge.confident(canvas.views) if fresh else judge
+            judge = judge.confident(canvas.views, _MOST_PROBED) if fresh else judge
             allowed = budgets / (1 + _SAFETY * judge.noise(canvas.views))
             blur, drift = (part * judge.shares[:, None] / allowed for part in _error_parts(canvas, judge))
             if ((blur + drift).sum(axis=0) <= 1).all():

@@ -14,7 +14,7 @@ from plenovol.kernels.inputs import PROBE_SIDE as SIDE
 
 PROBES = 3072
 _CONFIDENT = 0.12  # noise that puts the estimate within about 0.5 dB
-_MOST_OF_RAYS = 0.05  # the share of all rays up to which more probes are cast for confidence
+_GROUP_NOISE = 0.2  # the noise that one group of views may have
 # Steps of a low-discrepancy sequence in four dimensions: powers of the root of x^5 = x + 1.
 _STEPS = 1.1673039782614187 ** -np.arange(1, 5)
 
@@ -67,11 +67,11 @@ class Probes:
         """As many probes, or `more` times as many, in other places."""
         return Probes(self._backend, self._shot, self._tiles, self._count * more, self._seed + 1)
 
-    def confident(self, views: Views) -> "Probes":
-        """These probes, or a denser set if a few of them carry most of the error, as on specks and thin lines."""
-        if self.noise(views) < _CONFIDENT or 4 * self._count > _MOST_OF_RAYS * squares_in(self._shot):
+    def confident(self, views: Views, most: float) -> "Probes":
+        """These probes or, if a few carry most of the error, a denser set of up to the share `most` of all rays."""
+        if self.noise(views) < _CONFIDENT or 4 * self._count > min(most * squares_in(self._shot), 16 * PROBES):
             return self
-        return self.afresh(4).confident(views)
+        return self.afresh(4).confident(views, most)
 
     def noise(self, views: Views) -> float:
         """The standard error of the estimated mean square error, as a share of it."""
@@ -90,5 +90,11 @@ class Probes:
         return self.tile_sums(values) / np.maximum(self.counts, 1)
 
     def psnr(self, views: Views) -> float:
-        error = float(self.tile_means(self.errors(views)) @ self.shares)
-        return 10 * math.log10(255**2 / error) if error > 0 else math.inf
+        """Views far apart in a single row differ widely, so their decibels are averaged, as a benchmark would."""
+        rows, columns = self._shot.rig.shape
+        groups = int(np.clip(_GROUP_NOISE**2 / self.noise(views) ** 2, 1, min(columns, 12))) if rows == 1 else 1
+        group, weights = self.column * groups // columns, (self.shares / np.maximum(self.counts, 1))[self.tile]
+        errors, shares = np.bincount(group, weights * self.errors(views)), np.bincount(group, weights)
+        if not errors.all():
+            errors, shares = errors.sum(keepdims=True), shares.sum(keepdims=True)
+        return float(np.mean(10 * np.log10(255**2 * shares / errors))) if errors.all() else math.inf

@@ -6,12 +6,33 @@ with room for a whole packet after the last pixel.
 
 import numpy as np
 
-from plenovol.kernels.compile import kernel
+from plenovol.kernels.compile import device, kernel
 from plenovol.kernels.cpu.packet import lane, lane_numbers, load_row, spread, store_pixels, store_row
-from plenovol.kernels.lanes import HALF, HUGE, Array, any_ray, to_float
+from plenovol.kernels.lanes import HALF, HUGE, Array, Floats, Integers, any_ray, bits_of, to_float
 from plenovol.kernels.maths import store_pixel
-from plenovol.kernels.resample import Picture, across_gap, colour_at, gap_around, landing, without_cracks
+from plenovol.kernels.resample import (
+    Picture,
+    across_gap,
+    bilinear,
+    colour_at,
+    corner_of,
+    gap_around,
+    landing,
+    without_cracks,
+)
 from plenovol.kernels.simd import WIDTH
+
+
+@device
+def _colour_at(picture: Picture, x: Floats, y: Floats) -> Integers:
+    """Where disparity is smooth, a packet reads 16 pixels in a row, which plain loads fetch far faster."""
+    index, u, v = corner_of(picture, x, y)
+    first, words = lane(index, 0), picture.words
+    starts, below = index - lane_numbers(), first + picture.stride
+    if not (picture.bilinear and picture.stretch) or any_ray((starts < first) | (starts > first)):
+        return colour_at(picture, x, y)
+    top = bits_of(load_row(words, first)), bits_of(load_row(words, first + 1))
+    return bilinear((*top, bits_of(load_row(words, below)), bits_of(load_row(words, below + 1))), u, v)
 
 
 @kernel
@@ -23,7 +44,7 @@ def warp_backward(
     for y in range(height):
         for x in range(0, width, WIDTH):
             shift = load_row(disparity, y * width + x)
-            words = colour_at(picture, to_float(lane_numbers() + x) + shift * lever[0], shift * lever[1] + y)
+            words = _colour_at(picture, to_float(lane_numbers() + x) + shift * lever[0], shift * lever[1] + y)
             store_pixels(pixels, y * width + x, words, width - x)
 
 
