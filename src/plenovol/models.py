@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -24,7 +24,8 @@ MAX_BYTES = 2**31  # protobuf's limit
 class ValidRig(BaseModel):
     """An even grid with square steps and the camera at (rows // 2, columns // 2).
 
-    `disparity` is the range seen in training, in pixels per view. `parallel` is None if either kind will do.
+    `baseline` is the range seen in training, in pixels at the target; half to twice that is accepted.
+    It and `parallel` are None if any will do.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -32,11 +33,13 @@ class ValidRig(BaseModel):
     rows: PositiveInt
     columns: PositiveInt
     parallel: bool | None = None
-    disparity: tuple[float, float] | None = None
+    baseline: tuple[float, float] | None = None
 
     @classmethod
-    def of(cls, rig: Rig, disparity: tuple[float, float] | None = None) -> Self:
-        return cls(rows=rig.shape[0], columns=rig.shape[1], parallel=rig.parallel, disparity=disparity)
+    def spanning(cls, rigs: Sequence[Rig]) -> Self:
+        """From the rigs of a training set, which differ only in their cameras and baselines."""
+        (rows, columns), baselines = rigs[0].shape, [_baseline_in_pixels(rig) for rig in rigs]
+        return cls(rows=rows, columns=columns, parallel=rigs[0].parallel, baseline=(min(baselines), max(baselines)))
 
     def mismatch(self, rig: Rig) -> str | None:
         """What `rig` has and should have, if it is not such a grid."""
@@ -47,7 +50,14 @@ class ValidRig(BaseModel):
         even = Rig.grid(rig.camera, *rig.shape, abs(rig.baseline))
         if not np.allclose(rig.right + rig.down, even.right + even.down, atol=1e-3 * even.baseline):
             return "an even grid around the camera, not this rig's spacing"
+        if self.baseline and not self.baseline[0] / 2 <= (found := _baseline_in_pixels(rig)) <= 2 * self.baseline[1]:
+            trained = " to ".join(dict.fromkeys(f"{end:.1f}" for end in self.baseline))
+            return f"a baseline of {trained} pixels at the target, not the {found:.1f} of this baseline and size"
         return None
+
+
+def _baseline_in_pixels(rig: Rig) -> float:
+    return abs(rig.baseline) * rig.camera.focal_length[0] / rig.camera.distance
 
 
 class ModelInfo(BaseModel):
@@ -92,6 +102,7 @@ class Model:
             )
         except Exception:  # the runtime's errors share no narrower base
             raise InputError(f"{path} is not a whole ONNX model in one file, as plenovol train writes") from None
+        self.inputs = tuple(given.name for given in self._session.get_inputs())
         self.info = parse_info(self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY), path)
 
     def run(self, **inputs: NDArray[Any]) -> list[NDArray[np.float32]]:
@@ -107,7 +118,7 @@ class Model:
 
     def require_kind(self, kinds: str | Collection[str], purpose: str) -> None:
         if self.info.kind not in ([kinds] if isinstance(kinds, str) else kinds):
-            raise InputError(f"the model {self.name} is a {self.info.network} network, which cannot {purpose}")
+            raise InputError(f"the model {self.name} is of the network {self.info.network}, which cannot {purpose}")
 
     def require_rig(self, rig: Rig) -> None:
         if self.info.rig and (mismatch := self.info.rig.mismatch(rig)):

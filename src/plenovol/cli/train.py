@@ -1,11 +1,19 @@
-"""Train a network on a data set, and export it as an ONNX model."""
+"""Train a network on a data set or a volume, and export it as an ONNX model."""
 
 import argparse
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from plenovol.cli.job_options import pair
+from plenovol.cli.volume_options import add_volume_options, volume_keywords
+from plenovol.errors import InputError
 from plenovol.learning.registry import NETWORKS, require_training_extra
 
+if TYPE_CHECKING:
+    from plenovol.models import ValidRig
+
+_FIELDS, _STEPS_ON_A_VOLUME = 16, 1000
 _SETTINGS = {
     "steps": (int, "batches to train on"),
     "width": (int, "features in a layer"),
@@ -18,8 +26,10 @@ _SETTINGS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--network", required=True, metavar="NAME", help=", ".join(NETWORKS))
-    parser.add_argument("--data", required=True, type=Path, metavar="PATH", help="a folder from plenovol dataset")
+    parser.add_argument("--network", metavar="NAME", help=", ".join(NETWORKS))
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--data", type=Path, metavar="PATH", help="a folder from plenovol dataset")
+    source.add_argument("--volume", type=Path, metavar="VOLUME", help="first render a data set of this, as MODEL.data")
     parser.add_argument(
         "-o", "--output", required=True, type=Path, metavar="MODEL.onnx", help="the same command again resumes"
     )
@@ -33,13 +43,53 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     running.add_argument("--threads", type=int, metavar="N", help="default: all cores")
     running.add_argument("--minutes", type=float, metavar="N", help="stop after this long, and export the best so far")
     running.add_argument("--validate-every", type=int, metavar="STEPS", help="default: a tenth of the run, up to 1000")
+    own = parser.add_argument_group("with --volume")
+    own.add_argument("--fields", type=int, metavar="N", help=f"light fields to train on ({_FIELDS})")
+    own.add_argument("--look", action="append", metavar="NAME", help="a preset or a transfer function file")
+    own.add_argument("--grid", type=pair, metavar="ROWSxCOLUMNS", help="views (the --from model's, or 8x8)")
+    own.add_argument("--size", type=pair, metavar="WxH", help="pixels in each view (512x512)")
+    add_volume_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     require_training_extra()
-    from plenovol.learning.trainer import train
+    from plenovol.learning.trainer import check_request, train
+    from plenovol.models import load_model
 
-    names = (*_SETTINGS, "regime", "start", "device", "threads", "minutes", "validate_every")
-    options = {name: value for name in names if (value := getattr(arguments, name)) is not None}
-    record = train(arguments.network, arguments.data, arguments.output, report=partial(print, flush=True), **options)
+    start = arguments.start and load_model(arguments.start).info
+    if not (network := arguments.network or (start and start.network)):
+        raise InputError(f"name a --network ({', '.join(NETWORKS)}), or a model to fine-tune with --from")
+    options = _given(arguments, *_SETTINGS, "regime", "start", "device", "threads", "minutes", "validate_every")
+    if arguments.volume:
+        options.setdefault("steps", _STEPS_ON_A_VOLUME)
+        check_request(network, arguments.output, **options)
+        data = _render_data(arguments, start and start.rig)
+    elif unused := _given(arguments, "fields", "look", "grid", "size") | volume_keywords(arguments):
+        raise InputError(f"--{next(iter(unused))} applies to --volume, not to a finished data set")
+    else:
+        data = arguments.data
+    record = train(network, data, arguments.output, report=partial(print, flush=True), **options)
     print(f"wrote {arguments.output}: the weights of step {record.best_step}, validation loss {record.best_loss:.4g}")
+    if not record.best_step:
+        print("No step improved on the first weights: train for longer, or at a lower --rate.")
+
+
+def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def _render_data(arguments: argparse.Namespace, rig: "ValidRig | None") -> Path:
+    """Light fields framed as `plenovol render` frames them, so that the model suits that command."""
+    from plenovol import checks
+    from plenovol.datasets.make import make_dataset
+
+    folder = arguments.output.with_suffix(".data")
+    fields = _FIELDS if arguments.fields is None else checks.count("fields", arguments.fields, 1_000_000)
+    choices = _given(arguments, "grid", "size", "threads")
+    if rig and choices.setdefault("grid", (rig.rows, rig.columns)) != (rig.rows, rig.columns):
+        raise InputError(f"{arguments.start} is for {rig.rows}x{rig.columns} views: leave --grid out")
+    splits: dict[str, Any] = {"train": fields, "validation": max(2, fields // 8), "test": 0}
+    print(f"rendering the volume into {folder}", flush=True)
+    looks, reading = arguments.look or (), volume_keywords(arguments)
+    make_dataset(folder, arguments.volume, looks=looks, reading=reading, **splits, **choices)
+    return folder

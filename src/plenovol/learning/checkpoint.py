@@ -72,7 +72,7 @@ class State:
         if (version := saved.pop("version")) > VERSION:
             raise InputError(f"{path} is a checkpoint of version {version}; this plenovol reads {VERSION}: upgrade it")
         for name, wanted in self.record.identity.items():
-            if (found := saved["identity"][name]) != wanted:
+            if (found := saved["identity"].get(name, wanted)) != wanted:
                 raise InputError(
                     f"{path} is from a run with {name} {found!r}, not {wanted!r}: "
                     "repeat that run's options to resume it, or choose another output"

@@ -4,14 +4,19 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from plenovol import checks
 from plenovol.errors import InputError
 
 if TYPE_CHECKING:
     from plenovol.learning.task import Task
 
 # Name -> "module under plenovol.learning:its subclass of Task".
-NETWORKS: dict[str, str] = {}
+NETWORKS: dict[str, str] = {
+    "srinivasan3d": "paper.tasks:Srinivasan3DTask",
+    "stacked-resnet": "paper.tasks:StackedResNetTask",
+    "stacked-edsr": "paper.tasks:StackedEdsrTask",
+    "angular-edsr": "paper.tasks:AngularEdsrTask",
+    "direct3d": "paper.tasks:Direct3DTask",
+}
 
 
 def require_training_extra() -> None:
@@ -20,6 +25,8 @@ def require_training_extra() -> None:
 
 
 def find_network(name: str) -> "type[Task]":
+    from plenovol import checks  # it imports NumPy, which --help does without
+
     checks.choice("network", name, NETWORKS)
     require_training_extra()
     module, task = NETWORKS[name].split(":")

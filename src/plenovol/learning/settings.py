@@ -18,7 +18,8 @@ class Settings:
     """The defaults are the modern regime. What `width` and `depth` count is up to each network.
 
     "adamw" with no `weight_decay` is plain Adam. `clip` bounds the gradient's norm. `patch` is in pixels.
-    `augment` allows the network's own augmentation, such as random gamma.
+    `augment` allows the network's own augmentation, such as random gamma. `zero_start` asks a network that adds a
+    residual to begin by adding nothing.
     """
 
     width: int
@@ -32,6 +33,7 @@ class Settings:
     weight_decay: float = 1e-2
     clip: float | None = 1.0
     augment: bool = True
+    zero_start: bool = True
     seed: int = 0
 
     def __post_init__(self) -> None:

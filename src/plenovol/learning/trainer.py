@@ -53,13 +53,15 @@ def train(
     `threads`, it ends with the very weights of an unbroken run. `steps` may be raised, which stretches the schedule.
     """
     output, origin = Path(output), None if start is None else Path(start)
-    check_output(output, origin)
-    settings = choose_settings(network, regime, origin, overrides)
-    place = _choose_device(device)
-    threads = core_count() if threads is None else checks.count("threads", threads, 1024)
-    interval = max(1, min(settings.steps // 10, 1000)) if validate_every is None else validate_every
-    checks.count("the steps between validations", interval, 10**9)
-    deadline = math.inf if minutes is None else perf_counter() + 60 * checks.positive("minutes", minutes)
+    running: dict[str, Any] = {
+        "device": device,
+        "threads": threads,
+        "minutes": minutes,
+        "validate_every": validate_every,
+    }
+    settings = check_request(network, output, regime=regime, start=origin, **running, **overrides)
+    threads, deadline = threads or core_count(), perf_counter() + 60 * (minutes or math.inf)
+    interval = validate_every or max(1, min(settings.steps // 10, 1000))
     torch.set_num_threads(threads)
     torch.manual_seed(settings.seed)
     task = find_network(network)(Path(data), settings)
@@ -68,7 +70,7 @@ def train(
 
     identity = asdict(settings) | {"network": network, "data": task.data_identity, "start": _digest(origin)}
     del identity["steps"]
-    run = _Run(task, Record(identity), output, place, report)
+    run = _Run(task, Record(identity), output, _choose_device(device), report)
     try:
         run.advance(interval, deadline, threads)
     except torch.OutOfMemoryError:
@@ -81,27 +83,47 @@ def train(
     return record
 
 
-def check_output(output: Path, start: Path | None) -> None:
+def check_request(
+    network: str,
+    output: Path,
+    *,
+    regime: str | None = None,
+    start: Path | None = None,
+    device: Device = "auto",
+    threads: int | None = None,
+    minutes: float | None = None,
+    validate_every: int | None = None,
+    **overrides: Any,
+) -> Settings:
+    """Refuse what `train` would, before any data is needed, and return the settings that it will use."""
     if output.suffix != ".onnx":
         raise InputError(f"the model's name must end in .onnx, not {output.name!r}")
     check_writable(output)
     if output.is_dir():
         raise InputError(f"cannot write {output}: it is a folder")
-    if start and start.resolve() == output.resolve():
-        raise InputError(f"fine-tuning would overwrite {start}: choose another output")
-
-
-def choose_settings(network: str, regime: str | None, start: Path | None, overrides: dict[str, Any]) -> Settings:
-    """The regime's settings, at the size of the model to start from, and then `overrides`."""
+    if output.exists() and not _checkpoint_of(output).exists():
+        raise InputError(f"{output} exists, with no checkpoint to resume from: choose another output, or delete it")
+    _choose_device(device)
+    for name, value, most in (("threads", threads, 1024), ("the steps between validations", validate_every, 10**9)):
+        if value is not None:
+            checks.count(name, value, most)
+    if minutes is not None:
+        checks.positive("minutes", minutes)
     regimes = find_network(network).regimes
     regime = regime or next(iter(regimes))
     checks.choice(f"regime for {network}", regime, regimes)
     if start:
+        if start.resolve() == output.resolve():
+            raise InputError(f"fine-tuning would overwrite {start}: choose another output")
         info = load_model(start).info
         if info.network != network:
-            raise InputError(f"cannot start from {start}: it is a {info.network} network, not {network}")
+            raise InputError(f"cannot start from {start}: its network is {info.network}, not {network}")
         overrides = {name: info.training.get(name) for name in ("width", "depth")} | overrides
     return replace(regimes[regime], **overrides)
+
+
+def _checkpoint_of(output: Path) -> Path:
+    return output.with_suffix(".checkpoint.npz")
 
 
 class _Run:
@@ -109,7 +131,7 @@ class _Run:
         self, task: Task, record: Record, output: Path, device: torch.device, report: Callable[[str], None]
     ) -> None:
         self.task, self.settings, self.output, self.device, self.report = task, task.settings, output, device, report
-        self.checkpoint = output.with_suffix(".checkpoint.npz")
+        self.checkpoint = _checkpoint_of(output)
         self.state = State(record, task.module.to(device), _optimiser(task.module, task.settings))
         if self.checkpoint.exists():
             self.state.restore(self.checkpoint)

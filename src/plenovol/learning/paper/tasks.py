@@ -1,0 +1,113 @@
+"""How the paper's networks are trained (its section 4.2), and a modern alternative."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import torch
+
+from plenovol.datasets.store import open_dataset
+from plenovol.errors import InputError
+from plenovol.learning.paper import networks
+from plenovol.learning.paper.patches import Patches, Pixels
+from plenovol.learning.settings import Settings
+from plenovol.learning.task import Batch, Graph, Task, Tensors
+from plenovol.methods.refine import KIND
+from plenovol.models import ValidRig
+from plenovol.resources import require_memory
+
+GAMMAS = (0.4, 1.0)
+_PAPER_PATCHES = 50 * 2000 * 4  # epochs, light fields, and patches from each
+_VALIDATION_PATCHES = 100
+_BYTES_PER_ACTIVATION = 8  # a float before and after each activation
+
+
+def _regimes(width: int, depth: int, batch: int) -> dict[str, Settings]:
+    modern = Settings(width, depth, steps=_PAPER_PATCHES // batch, batch=batch)
+    paper = replace(
+        modern, optimiser="nesterov", schedule="restarts", rate=0.1, weight_decay=1e-4, clip=0.4, zero_start=False
+    )
+    return {"modern": modern, "paper": paper}
+
+
+class PaperTask(Task):
+    kind = KIND
+    network: ClassVar[type]
+    module: networks.Network
+
+    def __init__(self, data: Path, settings: Settings) -> None:
+        super().__init__(data, settings)
+        dataset = open_dataset(data)
+        design = dataset.design
+        self.training, self.held_out = dataset.split("train"), dataset.split("validation")
+        if not (self.training and self.held_out):
+            raise InputError(f"the data set {data} needs light fields in both its train and validation splits")
+        if design.grid == (1, 1):
+            raise InputError(f"the data set {data} has a single view, so there is nothing to synthesise")
+        self.patches = Patches(min(settings.patch, *design.size))
+        self.spare = np.subtract(design.size, self.patches.side)
+        self.module = self.network(design.grid, settings.width, settings.depth)
+        if settings.zero_start:
+            self.module.start_at_zero()
+        if not torch.cuda.is_available():
+            layers = sum(isinstance(layer, torch.nn.Conv2d | torch.nn.Conv3d) for layer in self.module.modules())
+            activations = settings.batch * self.patches.side**2 * self.module.features * layers
+            require_memory(_BYTES_PER_ACTIVATION * activations, "training with this batch, patch and width")
+        self.rig = ValidRig.spanning([item.rig for item in self.training])
+        self.details = {"reach": self.module.reach, "features": self.module.features}
+        self.data_identity = hashlib.sha256(design.model_dump_json().encode()).hexdigest()[:12]
+
+    def batch(self, random: np.random.Generator) -> Batch:
+        def draw() -> dict[str, Pixels]:
+            item, corner = self.training[random.integers(len(self.training))], random.integers(self.spare + 1)
+            return self.patches.cut(item, *corner.tolist(), random.uniform(*GAMMAS) if self.settings.augment else 1)
+
+        return _stack([draw() for _ in range(self.settings.batch)])
+
+    def validation(self) -> Iterator[Batch]:
+        """Patches on an even grid in each light field: a hundred at most, and no more than cover them all."""
+        items = self.held_out[:_VALIDATION_PATCHES]
+        across = min(int((_VALIDATION_PATCHES / len(items)) ** 0.5), 1 + self.spare.max() // self.patches.side)
+        shares = (np.arange(across) + 0.5) / across
+        places = [
+            (item, *(self.spare * share).astype(int).tolist()) for item in items for share in product(shares, shares)
+        ]
+        for first in range(0, len(places), self.settings.batch):
+            yield _stack([self.patches.cut(*place) for place in places[first : first + self.settings.batch]])
+
+    def losses(self, batch: Tensors) -> Tensors:
+        field = self.module(*(batch[name] / 255 for name in self.module.inputs))
+        return {"loss": torch.nn.functional.mse_loss(field, batch["truth"] / 255)}
+
+    def graph(self) -> Graph:
+        example = _stack([self.patches.cut(self.training[0], 0, 0)])
+        inputs = {name: torch.tensor(example[name][..., :8, :8]) / 255 for name in self.module.inputs}
+        return Graph(self.module, inputs, ("field",))
+
+
+def _stack(patches: list[dict[str, Pixels]]) -> Batch:
+    return {name: np.ascontiguousarray([patch[name] for patch in patches]) for name in patches[0]}
+
+
+class Srinivasan3DTask(PaperTask):
+    network, regimes = networks.Srinivasan3D, _regimes(width=128, depth=3, batch=4)
+
+
+class StackedResNetTask(PaperTask):
+    network, regimes = networks.StackedResNet, _regimes(width=64, depth=2, batch=8)
+
+
+class StackedEdsrTask(PaperTask):
+    network, regimes = networks.StackedEdsr, _regimes(width=256, depth=10, batch=8)
+
+
+class AngularEdsrTask(PaperTask):
+    network, regimes = networks.AngularEdsr, _regimes(width=8, depth=4, batch=8)
+
+
+class Direct3DTask(PaperTask):
+    network, regimes = networks.Direct3D, _regimes(width=128, depth=3, batch=4)
