@@ -7,7 +7,10 @@ if TYPE_CHECKING:
     from plenovol.analysis.epipolar import epipolar as epipolar
     from plenovol.analysis.refocus import focal_stack as focal_stack
     from plenovol.analysis.refocus import refocus as refocus
+    from plenovol.batch import render_batch as render_batch
     from plenovol.camera import Camera as Camera
+    from plenovol.datasets.make import make_dataset as make_dataset
+    from plenovol.datasets.store import open_dataset as open_dataset
     from plenovol.display import Display as Display
     from plenovol.errors import InputError as InputError
     from plenovol.evaluation.scores import evaluate as evaluate
@@ -54,7 +57,10 @@ _HOME = {
     "load_volume": "readers.load",
     "choose_look": "looks.choose",
     "load_recipe": "recipe_file",
+    "make_dataset": "datasets.make",
+    "open_dataset": "datasets.store",
     "render": "job",
+    "render_batch": "batch",
     "render_frames": "job",
     "save": "writers.save",
     "save_animation": "writers.save",

@@ -1,6 +1,7 @@
 """Independent tasks, run here or on a Dask cluster."""
 
 import logging
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager
@@ -12,7 +13,8 @@ from plenovol.resources import Item, Result
 
 _CONNECT_SECONDS = 10
 _PATIENCE_SECONDS = 10
-_AHEAD = 4  # tasks under way for each worker thread, which bounds the results that wait in memory
+_AHEAD = 4  # tasks under way for each worker, which bounds the results that wait in memory
+_ONE_AT_A_TIME = threading.Lock()
 
 Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -47,11 +49,20 @@ def workers(scheduler: str | None) -> Generator[Spread]:
 def _spread(client: Any, work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result]:
     under_way: deque[Any] = deque()
     for item in items:
-        under_way.append(client.submit(work, item, pure=False))
-        while len(under_way) >= _AHEAD * max(sum(client.nthreads().values()), 1):
+        under_way.append(client.submit(_run, work, item, pure=False))
+        while len(under_way) >= _AHEAD * max(len(client.nthreads()), 1):
             yield _result(client, under_way.popleft())
     while under_way:
         yield _result(client, under_way.popleft())
+
+
+def _run(work: Callable[[Item], Result], item: Item) -> Result | InputError:
+    """Tasks in one process take turns, as each uses every core and shares what it has loaded with the next."""
+    with _ONE_AT_A_TIME:
+        try:
+            return work(item)
+        except InputError as error:
+            return error  # if raised, Dask would log it with the task's arguments
 
 
 def _result(client: Any, future: Any) -> Any:
@@ -63,4 +74,6 @@ def _result(client: Any, future: Any) -> Any:
             if not client.nthreads():
                 logging.getLogger(__name__).warning("waiting for a worker to join the cluster")
                 break
-    return future.result()
+    if isinstance(result := future.result(), InputError):
+        raise result
+    return result

@@ -2,10 +2,14 @@
 
 import logging
 import math
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
 from time import perf_counter
 from typing import Any
+from uuid import UUID, uuid4
 
 import numpy as np
 
@@ -13,6 +17,7 @@ from plenovol import checks
 from plenovol.animation import envelope, frame_turntable, turned
 from plenovol.backends.choose import choose_backend
 from plenovol.camera import Camera
+from plenovol.cluster import workers
 from plenovol.display import DISPLAY_FOV
 from plenovol.displays.comfort import comfortable_depthiness, refocused, room_needed
 from plenovol.errors import InputError, NothingVisible
@@ -34,7 +39,10 @@ class Job:
         self.recipe = recipe
         hardware = recipe.given("device", "threads")
         choose_backend(**hardware)  # a missing GPU is refused before the volume is read
+        self._read = recipe.volume_reader()
         self.scene = recipe.scene(envelope(recipe.read_volumes()))
+        self._background = np.rint(255 * np.array(self.scene.background)).astype(np.uint8)
+        self._moment, self._visible = -1, True
         self.renderer = Renderer(self.scene, **hardware)
         self.camera = recipe.camera or self._framed()
         self._depthiness = self._chosen_depthiness(self.camera)
@@ -79,22 +87,43 @@ class Job:
         (field,) = self.frames(depth=depth)
         return field
 
-    def frames(self, *, depth: bool = False) -> Iterator[LightField]:
-        """Each light field, made as it is asked for. `depth` adds a depth map."""
-        recipe, seen = self.recipe, False
-        options = recipe.given("method", "quality", "warp")
-        options["depth"] = depth or bool(recipe.depth)
-        background = np.rint(255 * np.array(self.scene.background)).astype(np.uint8)
-        volumes, shown, visible = recipe.read_volumes(again=True), -1, True
-        for number in range(recipe.frames):
-            if recipe.time_series and (moment := number * recipe.time_points // recipe.frames) != shown:
-                shown, visible = moment, self._show(next(volumes))
-            rig = self.rig(number / recipe.frames if recipe.turntable else 0)
-            field = self.renderer.render(rig, **options) if visible else _blank(rig, background)
-            seen = seen or any((view != background).any() for row in field.views for view in row)
-            yield field
+    def frames(self, *, depth: bool = False, scheduler: str | None = None) -> Iterator[LightField]:
+        """Each light field in order, made as it is asked for, here or on the Dask cluster at `scheduler`.
+
+        `depth` adds a depth map.
+        """
+        draw = partial(self.frame, depth=depth)
+        if scheduler is not None:
+            draw = partial(_frame_on_worker, uuid4(), self._for_workers(), depth=depth)
+        seen = False
+        with workers(scheduler) as spread:
+            for field in spread(draw, range(self.recipe.frames)):
+                seen = seen or any((view != self._background).any() for row in field.views for view in row)
+                yield field
         if not seen:
             raise NothingVisible("nothing is visible: every view shows only the background")
+
+    def frame(self, number: int, *, depth: bool = False) -> LightField:
+        recipe = self.recipe
+        if recipe.time_series and (moment := number * recipe.time_points // recipe.frames) != self._moment:
+            self._moment, self._visible = moment, self._show(self._read(moment))
+        rig = self.rig(number / recipe.frames if recipe.turntable else 0)
+        if not self._visible:
+            return _blank(rig, self._background)
+        options = recipe.given("method", "quality", "warp")
+        return self.renderer.render(rig, depth=depth or bool(recipe.depth), **options)
+
+    def _for_workers(self) -> Recipe:
+        """With nothing left to choose, and no path that depends on the current folder."""
+        recipe = self.pinned()
+        changes: dict[str, Any] = {}
+        if isinstance(recipe.volume, str | os.PathLike):
+            changes["volume"] = Path(recipe.volume).expanduser().absolute()
+        if calibration := recipe.output.calibration:
+            changes["output"] = replace(recipe.output, calibration=Path(calibration).expanduser().absolute())
+        if recipe.quilt:
+            changes["depthiness"] = self._depthiness
+        return replace(recipe, **changes)
 
     def _show(self, volume: Volume) -> bool:
         """False for a time point with nothing to see, as before a tracer arrives."""
@@ -104,7 +133,7 @@ class Job:
             return False
         return True
 
-    def write(self, outputs: Sequence[Output]) -> str:
+    def write(self, outputs: Sequence[Output], scheduler: str | None = None) -> str:
         """Render into `outputs`, from `Recipe.plan`. Returns a line that sums up the work."""
         depth = any(output.format.depth for output in outputs)
         if not self.recipe.animated:
@@ -117,7 +146,7 @@ class Job:
 
         def counted() -> Iterator[LightField]:
             nonlocal worst
-            for field in self.frames(depth=depth):
+            for field in self.frames(depth=depth, scheduler=scheduler):
                 if field.estimated_psnr is not None and field.estimated_psnr <= worst[0]:
                     worst = field.estimated_psnr, field.summary()
                 yield field
@@ -136,6 +165,16 @@ def _with_room_to_slide(rig: Rig) -> Camera:
     return replace(camera, position=camera.position - back * camera.axes[2])
 
 
+_ON_WORKER: dict[UUID, Job] = {}  # the latest animation, kept ready between its frames
+
+
+def _frame_on_worker(animation: UUID, recipe: Recipe, number: int, *, depth: bool = False) -> LightField:
+    if animation not in _ON_WORKER:
+        _ON_WORKER.clear()
+        _ON_WORKER[animation] = Job(recipe)
+    return _ON_WORKER[animation].frame(number, depth=depth)
+
+
 def _blank(rig: Rig, background: np.ndarray) -> LightField:
     views = empty_views(*rig.shape, *rig.camera.size)
     views[:] = background
@@ -150,9 +189,12 @@ def render(volume: Any, **options: Any) -> LightField:
     return _job(volume, options).render()
 
 
-def render_frames(volume: Any, **options: Any) -> Iterator[LightField]:
-    """As `render`, with `turntable` or `time_series`: one light field at a time, for `save_animation`."""
-    return _job(volume, options).frames()
+def render_frames(volume: Any, *, scheduler: str | None = None, **options: Any) -> Iterator[LightField]:
+    """As `render`, with `turntable` or `time_series`: one light field at a time, for `save_animation`.
+
+    `scheduler` is the address of a Dask cluster to draw them on.
+    """
+    return _job(volume, options).frames(scheduler=scheduler)
 
 
 def _job(volume: Any, options: dict[str, Any]) -> Job:

@@ -2,10 +2,10 @@
 
 import logging
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
@@ -209,14 +209,20 @@ class Recipe:
 
     def read_volumes(self, *, again: bool = False) -> Iterator[Volume]:
         """One for each time point, read as it is asked for. Only the very first gives the readers' notes."""
-        from plenovol.readers.load import load_volume
+        read = self.volume_reader()
+        return (read(moment, notes=not (again or moment)) for moment in range(self.time_points))
 
-        options = self.given(*_OPENING, "channel", "spacing")
-        frames: Sequence[int | None] = range(self.time_points) if self.time_series else [self.frame]
-        for number, frame in enumerate(frames):
-            with _without_notes() if again or number else nullcontext():
-                volume = load_volume(self.volume, frame=frame, **options)
-            yield volume
+    def volume_reader(self) -> Callable[..., Volume]:
+        """A function of a time point's number. It gives the readers' notes only if `notes` is set."""
+        from plenovol.readers.load import frame_reader
+
+        opened = cache(lambda: frame_reader(self.volume, **self.given(*_OPENING, "channel", "spacing")))
+
+        def read(moment: int = 0, *, notes: bool = False) -> Volume:
+            with nullcontext() if notes else _without_notes():
+                return opened()(moment if self.time_series else self.frame)
+
+        return read
 
     def scene(self, volume: Volume) -> Scene:
         from plenovol.looks.choose import choose_look

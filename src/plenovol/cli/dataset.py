@@ -3,12 +3,9 @@
 import argparse
 from pathlib import Path
 
+from plenovol.cli.cluster_options import add_scheduler_option
 from plenovol.cli.job_options import colour, pair
 from plenovol.cli.volume_options import add_volume_options, volume_keywords
-
-
-def add_scheduler_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, such as tcp://HOST:8786")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,6 +14,7 @@ from plenovol.errors import InputError
 COMMANDS: tuple[str, ...] = (
     "demo",
     "render",
+    "batch",
     "cast",
     "synthesize",
     "convert",

@@ -3,13 +3,16 @@
 import argparse
 from pathlib import Path
 
+from plenovol.cli.cluster_options import add_scheduler_option
 from plenovol.cli.job_options import add_job_options, recipe_from
 from plenovol.cli.output_options import add_display_options, add_output_options, output_options
+from plenovol.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_options(parser)
     parser.add_argument("--save-recipe", type=Path, metavar="FILE", help="a .toml that repeats this job exactly")
+    add_scheduler_option(parser)
     add_display_options(parser)
     add_job_options(parser)
 
@@ -18,6 +21,8 @@ def run(arguments: argparse.Namespace) -> None:
     from plenovol.writers.output import check_target
 
     recipe = recipe_from(arguments)
+    if arguments.scheduler is not None and not recipe.animated:
+        raise InputError("--scheduler shares out the frames of an animation: add --turntable or --time-series")
     # A recipe's output options wait for an output that can use them; those typed now must find one.
     saved = recipe.output.given().keys() - output_options(arguments).given().keys()
     outputs = recipe.plan(arguments.outputs, [arguments.volume], optional=saved)
@@ -30,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     from plenovol.job import Job  # Numba loads slowly, so it waits for the checks.
 
     job = Job(recipe)
-    print(job.write(outputs))
+    print(job.write(outputs, arguments.scheduler))
     for output in outputs:
         print("wrote", output.path)
     if arguments.save_recipe:

@@ -19,7 +19,7 @@ from plenovol.datasets.design import SPLITS, Split
 from plenovol.datasets.looks import random_look
 from plenovol.datasets.store import HEURISTICS, Dataset, Record, write_item
 from plenovol.datasets.volumes import random_volume
-from plenovol.errors import InputError
+from plenovol.errors import InputError, NothingVisible
 from plenovol.looks.choose import choose_look
 from plenovol.looks.survey import Survey
 from plenovol.methods.warp import colour_and_depth
@@ -77,7 +77,10 @@ class Studio:
         for _ in range(_ATTEMPTS):
             look = subject.look(rng, self.transfers.get(name, name))
             scene = Scene(subject.volume, look.transfer, look.lighting, design.background, projection=look.projection)
-            renderer = Renderer(scene, device=design.device, threads=self.threads)
+            try:
+                renderer = Renderer(scene, device=design.device, threads=self.threads)
+            except NothingVisible:
+                continue
             rig, far, planes = place(rng, renderer, design, clipped)
             renderer.scene = replace(scene, clip_planes=planes)
             picture, opacity = _picture_and_opacity(renderer, rig.camera)
@@ -119,7 +122,7 @@ class _Source:
     def read(self) -> Volume:
         if isinstance(self.key, tuple):
             return random_volume(np.random.default_rng(self.key))
-        (volume,) = Recipe(self.file, **self.reading).read_volumes(again=True)
+        volume = Recipe(self.file, **self.reading).volume_reader()()
         if digest(volume) != self.key:
             raise InputError(f"{self.file} has changed since the data set was begun")
         return volume

@@ -18,7 +18,7 @@ from plenovol.errors import InputError
 from plenovol.lightfield import check_size
 from plenovol.looks.presets import PRESETS, match_name
 from plenovol.progress import progress
-from plenovol.recipe import Recipe
+from plenovol.readers.load import load_volume
 
 _ITEMS_PER_GENERATED_VOLUME = 4
 _SAMPLES = 4  # light fields whose size tells how well the rest will compress
@@ -50,7 +50,7 @@ def make_dataset(
     choose_backend("cpu" if scheduler else design.device, threads)
 
     with workers(scheduler) as spread:
-        digests = tuple(digest(next(Recipe(source, **reading).read_volumes())) for source in sources)
+        digests = tuple(digest(load_volume(source, **reading)) for source in sources)
         dataset = Dataset(folder, design.model_copy(update={"volumes": digests, "looks": names}))
         studio = Studio(dataset, sources, reading, transfers, threads)
         _begin(dataset)

@@ -4,9 +4,11 @@ import bz2
 import io
 import logging
 import math
+import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, Literal
 
@@ -108,6 +110,31 @@ class Part:
             return _finish(stream, size)
 
 
+class _Cursor:
+    """Keeps its place in a compressed part, so that reading every frame in turn unpacks it twice, not once each."""
+
+    def __init__(self, part: Part, total: int) -> None:
+        self._part, self._total = part, total
+        self._verified = False
+        self._stream: Any = None
+        self._place = 0
+        self._open = ExitStack()
+        weakref.finalize(self, self._open.close)
+
+    def fill(self, voxels: Voxels, first: int) -> None:
+        if not self._verified or self._part.encoding not in _DECODERS or self._part.skip < 0:
+            self._part.fill(voxels, first, self._total)  # this goes on to the checksum
+            self._verified = True
+            return
+        start = self._part.skip + first * voxels.itemsize
+        if self._stream is None or start < self._place:
+            self._open.close()
+            self._stream, self._place = self._open.enter_context(self._part.open()), 0
+        _discard(self._stream, start - self._place)
+        _read_into(self._stream, voxels)
+        self._place = start + voxels.nbytes
+
+
 def flat_reader(parts: Sequence[Part], layout: Layout, dtype: Any) -> Callable[[int, int], Voxels]:
     """Reads one frame and channel of voxels that are shared equally among `parts`."""
     dtype = np.dtype(dtype)
@@ -116,18 +143,27 @@ def flat_reader(parts: Sequence[Part], layout: Layout, dtype: Any) -> Callable[[
         raise InputError(f"its voxels cannot be shared equally among {len(parts)} data files")
     inner = layout.shape[: layout.axes.index("Z") + 1]  # the axes after Z are skipped over, not read
     count = math.prod(inner)
+    interleaved = math.prod(size for axis, size in zip(layout.axes, inner, strict=False) if axis == "T") > 1
+
+    @lru_cache(maxsize=1)
+    def cursor(number: int) -> _Cursor:
+        return _Cursor(parts[number], per_part)
+
+    @lru_cache(maxsize=int(interleaved))  # such frames all come from one block
+    def block(first: int) -> Voxels:
+        voxels = allocate(count, dtype)
+        for number in range(first // per_part, -(-(first + count) // per_part)):
+            begin, end = max(first, number * per_part), min(first + count, (number + 1) * per_part)
+            cursor(number).fill(voxels[begin - first : end - first], begin % per_part)
+        if not dtype.isnative:
+            voxels = voxels.byteswap(inplace=True).view(dtype.newbyteorder())
+        return voxels.reshape(inner, order="F")
 
     def read(frame: int, channel: int) -> Voxels:
         index = layout.index(frame, channel)
         outer: Any = index[len(inner) :]
         first = count * sum(at * math.prod(layout.shape[len(inner) :][:n]) for n, at in enumerate(outer))
-        voxels = allocate(count, dtype)
-        for number in range(first // per_part, -(-(first + count) // per_part)):
-            begin, end = max(first, number * per_part), min(first + count, (number + 1) * per_part)
-            parts[number].fill(voxels[begin - first : end - first], begin % per_part, per_part)
-        if not dtype.isnative:
-            voxels = voxels.byteswap(inplace=True).view(dtype.newbyteorder())
-        return np.asfortranarray(voxels.reshape(inner, order="F")[index[: len(inner)]])
+        return np.asfortranarray(block(first)[index[: len(inner)]])
 
     return read
 

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from numbers import Integral
@@ -59,10 +59,30 @@ def load_volume(
     `spacing` is one or three lengths in mm, and replaces the file's own.
     `shape` (fastest axis first) and `dtype` describe a raw file.
     """
+    return frame_reader(source, series=series, channel=channel, spacing=spacing, shape=shape, dtype=dtype)(frame)
+
+
+def frame_reader(
+    source: Source,
+    *,
+    series: int | None = None,
+    channel: int | None = None,
+    spacing: ArrayLike | None = None,
+    shape: Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+) -> Callable[[int | None], Volume]:
+    """`load_volume` as a function of the frame. Reading all frames in turn takes time in step with their number."""
     image = open_image(source, series=series, shape=shape, dtype=dtype)
-    if isinstance(source, Volume) and frame is channel is spacing is None:
-        return source
-    return read_volume(source, image, series=series, frame=frame, channel=channel, spacing=spacing)
+    if image is None:
+        lengths = None if spacing is None else _checked_spacing(spacing)
+        return dicom.frame_reader(_path(source), series=series, channel=channel, spacing=lengths)
+
+    def read(frame: int | None) -> Volume:
+        if isinstance(source, Volume) and frame is channel is spacing is None:
+            return source
+        return read_volume(source, image, frame=frame, channel=channel, spacing=spacing)
+
+    return read
 
 
 def count_frames(

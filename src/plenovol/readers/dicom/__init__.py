@@ -5,8 +5,9 @@ Data flows `sources` (find files) -> `elements` (parse) -> `slices` (describe ea
 pydicom is imported only once a file is read.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +20,7 @@ from plenovol.volume import Volume
 if TYPE_CHECKING:
     from plenovol.readers.dicom.series import Catalogue
 
-__all__ = ["SeriesSummary", "count_frames", "is_dicom", "list_series", "read_dicom"]
+__all__ = ["SeriesSummary", "count_frames", "frame_reader", "is_dicom", "list_series", "read_dicom"]
 
 
 def list_series(path: str | PathLike[str]) -> list[SeriesSummary]:
@@ -47,17 +48,38 @@ def read_dicom(
     `series` is a number from `list_series`. `frame` (a time point or echo) and `channel` (red, green or
     blue) count from 0. `spacing`, in millimetres, overrides the file's.
     """
+    return frame_reader(path, series=series, channel=channel, spacing=spacing)(frame)
+
+
+def frame_reader(
+    path: str | PathLike[str],
+    *,
+    series: int | None = None,
+    channel: int | None = None,
+    spacing: tuple[float, float, float] | None = None,
+) -> Callable[[int | None], Volume]:
+    """`read_dicom` as a function of the frame. The headers are read once, now."""
+    from plenovol.readers.dicom.elements import pydicom_silenced
     from plenovol.readers.dicom.grid import fit_grid
+    from plenovol.readers.dicom.series import scan
     from plenovol.readers.dicom.stack import read_stack
 
     if spacing is not None:
         positive("spacing", min(spacing := vector("spacing", spacing)))
-    with _catalogue(path) as catalogue:
-        slices = catalogue.choose(series, spacing_given=spacing is not None).frame(frame)
-        grid = fit_grid(slices, spacing)
-        data = read_stack(slices, grid, channel)
-    first = slices[0]
-    return Volume(data.T, grid.world_from_voxel, modality=first.modality, inverted=first.file.layout.inverted)
+
+    def read(frame: int | None) -> Volume:
+        with pydicom_silenced():
+            slices = chosen.frame(frame)
+            grid = fit_grid(slices, spacing)
+            data = read_stack(slices, grid, channel)
+        first = slices[0]
+        return Volume(data.T, grid.world_from_voxel, modality=first.modality, inverted=first.file.layout.inverted)
+
+    with ExitStack() as sources, pydicom_silenced():
+        found = sources.enter_context(find_sources(Path(path)))
+        chosen = scan(found).choose(series, spacing_given=spacing is not None)
+        weakref.finalize(read, sources.pop_all().close)  # a zip stays open for as long as it can be read
+    return read
 
 
 @contextmanager
