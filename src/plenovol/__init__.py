@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from plenovol.settings import Warp as Warp
     from plenovol.synthesis.synthesize import synthesize as synthesize
     from plenovol.transfer import TransferFunction as TransferFunction
+    from plenovol.viewer import view as view
     from plenovol.volume import Volume as Volume
     from plenovol.writers.save import save as save
     from plenovol.writers.save import save_animation as save_animation
@@ -71,6 +72,7 @@ _HOME = {
     "evaluate": "evaluation.scores",
     "load_light_field": "readers.fields.load",
     "synthesize": "synthesis.synthesize",
+    "view": "viewer",
 }
 __all__ = list(_HOME)
 

@@ -13,6 +13,7 @@ from plenovol.errors import InputError
 # Each is a module here with a docstring, `add_arguments(parser)` and `run(arguments)`.
 COMMANDS: tuple[str, ...] = (
     "demo",
+    "view",
     "render",
     "batch",
     "cast",

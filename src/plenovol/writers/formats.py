@@ -68,6 +68,12 @@ FORMATS = {
         check="displays.stereo.check_output",
     ),
     "rgbd": Format("colour and depth, side by side", STILLS + VIDEOS, "displays.rgbd.rgbd", "picture", depth=True),
+    "page": Format(
+        "a web page with parallax and refocus",
+        (".html", ".htm"),
+        "viewer.standalone.write_page",
+        check="viewer.standalone.check_output",
+    ),
     "field": Format("views, cameras and depth in one file", (".npz",), "writers.data.archive.write_archive", least=1),
     "views": Format(
         "a folder with a PNG per view",

@@ -1,0 +1,66 @@
+"""Explore a volume as a light field, in a browser."""
+
+import argparse
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from plenovol.cli.job_options import add_job_options, recipe_from
+from plenovol.cli.output_options import add_display_options
+from plenovol.errors import InputError
+
+if TYPE_CHECKING:
+    from plenovol.recipe import Recipe
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--port", type=int, default=0, metavar="N", help="the viewer's port on 127.0.0.1 (any free one)")
+    add("--no-browser", action="store_true", help="only print the address")
+    add("--save-to", type=Path, default=Path(), metavar="FOLDER", help="for exports and recipes (this folder)")
+    add("--calibration", type=Path, metavar="FILE", help="a display's visual.json, for its live panel image")
+    add("--bridge-port", type=int, default=33334, metavar="N", help="Looking Glass Bridge's port (%(default)s)")
+    add_display_options(parser)
+    add_job_options(parser)
+    volume = next(action for action in parser._actions if action.dest == "volume")
+    volume.nargs, volume.required, volume.default = "?", False, ""
+    volume.help = f"{volume.help}; a generated heart unless given"
+
+
+def run(arguments: argparse.Namespace) -> None:
+    import webbrowser
+    from threading import Thread
+
+    from plenovol.viewer.server import listen, make_server
+
+    if arguments.turntable:
+        raise InputError("the viewer does not animate: save its recipe, and give --turntable to plenovol render")
+    if not arguments.save_to.expanduser().is_dir():
+        raise InputError(f"cannot save to {arguments.save_to}: the folder does not exist")
+    with listen(arguments.port) as listener:
+        from plenovol.viewer.saving import Saver
+        from plenovol.viewer.studio import Studio
+
+        studio = Studio(_recipe(arguments))
+        server = make_server(studio, Saver(studio, arguments.save_to, arguments.bridge_port))
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        with suppress(KeyboardInterrupt):
+            print(f"The viewer is at {address} (Ctrl-C stops it)", flush=True)
+            if not arguments.no_browser:  # Some browsers do not return until they are closed.
+                Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+            server.run([listener])
+
+
+def _recipe(arguments: argparse.Namespace) -> "Recipe":
+    from dataclasses import replace
+
+    from plenovol.phantom import heart
+    from plenovol.recipe import LOOK
+    from plenovol.scene import Look
+
+    recipe = recipe_from(arguments)
+    if arguments.volume:
+        return recipe
+    scene = heart()
+    look = None if recipe.given(*LOOK) else Look(scene.transfer, scene.lighting)
+    return replace(recipe, volume=scene.volume, look=look)

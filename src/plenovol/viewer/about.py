@@ -1,0 +1,56 @@
+"""What a page is told when it opens."""
+
+import math
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from plenovol.displays.calibration import load_calibration
+from plenovol.looks.lattice import Lattice
+from plenovol.looks.presets import PRESETS
+from plenovol.settings import Heuristic, Method
+from plenovol.viewer.saving import EXPORTS
+from plenovol.viewer.studio import Studio
+from plenovol.viewer.wire import Message
+from plenovol.volume import Volume
+
+_BINS = 128
+
+
+def opening(studio: Studio) -> Message:
+    """The payload is the calibration's phases, if there is one: see `Calibration.phases`."""
+    volume, source = studio.volume, studio.recipe.volume
+    header: dict[str, Any] = {
+        "type": "opened",
+        "name": source.name if isinstance(source, Path) else "",
+        "shape": volume.data.shape,
+        "spacing": volume.spacing.tolist(),
+        "bounds": [volume.corners.min(axis=0).tolist(), volume.corners.max(axis=0).tolist()],
+        "histogram": histogram(volume),
+        "frames": studio.frames,
+        "presets": list(PRESETS),
+        "methods": get_args(Method),
+        "heuristics": get_args(Heuristic),
+        "displays": list(studio.displays),
+        "exports": {name: export._asdict() for name, export in EXPORTS.items()},
+        "initial": studio.initial.model_dump(mode="json"),
+        "settings": studio.latest.model_dump(mode="json"),
+    }
+    if studio.calibration is None:
+        return header, b""
+    panel = load_calibration(studio.calibration)
+    header["panel"] = {"width": panel.width, "height": panel.height}
+    return header, b"".join(phases.tobytes() for phases in panel.phases())
+
+
+def histogram(volume: Volume) -> dict[str, Any]:
+    """Of a sparse sample of the voxels."""
+    values = Lattice(volume, 1).ordered
+    low, high = float(values[0]), float(values[-1])
+    bins, width = _BINS, (high - low or 1) / _BINS
+    if volume.data.dtype.kind != "f":  # Each bin holds equally many whole numbers, or the picture is a comb.
+        width = math.ceil((high - low + 1) / _BINS)
+        low, bins = low - 0.5, math.ceil((high - low + 1) / width)
+    counts, edges = np.histogram(values, bins, (low, low + bins * width))
+    return {"low": float(edges[0]), "high": float(edges[-1]), "counts": counts.tolist()}

@@ -1,0 +1,119 @@
+"""What each mode shows of a light field, and the least that its draft must render."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from plenovol.analysis.epipolar import epipolar
+from plenovol.analysis.maps import coloured
+from plenovol.displays import quilt, stereo
+from plenovol.errors import InputError
+from plenovol.lightfield import LightField
+from plenovol.metrics import psnr
+from plenovol.rig import Rig
+from plenovol.viewer.messages import Mode, Show
+from plenovol.viewer.wire import pixel_aspect
+
+Pixels = NDArray[np.uint8]
+
+_DRAFT_SIDE = 512
+_DRAFT_PIXELS = 2e6  # in all views together
+_SHEET_SIDE = 1400  # a mosaic or quilt is reduced to this, for the screen
+_WORST_ERROR = 32  # levels of 255 at the top of the error map
+_MARK = (90, 200, 250)
+_GUTTER = 6
+
+
+class Shown(NamedTuple):
+    pictures: Pixels  # [picture, y, x, rgb]
+    pixel_aspect: float = 1.0
+    caption: str = ""
+    legend: dict[str, Any] | None = None
+
+
+def draft_rig(rig: Rig, mode: Mode) -> Rig:
+    if mode in ("stereo", "anaglyph"):
+        half = min(rig.camera.distance * math.tan(math.radians(stereo.SEPARATION / 2)), np.ptp(rig.right) / 2)
+        rig = Rig(rig.camera, (-half, half), parallel=rig.parallel)
+    elif mode not in ("grid", "quilt", "panel"):
+        rig = Rig(rig.camera, parallel=rig.parallel)
+    width, height = rig.camera.size
+    scale = min(1, _DRAFT_SIDE / max(width, height), math.sqrt(_DRAFT_PIXELS / math.prod((*rig.shape, width, height))))
+    size = math.ceil(scale * width), math.ceil(scale * height)
+    return replace(rig, camera=replace(rig.camera, size=size, aspect=rig.camera.aspect or width / height))
+
+
+def show(field: LightField, mode: Mode) -> Shown:
+    """The modes that need only the views. For the others, the views as they are."""
+    if mode in ("stereo", "anaglyph"):
+        if field.views.shape[1] < 2:
+            raise InputError("stereo needs views side by side: choose a wider grid")
+        return Shown((stereo.side_by_side if mode == "stereo" else stereo.anaglyph)(field)[None])
+    if mode in ("grid", "quilt"):
+        sheet = Image.fromarray(quilt.quilt(field) if mode == "quilt" else quilt.mosaic(field))
+        sheet = sheet.reduce(math.ceil(max(sheet.size) / _SHEET_SIDE))
+        return Shown(np.asarray(sheet)[None], pixel_aspect(field) if mode == "grid" else 1.0)
+    return Shown(field.views.reshape(-1, *field.views.shape[2:]), pixel_aspect(field))
+
+
+def inspect(field: LightField, request: Show, direct: Callable[[Rig], Pixels]) -> Shown:
+    """Any mode, of a whole light field with its depth map. `direct` ray casts the only view of a rig."""
+    assert field.rig is not None and field.depth is not None
+    match request.mode:
+        case "split" | "error":
+            shown = _compared(field, request, direct)
+        case "depth":
+            shown = _map(field.depth, "viridis_r", "mm from the camera")
+        case "disparity":
+            shown = _map(field.disparity, "magma", "pixels per view")
+        case "epipolar":
+            shown = _epipolar(field, request.point)
+        case mode:
+            return show(field, mode)
+    return shown._replace(pixel_aspect=pixel_aspect(field))
+
+
+def _compared(field: LightField, request: Show, direct: Callable[[Rig], Pixels]) -> Shown:
+    assert (rig := field.rig) is not None
+    row, column = map(min, request.view, np.subtract(rig.shape, 1))
+    ours, truth = (
+        field.views[row, column],
+        direct(Rig(rig.camera, (rig.right[column],), (rig.down[row],), rig.parallel)),
+    )
+    score = psnr(ours, truth)
+    verdict = "the same as direct" if np.array_equal(ours, truth) else f"{score:.1f} dB against direct"
+    caption = f"View ({row}, {column}) is {verdict}"
+    if request.mode == "split":
+        return Shown(np.stack([ours, truth]), caption=caption)
+    error = np.abs(ours.astype(np.int16) - truth).max(axis=2)
+    return _map(error, "inferno", "levels of 255", (0, _WORST_ERROR))._replace(caption=caption)
+
+
+def _map(values: NDArray[Any], colormap: str, unit: str, limits: tuple[float, float] | None = None) -> Shown:
+    known = values[np.isfinite(values)]
+    low, high = limits or (np.percentile(known, (0.5, 99.5)).tolist() if known.size else (0, 1))
+    legend = {"colours": coloured(np.arange(16), colormap).tolist(), "low": low, "high": high, "unit": unit}
+    return Shown(coloured(values, colormap, (low, high))[None], legend=legend)
+
+
+def _epipolar(field: LightField, point: tuple[float, float]) -> Shown:
+    """The middle view, with the epipolar images of the two lines through `point` below it and beside it."""
+    rows, columns, height, width, _ = field.views.shape
+    tall, wide = (min(max(side // (4 * views), 1), 256) for side, views in ((height, columns), (width, rows)))
+    below, beside = (
+        _GUTTER + views * stretch if views > 1 else 0 for views, stretch in ((columns, tall), (rows, wide))
+    )
+    picture = np.full((height + below, width + beside, 3), 24, np.uint8)
+    x, y = min(int(point[0] * (width + beside)), width - 1), min(int(point[1] * (height + below)), height - 1)
+    picture[:height, :width] = field.views[field.centre]
+    if below:
+        picture[height + _GUTTER :, :width], picture[y, :width] = epipolar(field, y=y, stretch=tall), _MARK
+    if beside:
+        picture[:height, width + _GUTTER :] = epipolar(field, x=x, stretch=wide).swapaxes(0, 1)
+        picture[:height, x] = _MARK
+    return Shown(picture[None], caption=f"Through x = {x}, y = {y}: the more a line slants, the further from focus")
