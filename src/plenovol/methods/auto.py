@@ -19,10 +19,14 @@ from plenovol.methods.plans import Plan
 Floats = NDArray[Any]
 
 _LEVELS = tuple(product(range(4), (1, 2, 3, 4)))  # angular fineness and density
-_SAFETY = 1.2  # standard errors by which the estimate must clear the quality
-_AIM = 0.96  # refinement aims below the budget, so that one round usually does
+_SAFETY = 1.0  # standard errors by which the estimate must clear the quality
+_CLEAR_MISS = 2.0  # dB short, which needs no more probes to be sure of
+_AIM = 0.96  # each round of refinement aims this much further below the budget, so that few are needed
+_REDRAWS = 2  # rounds that may change plans; their gain is a guess, while that of ray casting is sure
 _WORTHWHILE = 0.5  # slabs are tried if they cost under this share of ray casting every view
-_RISKY = 0.13  # above this share, a few tiles are tried before the rest
+_RISKY = 0.08  # above this share, a few tiles are tried before the rest
+_SHARP = 1.3  # pixels per voxel under which they are too, since one sample a pixel may not do
+_HOPELESS = 3  # times the budget, in those tiles, at which the rest start denser
 _MOST_PROBED = 0.05  # the share of all rays that one judge may cast
 _IDLE_WORK = 4  # the steps that a ray through nothing is worth
 _SMOOTH, _SMALLEST = 2.2, 400  # pixels per voxel, and per side, that a reduced first drawing keeps
@@ -48,7 +52,8 @@ def draw_to_quality(canvas: Canvas, quality: float) -> float:
     refiner, fresh = None, True
     while True:
         with watch("check"):
-            judge = judge.confident(canvas.views, _MOST_PROBED) if fresh else judge
+            if fresh and judge.psnr(canvas.views) > quality - _CLEAR_MISS:
+                judge = judge.confident(canvas.views, _MOST_PROBED)
             allowed = budgets / (1 + _SAFETY * judge.noise(canvas.views))
             blur, drift = (part * judge.shares[:, None] / allowed for part in _error_parts(canvas, judge))
             if ((blur + drift).sum(axis=0) <= 1).all():
@@ -78,19 +83,23 @@ def _draw_first(canvas: Canvas, quality: float, budget: float) -> Probes | None:
     magnified = canvas.planner.pixels_per_voxel / _SMOOTH * min(10 ** ((42 - quality) / 20), 1)
     if (factor := int(min(magnified, min(shot.rig.camera.size) / _SMALLEST))) > 1:
         canvas.draw_reduced(factor)
-    elif stake > _RISKY:
+    elif stake > _RISKY or canvas.planner.pixels_per_voxel < _SHARP:
         trial = canvas.middle_first()[::6]
         canvas.draw(dict.fromkeys(trial, first))
-        if stake + _share_to_cast(judge, canvas, np.isin(judge.tile, trial), budget) > 1:
+        tried = np.isin(judge.tile, trial)
+        errors, work = judge.errors(canvas.views)[tried], judge.work[tried] + _IDLE_WORK
+        if stake + _share_to_cast(errors, work, budget) > 1:
             return None
+        denser = canvas.planner.plan(1, 2)
+        if errors.mean() > _HOPELESS * budget and denser and denser.cost < 2 * _RISKY * math.prod(shot.rig.shape):
+            first = denser
     if rest := [tile for tile in canvas.middle_first() if tile not in canvas.plans]:
         canvas.draw(dict.fromkeys(rest, first))
     return judge
 
 
-def _share_to_cast(probes: Probes, canvas: Canvas, drawn: NDArray[np.bool_], budget: float) -> float:
-    """The share of `direct`'s work that would mend the `drawn` probes' tiles, casting the worst parts first."""
-    errors, work = probes.errors(canvas.views)[drawn], probes.work[drawn] + _IDLE_WORK
+def _share_to_cast(errors: Floats, work: Floats, budget: float) -> float:
+    """The share of `direct`'s work that would mend what these probes found, casting the worst parts first."""
     best_first = np.argsort(errors / work)
     kept = best_first[np.cumsum(errors[best_first]) <= budget * len(errors)]
     # Cells are coarser than probes, so they take in some pixels that were good enough.
@@ -103,32 +112,40 @@ def _error_parts(canvas: Canvas, probes: Probes) -> tuple[Floats, Floats]:
     Blur, from resampling the slabs, is alike in all views. Drift, from the slabs' thickness and from
     lighting, grows with the square of the distance from the key view. A straight-line fit parts them.
     """
-    rig = canvas.shot.rig
-    squares = {plan: np.zeros(rig.shape) for plan in set(canvas.plans.values())}
-    for plan, slides in squares.items():
-        for stack in canvas.stacks[plan]:
-            across = np.take(rig.right, stack.columns) - stack.eye[0]
-            down = np.take(rig.down, stack.rows) - stack.eye[1]
-            slides[np.ix_(stack.rows, stack.columns)] = np.add.outer(down**2, across**2)
-        slides /= max(slides.max(), 1e-300)
-    by_tile = np.array([squares[canvas.plans[tile]] for tile in range(len(canvas.tiles))])
-    remoteness = by_tile[probes.tile, probes.row, probes.column]
+    tables = {plan: _slides(canvas, plan) for plan in set(canvas.plans.values())}
+    by_tile = np.array([tables[canvas.plans[tile]] for tile in range(len(canvas.tiles))])
+    remoteness, axes = by_tile[probes.tile, probes.row, probes.column].T
 
     errors = probes.errors(canvas.views)
     mean, typical = probes.tile_means(errors), probes.tile_means(remoteness)
-    deviation = remoteness - typical[probes.tile]
-    slope = probes.tile_means(errors * deviation) / np.maximum(probes.tile_means(deviation**2), 1e-9)
-    # A tile has too few probes to trust its own slope alone.
-    overall = (slope @ probes.shares) / max(mean @ probes.shares, 1e-30)
-    slope = np.clip((slope + 3 * overall * mean) / 4, 0.05 * mean, mean / np.maximum(typical, 1e-9))
+    # A view in the key's own row or column is resampled along one axis only: that is not drift.
+    levelled = errors / np.maximum(axes, 1) * axes.mean()
+    deviation = (remoteness - typical[probes.tile]) * (axes > 0)
+    evidence = (levelled - probes.tile_means(levelled)[probes.tile]) * deviation
+    # One slope for all tiles, relative to their means, and only as much of it as stands above the noise.
+    rise = max(evidence.sum() - np.linalg.norm(evidence), 0) / max(mean[probes.tile] @ deviation**2, 1e-30)
+    slope = mean * np.clip(rise, 0.2, 1 / np.maximum(typical, 1e-9))
     return np.outer(mean - slope * typical, [1, 1]), np.column_stack([slope * typical, slope])
+
+
+def _slides(canvas: Canvas, plan: Plan) -> Floats:
+    """[row, column, 2]: a view's squared distance from its key, up to 1, and the axes along which they differ."""
+    rig = canvas.shot.rig
+    slides = np.zeros((*rig.shape, 2))
+    for stack in canvas.stacks[plan]:
+        across, down = np.take(rig.right, stack.columns) - stack.eye[0], np.take(rig.down, stack.rows) - stack.eye[1]
+        slides[np.ix_(stack.rows, stack.columns)] = np.dstack(
+            [np.add.outer(down**2, across**2), np.add.outer(1 * (down != 0), across != 0)]
+        )
+    slides[..., 0] /= max(slides[..., 0].max(), 1e-300)
+    return slides
 
 
 class _Refiner:
     """Finds the worst cells with probes of its own, so that the judge's estimate is not flattered by the choice."""
 
     def __init__(self, canvas: Canvas, judge: Probes, tile_errors: Floats) -> None:
-        self._canvas = canvas
+        self._canvas, self._rounds = canvas, 0
         side = 16 * math.ceil(math.sqrt(math.prod(canvas.shot.rig.camera.size) / _CELLS) / 16)
         cells = [(number, cell) for number, tile in enumerate(canvas.tiles) for cell in split(tile, side, side)]
         self._tile, self._cells = np.array([number for number, _ in cells]), [cell for _, cell in cells]
@@ -155,6 +172,7 @@ class _Refiner:
     def refine(self, blur: Floats, drift: Floats) -> bool:
         """Take the cheapest step that should meet both budgets. False once every cell is ray cast."""
         canvas = self._canvas
+        self._rounds += 1
         with canvas.watch("check"):
             costs, errors = self._predict(blur, drift)
             picks, cast = self._choose(costs, errors, self._error_shares())
@@ -165,7 +183,7 @@ class _Refiner:
         if not cast.any():
             cast = ~self._cast
         self._cast |= cast
-        canvas.cast([self._cells[cell] for cell in np.flatnonzero(cast)], canvas.planner.faint / 2)
+        canvas.cast([self._cells[cell] for cell in np.flatnonzero(cast)], canvas.planner.faint)
         return bool(cast.any())
 
     def _error_shares(self) -> Floats:
@@ -184,6 +202,8 @@ class _Refiner:
         costs = np.outer(self._by_tile(self._work), [plan.cost for plan in self._options])
         # Tiles only get finer, and are never drawn over their ray-cast cells, so refinement ends.
         costs[(finer < (0, 1)).any(axis=-1) | (self._by_tile(self._cast * 1.0) > 0)[:, None]] = np.inf
+        if self._rounds > _REDRAWS:
+            costs[:] = np.inf
         costs[(finer == (0, 1)).all(axis=-1)] = 0
         return costs, errors
 
@@ -204,7 +224,7 @@ class _Refiner:
         low, high = -20.0, 60.0
         for _ in range(14):
             picks, cast = choice(middle := (low + high) / 2)
-            met = (cell_errors[cells, picks[self._tile]][~cast].sum(axis=0) <= _AIM).all()
+            met = (cell_errors[cells, picks[self._tile]][~cast].sum(axis=0) <= _AIM**self._rounds).all()
             low, high = (low, middle) if met else (middle, high)
         return choice(high)
 

@@ -52,9 +52,12 @@ class Probes:
         novel = np.full(len(tile), True)
         if rig.reference is not None and rows * columns > 1:
             novel = (row != rig.reference[0]) | (column != rig.reference[1])
-        self.tile, self.row, self.column = tile[novel], row[novel], column[novel]
+        corners = boxes[tile, :2] + (points[:, :2] * boxes[tile, 2:]).astype(int) // SIDE * SIDE
+        # Neighbours in turn share their voxels in the cache.
+        order = np.lexsort((corners[:, 0], corners[:, 1] // 16, tile))
+        order = order[novel[order]]
+        self.tile, self.row, self.column, corners = tile[order], row[order], column[order], corners[order]
         self.counts = np.bincount(self.tile, minlength=len(tiles))
-        corners = boxes[self.tile, :2] + (points[novel, :2] * boxes[self.tile, 2:]).astype(int) // SIDE * SIDE
 
         view = self.row * columns + self.column
         truth, self.work = backend.probe(shot, shot.eyes[view], corners)
