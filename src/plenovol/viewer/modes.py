@@ -1,8 +1,7 @@
-"""What each mode shows of a light field, and the least that its draft must render."""
+"""What each mode shows of a light field."""
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +20,6 @@ from plenovol.viewer.wire import pixel_aspect
 
 Pixels = NDArray[np.uint8]
 
-_DRAFT_SIDE = 512
-_DRAFT_PIXELS = 2e6  # in all views together
 _SHEET_SIDE = 1400  # a mosaic or quilt is reduced to this, for the screen
 _WORST_ERROR = 32  # levels of 255 at the top of the error map
 _MARK = (90, 200, 250)
@@ -34,18 +31,6 @@ class Shown(NamedTuple):
     pixel_aspect: float = 1.0
     caption: str = ""
     legend: dict[str, Any] | None = None
-
-
-def draft_rig(rig: Rig, mode: Mode) -> Rig:
-    if mode in ("stereo", "anaglyph"):
-        half = min(rig.camera.distance * math.tan(math.radians(stereo.SEPARATION / 2)), np.ptp(rig.right) / 2)
-        rig = Rig(rig.camera, (-half, half), parallel=rig.parallel)
-    elif mode not in ("grid", "quilt", "panel"):
-        rig = Rig(rig.camera, parallel=rig.parallel)
-    width, height = rig.camera.size
-    scale = min(1, _DRAFT_SIDE / max(width, height), math.sqrt(_DRAFT_PIXELS / math.prod((*rig.shape, width, height))))
-    size = math.ceil(scale * width), math.ceil(scale * height)
-    return replace(rig, camera=replace(rig.camera, size=size, aspect=rig.camera.aspect or width / height))
 
 
 def show(field: LightField, mode: Mode) -> Shown:
@@ -66,7 +51,7 @@ def inspect(field: LightField, request: Show, direct: Callable[[Rig], Pixels]) -
     assert field.rig is not None and field.depth is not None
     match request.mode:
         case "split" | "error":
-            shown = _compared(field, request, direct)
+            shown = _compared(field, field.rig, request, direct)
         case "depth":
             shown = _map(field.depth, "viridis_r", "mm from the camera")
         case "disparity":
@@ -78,13 +63,10 @@ def inspect(field: LightField, request: Show, direct: Callable[[Rig], Pixels]) -
     return shown._replace(pixel_aspect=pixel_aspect(field))
 
 
-def _compared(field: LightField, request: Show, direct: Callable[[Rig], Pixels]) -> Shown:
-    assert (rig := field.rig) is not None
+def _compared(field: LightField, rig: Rig, request: Show, direct: Callable[[Rig], Pixels]) -> Shown:
     row, column = map(min, request.view, np.subtract(rig.shape, 1))
-    ours, truth = (
-        field.views[row, column],
-        direct(Rig(rig.camera, (rig.right[column],), (rig.down[row],), rig.parallel)),
-    )
+    ours = field.views[row, column]
+    truth = direct(Rig(rig.camera, (rig.right[column],), (rig.down[row],), rig.parallel))
     score = psnr(ours, truth)
     verdict = "the same as direct" if np.array_equal(ours, truth) else f"{score:.1f} dB against direct"
     caption = f"View ({row}, {column}) is {verdict}"

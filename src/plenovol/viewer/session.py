@@ -11,6 +11,7 @@ from plenovol.lightfield import LightField
 from plenovol.rig import Rig
 from plenovol.viewer import modes
 from plenovol.viewer.about import opening
+from plenovol.viewer.drafts import Drafter
 from plenovol.viewer.messages import Cast, Choose, Open, Request, Save, Settings, Show, parse_request
 from plenovol.viewer.saving import Saver
 from plenovol.viewer.studio import Studio
@@ -30,7 +31,8 @@ class Session:
         self._waiting: dict[str, Request | InputError] = {}  # the newest of each kind
         self._running: Request | InputError | None = None
         self._stale, self._busy = Event(), False
-        self.checked: tuple[Settings, LightField] | None = None
+        self._drafter = Drafter()
+        self._checked: tuple[Settings, LightField] | None = None
 
     def receive(self, text: str | bytes) -> None:
         """Returns at once."""
@@ -105,24 +107,24 @@ class Session:
     def _show(self, request: Show) -> None:
         studio, settings, stale = self._studio, request.settings, self._stale
         recipe = studio.recipe_for(settings)
-        if self.checked is None or self.checked[0] != settings:
-            self.checked = None
+        if self._checked is None or self._checked[0] != settings:
+            self._checked = None
             # A draft is never cancelled: during a drag, none would ever be finished.
             with studio.job(recipe) as job:
-                draft = job.renderer.render(modes.draft_rig(job.rig(), request.mode), quality="draft")
+                draft = self._drafter.draw(job, request.mode)
             studio.latest = settings
             self._present(request, draft, modes.show(draft, request.mode), checked=False)
             if stale.wait(STILL):
                 return
             with studio.job(recipe) as job:
                 options = recipe.given("method", "quality", "warp")
-                self.checked = settings, job.renderer.render(job.rig(), **options, depth=True, cancel=stale)
+                self._checked = settings, job.renderer.render(job.rig(), **options, depth=True, cancel=stale)
 
         def direct(rig: Rig) -> modes.Pixels:
             with studio.job(recipe) as job:
                 return job.renderer.render(rig, "direct", cancel=stale).views[0, 0]
 
-        field = self.checked[1]
+        field = self._checked[1]
         self._present(request, field, modes.inspect(field, request, direct), checked=True)
 
     def _present(self, request: Show, field: LightField, shown: modes.Shown, *, checked: bool) -> None:

@@ -26,7 +26,12 @@ export function refresh(root) {
   for (const node of root.querySelectorAll("[data-live]")) node.dispatchEvent(new Event("refresh"));
 }
 
-export const shownIf = (condition, node) => live(node, () => (node.hidden = !condition()));
+/** Even an unchanged value makes a browser paint again, which would slow every drag. */
+export function assign(node, properties) {
+  for (const [key, value] of Object.entries(properties)) if (`${node[key]}` !== `${value}`) node[key] = value;
+}
+
+export const shownIf = (condition, node) => live(node, () => assign(node, { hidden: !condition() }));
 export const row = (label, ...controls) => html("label.row", {}, html("span", {}, label), ...controls);
 export const button = (label, onclick, title = "") => html("button", { type: "button", onclick, title }, label);
 
@@ -37,18 +42,18 @@ export function section(title, open, ...children) {
 function bound(input, label, get, set, property = "value") {
   input.ariaLabel = label;
   input.oninput = () => set(input[property]);
-  return live(input, () => (input[property] = get()));
+  return live(input, () => assign(input, { [property]: get() }));
 }
 
 /** `limits` is {min, max, step}, or a function that gives it. */
 export function range(label, limits, get, set) {
   const input = html("input", { type: "range", step: "any" });
-  live(input, () => Object.assign(input, typeof limits === "function" ? limits() : limits));
+  live(input, () => assign(input, typeof limits === "function" ? limits() : limits));
   return bound(input, label, get, (value) => set(Number(value)));
 }
 
 export function slider(label, limits, get, set, format = (value) => value.toFixed(2)) {
-  const shown = live(html("output"), () => (shown.value = format(get())));
+  const shown = live(html("output"), () => assign(shown, { value: format(get()) }));
   return row(label, range(label, limits, get, set), shown);
 }
 
@@ -67,7 +72,7 @@ export function toggle(label, get, set) {
 export function numberBox(label, get, set) {
   const input = html("input", { type: "number", step: "any", ariaLabel: label });
   input.onchange = () => Number.isFinite(input.valueAsNumber) && set(input.valueAsNumber);
-  return live(input, () => input.matches(":focus") || (input.value = get()));
+  return live(input, () => input.matches(":focus") || assign(input, { value: get() }));
 }
 
 /** Colours are [red, green, blue], each from 0 to 1. */

@@ -1,6 +1,7 @@
 // How the picture on show was made: its method, stage times and estimated error.
-import { html } from "./dom.js";
+import { assign, html } from "./dom.js";
 
+const READABLE = 250; // ms that a draft's figures stay, during a drag
 const duration = (seconds) => (seconds < 1 ? `${Math.round(1000 * seconds)} ms` : `${seconds.toFixed(2)} s`);
 
 export function statusBar() {
@@ -9,12 +10,15 @@ export function statusBar() {
 
   function setState(state, text) {
     node.dataset.state = state;
-    badge.textContent = text;
+    assign(badge, { textContent: text });
   }
 
+  let describedAt = -Infinity;
   function describe(field) {
+    if (!field.checked && performance.now() - describedAt < READABLE) return;
+    describedAt = field.checked ? -Infinity : performance.now();
     const views = field.rows * field.columns > 1 ? `${field.rows} × ${field.columns} views` : "1 view";
-    what.textContent = `${views} of ${field.size.join(" × ")} · ${field.checked ? field.method : "draft"}`;
+    assign(what, { textContent: `${views} of ${field.size.join(" × ")} · ${field.checked ? field.method : "draft"}` });
     const estimate = field.error === "exact" ? "none" : `${field.error} PSNR`;
     error.replaceChildren("Estimated error ", html("b", {}, estimate));
     const stages = Object.entries(field.times);

@@ -1,5 +1,5 @@
 // The modes, and the buttons that cast, export and save.
-import { button, html, live } from "./dom.js";
+import { assign, button, html, live } from "./dom.js";
 
 const MODE_GROUPS = [
   {
@@ -24,7 +24,7 @@ export function toolbar(about, { mode, setMode, save, cast }) {
   const tab = ([name, title]) => {
     const node = button(name[0].toUpperCase() + name.slice(1), () => setMode(name), title);
     if (name === "panel" && !about.panel) Object.assign(node, { disabled: true, title: UNCALIBRATED });
-    return live(node, () => (node.ariaPressed = mode() === name));
+    return live(node, () => assign(node, { ariaPressed: mode() === name }));
   };
   const item = ([name, { label, suffix, needs }]) => {
     const node = button(label, () => ((menu.open = false), save(name)));

@@ -1,5 +1,5 @@
 // The live viewer. It holds the settings, and sends them all with every request.
-import { button, html, placeIn, refresh, shownIf, slider } from "./dom.js";
+import { assign, button, html, live, placeIn, refresh, shownIf, slider } from "./dom.js";
 import { beyondAt, disparityBeyond } from "./lens.js";
 import { clamp, plus } from "./maths.js";
 import { steer } from "./orbit.js";
@@ -11,8 +11,9 @@ import { toolbar } from "./toolbar.js";
 const CONVERGED = ["stereo", "anaglyph", "quilt", "panel"]; // Their focus is the renderer's, not the shader's.
 const CLICKABLE = ["parallax", "anaglyph", "panel"];
 const COMPARING = ["split", "error"];
+const STEERING = "Drag to orbit · Shift-drag to pan · scroll to zoom";
 const HINTS = {
-  parallax: "Drag to orbit · Shift-drag to pan · scroll to zoom · click to focus",
+  parallax: `${STEERING} · click to focus`,
   split: "Move the divider with the pointer · choose a view from the dots",
   error: "Choose a view from the dots",
   epipolar: "Point at the picture to choose the lines",
@@ -48,7 +49,7 @@ export function mountViewer(parent, send) {
   /** Asks for a new picture, at most once for each frame of the screen. */
   function look(changes = {}) {
     Object.assign(shown, changes, { id: shown.id + 1 });
-    status.setState("working", "Rendering");
+    status.setState("working", stage.field?.checked === false ? "Draft" : "Rendering");
     if (queued) return;
     queued = true;
     requestAnimationFrame(() => {
@@ -117,13 +118,12 @@ export function mountViewer(parent, send) {
       return { min: -Math.min(radius, distance / 2), max: Math.min(radius, distance / 2) };
     };
     const focus = slider("Focus", limits, () => settings.focus, setFocus, (mm) => `${Number(mm.toPrecision(2))} mm`);
-    const hint = html("span.hint");
     return html(
       "div.lens",
       {},
       shownIf(() => shown.mode === "parallax", stage.apertureSlider(() => refresh(root))),
       shownIf(() => ["parallax", ...CONVERGED].includes(shown.mode), focus),
-      shownIf(() => (hint.textContent = HINTS[shown.mode] ?? "Drag to orbit · Shift-drag to pan · scroll to zoom"), hint),
+      live(html("span.hint"), (hint) => assign(hint, { textContent: HINTS[shown.mode] ?? STEERING })),
       button("Full screen", () => stage.node.requestFullscreen()),
     );
   }
