@@ -1,6 +1,7 @@
 """Independent tasks, run here or on a Dask cluster."""
 
 import logging
+import re
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -28,6 +29,8 @@ def workers(scheduler: str | None) -> Generator[Spread]:
     if scheduler is None:
         yield map  # one at a time, as a renderer already uses every core
         return
+    if not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d{1,5}", scheduler := scheduler.strip().rstrip("/")):
+        raise InputError(f"a Dask scheduler's address is like tcp://HOST:8786, not {scheduler!r}")
     try:
         from distributed import Client, KilledWorker
         from distributed.client import FutureCancelledError
@@ -35,8 +38,8 @@ def workers(scheduler: str | None) -> Generator[Spread]:
         raise InputError("--scheduler needs Dask: pip install 'plenovol[cluster]'") from None
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
-        raise InputError(f"no Dask scheduler answers at {scheduler!r}: give one such as tcp://HOST:8786") from None
+    except (OSError, TypeError, ValueError):  # the last two: TLS without its certificates
+        raise InputError(f"no Dask scheduler answers at {scheduler}") from None
     try:
         with client:
             yield partial(_spread, client)

@@ -44,7 +44,7 @@ def _off_axis(rng: Generator, renderer: Renderer, design: Design) -> Placement:
     camera = frame(renderer, azimuth=rng.uniform(0, 360), elevation=elevation, zoom=zoom, size=design.size)
     spare = max(zoom - 1, 0) * camera.distance * np.divide(camera.size, camera.focal_length) / 2
     slide = rng.uniform(-0.6, 0.6, 2) * spare @ camera.axes[:2]
-    camera = replace(camera, position=camera.position + slide, target=camera.target + slide)
+    camera = replace(camera, position=tuple(camera.position + slide), target=tuple(camera.target + slide))
     rig = Rig.grid(camera, *design.grid, camera.distance * math.tan(math.radians(angle)))
     return Placement(rig, float(camera.to_eye(renderer.scene.volume.corners)[:, 2].max()), [])
 

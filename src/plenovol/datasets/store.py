@@ -176,7 +176,8 @@ def write_item(
 ) -> None:
     rows, columns, height, width, _ = views.shape
     tile = min(TILE, height), min(TILE, width)
-    with replacing(path) as scratch, h5py.File(scratch, "w", locking=False) as file:
+    # With a chunk cache, where a tile lands in the file would depend on when Python collects its array's handle.
+    with replacing(path) as scratch, h5py.File(scratch, "w", locking=False, rdcc_nbytes=0) as file:
 
         def put(name: str, array: NDArray[Any], chunks: tuple[int, ...]) -> None:
             file.create_dataset(name, data=array, chunks=chunks, compression=1, shuffle=array.itemsize > 1)

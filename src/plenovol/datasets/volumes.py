@@ -9,7 +9,7 @@ from scipy import fft, ndimage
 
 from plenovol.volume import Volume
 
-Field = NDArray[np.float32]
+Field = NDArray[np.floating]
 Shape = tuple[int, ...]
 
 _SIDES = (64, 72, 80, 96, 108, 120, 128)  # quick to transform
