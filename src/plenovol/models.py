@@ -39,7 +39,8 @@ class ValidRig(BaseModel):
     def spanning(cls, rigs: Sequence[Rig]) -> Self:
         """From the rigs of a training set, which differ only in their cameras and baselines."""
         (rows, columns), baselines = rigs[0].shape, [_baseline_in_pixels(rig) for rig in rigs]
-        return cls(rows=rows, columns=columns, parallel=rigs[0].parallel, baseline=(min(baselines), max(baselines)))
+        span = None if rigs[0].parallel else (min(baselines), max(baselines))  # a parallel rig's target is arbitrary
+        return cls(rows=rows, columns=columns, parallel=rigs[0].parallel, baseline=span)
 
     def mismatch(self, rig: Rig) -> str | None:
         """What `rig` has and should have, if it is not such a grid."""
@@ -51,8 +52,8 @@ class ValidRig(BaseModel):
         if not np.allclose(rig.right + rig.down, even.right + even.down, atol=1e-3 * even.baseline):
             return "an even grid around the camera, not this rig's spacing"
         if self.baseline and not self.baseline[0] / 2 <= (found := _baseline_in_pixels(rig)) <= 2 * self.baseline[1]:
-            trained = " to ".join(dict.fromkeys(f"{end:.1f}" for end in self.baseline))
-            return f"a baseline of {trained} pixels at the target, not the {found:.1f} of this baseline and size"
+            trained = " to ".join(dict.fromkeys(f"{end:.2g}" for end in self.baseline))
+            return f"a baseline of {trained} pixels at the target, not the {found:.2g} of this baseline and size"
         return None
 
 

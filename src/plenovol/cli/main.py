@@ -26,6 +26,7 @@ COMMANDS: tuple[str, ...] = (
     "info",
     "benchmark",
     "train",
+    "reproduce",
 )
 
 

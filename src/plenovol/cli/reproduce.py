@@ -1,0 +1,32 @@
+"""Repeat the experiments of Martin et al. 2019, beside its numbers. Run it again to resume."""
+
+import argparse
+import os
+from functools import partial
+from pathlib import Path
+
+from plenovol.reproduction import EXPERIMENTS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("experiments", nargs="*", metavar="EXPERIMENT", help=f"{', '.join(EXPERIMENTS)}; all unless given")
+    add("-o", "--output", type=Path, default=Path("reproduction"), metavar="FOLDER", help="default: reproduction")
+    add("--budget", choices=("tiny", "small", "paper"), default="small",
+        help="seconds, to check that it runs; about half an hour on a CPU (default); or days on a GPU")  # fmt: skip
+    add("--heart", type=Path, metavar="VOLUME", help="the volume to train on, such as the paper's Subclavia.pvm")
+    add("--head", type=Path, metavar="VOLUME", help="the unseen volume, such as the paper's MRI-Head.pvm")
+    add("--data", type=Path, metavar="FOLDER",
+        help="other scans ($PLENOVOL_DATA or ../shared/data; with neither, they are generated)")  # fmt: skip
+    add("--device", choices=("cpu", "cuda"), default="cpu", help="for rendering data sets and for training")
+    add("--threads", type=int, metavar="N", help="default: all cores")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from plenovol.reproduction.study import reproduce
+
+    usual = Path(os.environ.get("PLENOVOL_DATA", "../shared/data"))
+    options = {name: getattr(arguments, name) for name in ("budget", "heart", "head", "device", "threads")}
+    data = arguments.data or (usual if (usual / "volumes").is_dir() else None)
+    path = reproduce(arguments.output, arguments.experiments, data=data, report=partial(print, flush=True), **options)
+    print(f"wrote {path}")
