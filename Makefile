@@ -5,6 +5,8 @@ BIN := $(VENV)/bin
 PINS := requirements-dev.txt
 LOCKER := build/lock
 CODE := src tests benchmarks tools
+TORCH := 2.13.0
+export ORT_DISABLE_TELEMETRY := 1
 
 .PHONY: demo test lint pictures lock
 
@@ -22,12 +24,14 @@ lint: $(VENV)/.development
 pictures: $(VENV)/.product
 	$(BIN)/python tools/readme_pictures.py docs/images
 
-# Keeps the pins that still fit pyproject.toml; `make lock LOCK_OPTIONS=--upgrade` renews them all.
+# Keeps the pins that still fit pyproject.toml; `make lock LOCK_OPTIONS=--upgrade` renews them all but PyTorch.
+# Only metadata is fetched. The pins are constraints, so with a CPU build of PyTorch its CUDA libraries stay out.
 lock:
 	$(PYTHON) -m venv $(LOCKER)
 	$(LOCKER)/bin/python -m pip install --quiet uv
+	echo "torch==$(TORCH)" > $(LOCKER)/fixed.txt
 	$(LOCKER)/bin/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --quiet \
-		--no-annotate --custom-compile-command "make lock" --output-file $(PINS) $(LOCK_OPTIONS)
+		--constraint $(LOCKER)/fixed.txt --no-annotate --custom-compile-command "make lock" --output-file $(PINS) $(LOCK_OPTIONS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11")'

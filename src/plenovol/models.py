@@ -84,6 +84,7 @@ class Model:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import: the runtime's own switch comes too late
         import onnxruntime
 
+        onnxruntime.disable_telemetry_events()  # in case the caller imported it first
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
         options.log_severity_level = 4  # failures are raised, not printed too

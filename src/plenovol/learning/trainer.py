@@ -118,7 +118,9 @@ def check_request(
         info = load_model(start).info
         if info.network != network:
             raise InputError(f"cannot start from {start}: its network is {info.network}, not {network}")
-        overrides = {name: info.training.get(name) for name in ("width", "depth")} | overrides
+        for name in ("width", "depth"):
+            if overrides.setdefault(name, fixed := info.training.get(name)) != fixed:
+                raise InputError(f"cannot start from {start} with another {name}: its own is {fixed}")
     return replace(regimes[regime], **overrides)
 
 

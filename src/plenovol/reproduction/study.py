@@ -104,9 +104,9 @@ class Study:
                 raise InputError(f"{path} is not one of ours: choose another folder")
             if version > VERSION:
                 raise InputError(f"{self.folder} is a version {version} study; this plenovol reads {VERSION}: upgrade")
-            for name in ("budget", "volumes"):
+            for name, other in (("budget", "another budget"), ("volumes", "other volumes")):
                 if found.get(name) != wanted[name]:
-                    raise InputError(f"{self.folder} holds a study with other {name} settings: choose another folder")
+                    raise InputError(f"{self.folder} holds a study of {other}: choose a new folder")
         elif self.folder.exists() and not (self.folder.is_dir() and not any(self.folder.iterdir())):
             raise InputError(f"{self.folder} exists and is not a study: choose a new or empty folder")
         else:

@@ -23,7 +23,7 @@ from plenovol.resources import require_memory
 GAMMAS = (0.4, 1.0)
 _PAPER_PATCHES = 50 * 2000 * 4  # epochs, light fields, and patches from each
 _VALIDATION_PATCHES = 100
-_BYTES_PER_ACTIVATION = 8  # a float before and after each activation
+_COPIES_OF_WEIGHTS = 5  # themselves, the best so far, gradients and Adam's two moments
 
 
 def _regimes(width: int, depth: int, batch: int) -> dict[str, Settings]:
@@ -50,16 +50,22 @@ class PaperTask(Task):
             raise InputError(f"the data set {data} has a single view, so there is nothing to synthesise")
         self.patches = Patches(min(settings.patch, *design.size))
         self.spare = np.subtract(design.size, self.patches.side)
+        self._require_memory(design.grid)
         self.module = self.network(design.grid, settings.width, settings.depth)
         if settings.zero_start:
             self.module.start_at_zero()
-        if not torch.cuda.is_available():
-            layers = sum(isinstance(layer, torch.nn.Conv2d | torch.nn.Conv3d) for layer in self.module.modules())
-            activations = settings.batch * self.patches.side**2 * self.module.features * layers
-            require_memory(_BYTES_PER_ACTIVATION * activations, "training with this batch, patch and width")
         self.rig = ValidRig.spanning([item.rig for item in self.training])
         self.details = {"reach": self.module.reach, "features": self.module.features}
         self.data_identity = hashlib.sha256(design.model_dump_json().encode()).hexdigest()[:12]
+
+    def _require_memory(self, grid: tuple[int, int]) -> None:
+        with torch.device("meta"):
+            outline = self.network(grid, self.settings.width, self.settings.depth)
+        floats = _COPIES_OF_WEIGHTS * sum(weights.numel() for weights in outline.parameters())
+        if not torch.cuda.is_available():  # each layer's output is kept, before and after its activation
+            layers = sum(isinstance(layer, torch.nn.Conv2d | torch.nn.Conv3d) for layer in outline.modules())
+            floats += 2 * layers * outline.features * self.settings.batch * self.patches.side**2
+        require_memory(4 * floats, "training with this batch, patch, width and depth")
 
     def batch(self, random: np.random.Generator) -> Batch:
         def draw() -> dict[str, Pixels]:
