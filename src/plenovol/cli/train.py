@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.volume:
         options.setdefault("steps", _STEPS_ON_A_VOLUME)
         check_request(network, arguments.output, **options)
-        data = _render_data(arguments, start and start.rig)
+        data = _render_data(arguments, start.rig if start else None)
     elif unused := _given(arguments, "fields", "look", "grid", "size") | volume_keywords(arguments):
         raise InputError(f"--{next(iter(unused))} applies to --volume, not to a finished data set")
     else:

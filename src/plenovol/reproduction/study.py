@@ -67,7 +67,7 @@ class Study:
 
     def model(self, network: str, regime: str) -> Model:
         """Trained at the budget."""
-        settings = {**self.budget.training, **self.budget.networks.get(network, {})}
+        settings: dict[str, Any] = {**self.budget.training, **self.budget.networks.get(network, {})}
         return self.trained(f"{network}-{regime}", network, regime=regime, **settings)
 
     def trained(self, name: str, network: str, data: Path | None = None, **options: Any) -> Model:

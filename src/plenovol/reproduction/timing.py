@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from statistics import median
 from time import perf_counter
+from typing import Any
 
 from plenovol.backends.staging import aim
 from plenovol.kernels.depth import NO_DEPTH
@@ -35,7 +36,7 @@ _NETWORKS = ("angular-edsr", "srinivasan3d", "direct3d")
 def timing(study: Study) -> str:
     threads = study.threads or core_count()
     # Weights do not change the time, so one step of training will do.
-    brief = {**study.budget.training, "steps": 1, "batch": 1, "patch": 16}
+    brief: dict[str, Any] = {**study.budget.training, "steps": 1, "batch": 1, "patch": 16}
     models = {name: study.trained(f"{name}-timed", name, **brief) for name in _NETWORKS}
     record = study.dataset.split("validation")[0].record
     scene = replace(study.heart.scene("seen"), clip_planes=record.clip_planes)

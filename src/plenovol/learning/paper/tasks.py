@@ -69,8 +69,8 @@ class PaperTask(Task):
 
     def batch(self, random: np.random.Generator) -> Batch:
         def draw() -> dict[str, Pixels]:
-            item, corner = self.training[random.integers(len(self.training))], random.integers(self.spare + 1)
-            return self.patches.cut(item, *corner.tolist(), random.uniform(*GAMMAS) if self.settings.augment else 1)
+            item, (left, top) = self.training[random.integers(len(self.training))], random.integers(self.spare + 1)
+            return self.patches.cut(item, left, top, random.uniform(*GAMMAS) if self.settings.augment else 1)
 
         return _stack([draw() for _ in range(self.settings.batch)])
 
@@ -78,10 +78,8 @@ class PaperTask(Task):
         """Patches on an even grid in each light field: a hundred at most, and no more than cover them all."""
         items = self.held_out[:_VALIDATION_PATCHES]
         across = min(int((_VALIDATION_PATCHES / len(items)) ** 0.5), 1 + self.spare.max() // self.patches.side)
-        shares = (np.arange(across) + 0.5) / across
-        places = [
-            (item, *(self.spare * share).astype(int).tolist()) for item in items for share in product(shares, shares)
-        ]
+        lefts, tops = np.outer(self.spare, (np.arange(across) + 0.5) / across).astype(int)
+        places = list(product(items, lefts, tops))
         for first in range(0, len(places), self.settings.batch):
             yield _stack([self.patches.cut(*place) for place in places[first : first + self.settings.batch]])
 
