@@ -1,33 +1,35 @@
 """The `plenovol` command: parse, dispatch, and turn failures into one line."""
 
 import argparse
+import atexit
+import gc
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from importlib import import_module
 from typing import NoReturn
 
 from plenovol.errors import InputError
 
 # Each is a module here with a docstring, `add_arguments(parser)` and `run(arguments)`.
-COMMANDS: tuple[str, ...] = (
-    "demo",
-    "view",
-    "render",
-    "batch",
-    "cast",
-    "synthesize",
-    "convert",
-    "refocus",
-    "epipolar",
-    "evaluate",
-    "dataset",
-    "info",
-    "benchmark",
-    "train",
-    "reproduce",
-)
+COMMANDS = {
+    "demo": "try it on a generated heart",
+    "view": "explore a volume in a browser",
+    "render": "turn a volume into a light field",
+    "cast": "show a volume on a Looking Glass",
+    "info": "describe a volume",
+    "batch": "render many recipes, here or on a cluster",
+    "synthesize": "make a light field from one picture",
+    "convert": "write a light field in another format",
+    "refocus": "photograph a light field through a wide lens",
+    "epipolar": "cut an epipolar image from a light field",
+    "evaluate": "score one light field against another",
+    "dataset": "render light fields to train on",
+    "train": "train a network",
+    "reproduce": "repeat the papers' experiments",
+    "benchmark": "measure speed and quality beside VTK",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -35,20 +37,24 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"plenovol: error: {message} (see {self.prog} --help)\n")
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(chosen: Container[str] = COMMANDS) -> argparse.ArgumentParser:
+    """Only the `chosen` commands are imported and given their options."""
     parser = _Parser(prog="plenovol", description="Turn a CT, MRI or scientific volume into a light field.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in COMMANDS:
-        module = import_module(f"plenovol.cli.{name}")
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.add_arguments(command)
-        command.set_defaults(run=module.run)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary)
+        if name in chosen:
+            module = import_module(f"plenovol.cli.{name}")
+            command.description = module.__doc__
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
     return parser
 
 
 def run(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    arguments = build_parser().parse_args(argv)
+    argv = sys.argv[1:] if argv is None else argv
+    arguments = build_parser(argv[:1]).parse_args(argv)
     try:
         arguments.run(arguments)
     except (InputError, OSError) as error:
@@ -61,6 +67,7 @@ def run(argv: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # searching Numba's objects for cycles on the way out takes a fifth of a short run
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(run())
