@@ -47,10 +47,11 @@ def opening(studio: Studio) -> Message:
 def histogram(volume: Volume) -> dict[str, Any]:
     """Of a sparse sample of the voxels."""
     values = Lattice(volume, 1).ordered
-    low, high = float(values[0]), float(values[-1])
-    bins, width = _BINS, (high - low or 1) / _BINS
-    if volume.data.dtype.kind != "f":  # Each bin holds equally many whole numbers, or the picture is a comb.
-        width = math.ceil((high - low + 1) / _BINS)
-        low, bins = low - 0.5, math.ceil((high - low + 1) / width)
+    levels = np.unique(values)
+    # Each bin holds equally many of the levels that the values were rounded to, or the picture is a comb.
+    step = float(np.median(np.diff(levels))) if len(levels) > 1 else 1.0
+    low, span = levels[0] - step / 2, np.ptp(levels) + step
+    width = step * math.ceil(span / step / _BINS)
+    bins = math.ceil(span / width - 1e-9)
     counts, edges = np.histogram(values, bins, (low, low + bins * width))
     return {"low": float(edges[0]), "high": float(edges[-1]), "counts": counts.tolist()}

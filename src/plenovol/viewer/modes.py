@@ -55,7 +55,7 @@ def inspect(field: LightField, request: Show, direct: Callable[[Rig], Pixels]) -
         case "depth":
             shown = _map(field.depth, "viridis_r", "mm from the camera")
         case "disparity":
-            shown = _map(field.disparity, "magma", "pixels per view")
+            shown = _map(field.disparity, "plasma", "pixels per view")
         case "epipolar":
             shown = _epipolar(field, request.point)
         case mode:
@@ -98,4 +98,4 @@ def _epipolar(field: LightField, point: tuple[float, float]) -> Shown:
     if beside:
         picture[:height, width + _GUTTER :] = epipolar(field, x=x, stretch=wide).swapaxes(0, 1)
         picture[:height, x] = _MARK
-    return Shown(picture[None], caption=f"Through x = {x}, y = {y}: the more a line slants, the further from focus")
+    return Shown(picture[None], caption=f"Through x = {x}, y = {y}")

@@ -7,9 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import nrrd
+import numpy as np
 
 from plenovol import checks
 from plenovol.atomic import replacing
@@ -86,14 +87,15 @@ class Saver:
         if not isinstance(recipe.volume, Path):  # the phantom, or an array in a notebook
             with self._studio.job(recipe) as job:
                 _write_volume(job.scene.volume, stem.with_suffix(".nrrd"))
-            opening = dict.fromkeys(("series", "frame", "channel", "spacing", "shape", "dtype"))
+            opening: dict[str, Any] = dict.fromkeys(("series", "frame", "channel", "spacing", "shape", "dtype"))
             recipe, beside = replace(recipe, volume=stem.with_suffix(".nrrd"), **opening), ", and its volume beside it"
         save_recipe(recipe, path)
         return f"Saved {path}{beside}"
 
 
 def _write_volume(volume: Volume, path: Path) -> None:
-    *directions, origin = volume.world_from_voxel[:3].T
+    axes = np.argsort(np.abs(volume.data.strides), kind="stable")  # The order in memory decides the rounding.
+    *directions, origin = volume.world_from_voxel[:3, [*axes, 3]].T
     header = {"space": "right-anterior-superior", "space directions": directions, "space origin": origin}
     with replacing(path) as scratch:
-        nrrd.write(str(scratch), volume.data, header, compression_level=1)
+        nrrd.write(str(scratch), volume.data.transpose(axes), header, compression_level=1)

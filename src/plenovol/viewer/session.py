@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from threading import Event, Lock
 from typing import Any
 
@@ -18,6 +19,7 @@ from plenovol.viewer.studio import Studio
 from plenovol.viewer.wire import messages
 
 STILL = 0.15  # seconds without a change before the checked render starts
+_CLICK_TO_FOCUS = ("parallax", "anaglyph", "panel")  # the modes that need the depth map
 
 
 class Session:
@@ -38,16 +40,16 @@ class Session:
         """Returns at once."""
         request: Request | InputError
         try:
-            kind = (request := parse_request(text)).type
+            request = parse_request(text)
         except InputError as error:
-            kind, request = "refused", error
+            request = error
         with self._lock:
             if isinstance(request, Show | Choose):
                 self._waiting.pop("show", None)
                 same = isinstance(self._running, Show) and self._running.settings == request.settings
                 if isinstance(request, Choose) or not same:
                     self._stale.set()
-            self._waiting[kind] = request
+            self._waiting[getattr(request, "type", "refused")] = request
             if not self._busy:
                 self._busy = True
                 self._worker.submit(self._work)
@@ -128,8 +130,11 @@ class Session:
         self._present(request, field, modes.inspect(field, request, direct), checked=True)
 
     def _present(self, request: Show, field: LightField, shown: modes.Shown, *, checked: bool) -> None:
-        extras = {"id": request.id, "mode": request.mode, "checked": checked, "focus": request.settings.focus}
-        extras |= {"caption": shown.caption, "legend": shown.legend, "background": request.settings.background}
+        extras: dict[str, Any] = {"checked": checked, "caption": shown.caption, "legend": shown.legend}
+        extras |= request.model_dump(include={"id", "mode"})
+        extras |= request.settings.model_dump(include={"focus", "background"})
+        if request.mode not in _CLICK_TO_FOCUS:
+            field = replace(field, depth=None)
         for header, payload in messages(field, shown.pictures, shown.pixel_aspect, self._jpeg, **extras):
             if checked and self._stale.is_set():
                 return

@@ -12,6 +12,8 @@ from threading import Lock
 from plenovol import checks
 from plenovol.camera import Camera
 from plenovol.display import DISPLAY_FOV, DISPLAYS, Display
+from plenovol.displays.calibration import load_calibration
+from plenovol.displays.native import _check_fit
 from plenovol.errors import InputError
 from plenovol.framing import frame
 from plenovol.job import Job
@@ -25,8 +27,10 @@ from plenovol.settings import Warp
 from plenovol.viewer.messages import Pose, Settings
 from plenovol.viewer.wire import check_fits
 from plenovol.writers.options import OutputOptions
+from plenovol.writers.output import Contents
 
 CALIBRATED = "calibrated"
+_ROOM = 1.1  # for what the outer views of a display sweep sideways
 _LONGER_LENS = math.tan(math.radians(Camera.fov / 2)) / math.tan(math.radians(DISPLAY_FOV / 2))
 
 
@@ -37,7 +41,10 @@ class Studio:
     """
 
     def __init__(self, recipe: Recipe) -> None:
-        check_fits((*(outline := recipe._outline).shape, *outline.camera.size[::-1]))
+        contents = Contents.of_rig(recipe._outline)
+        check_fits(contents.shape)
+        if recipe.output.calibration:
+            _check_fit(contents, load_calibration(recipe.output.calibration))
         if isinstance(recipe.volume, str | os.PathLike):
             recipe = replace(recipe, volume=Path(recipe.volume).expanduser().absolute())
         self.frames = count_frames(recipe.volume, **recipe.given("series", "shape", "dtype"))
@@ -65,7 +72,7 @@ class Studio:
             known = (name for name, display in DISPLAYS.items() if display == recipe.quilt)
             name = CALIBRATED if self.calibration else next(known, "custom")
             self.displays[name] = recipe.quilt
-            camera = _with_lens(camera, recipe.quilt, -1)
+            camera = _with_lens(replace(camera, size=Camera.size, aspect=None), recipe.quilt, -1)
         angle = math.degrees(math.atan(recipe.baseline / camera.distance)) if recipe.baseline else DEFAULT_VIEW_ANGLE
         return Settings(
             camera=_pose(camera),
@@ -77,7 +84,7 @@ class Studio:
             method=recipe.method or "auto",
             warp=recipe.warp or Warp(),
             grid=(8, 8) if recipe.quilt else recipe.grid or (8, 8),
-            size=Camera.size if recipe.quilt else camera.size,
+            size=camera.size,
             view_angle=angle,
             display=name,
             depthiness=recipe.depthiness,
@@ -106,7 +113,7 @@ class Studio:
             checks.choice("display", settings.display, self.displays)
             display = self.displays[settings.display]
             if settings.display == CALIBRATED:
-                options["output"] = OutputOptions(calibration=self.calibration)
+                options |= {"output": OutputOptions(calibration=self.calibration), "cone": display.cone}
         if display:
             check_fits((1, display.views, *display.tile[::-1]))
             camera = replace(_with_lens(camera, display, 1), size=display.tile, aspect=display.aspect)
@@ -142,7 +149,8 @@ def _pose(camera: Camera) -> Pose:
 
 
 def _with_lens(camera: Camera, display: Display, direction: int) -> Camera:
-    """From further back with a display's longer lens, so that a square picture still fits; or, by -1, the reverse."""
-    distance = camera.distance * (_LONGER_LENS * max(1 / display.aspect, 1)) ** direction
+    """A grid's camera, further back with a display's longer lens and all still in view; or, by -1, the reverse."""
+    room = _ROOM * max(camera.size[0] / camera.size[1] / display.aspect, 1)
+    distance = camera.distance * (_LONGER_LENS * room) ** direction
     slope = math.tan(math.radians(camera.fov / 2)) / _LONGER_LENS**direction
     return replace(camera, position=camera.target - distance * camera.axes[2], fov=2 * math.degrees(math.atan(slope)))

@@ -4,7 +4,11 @@ import { dot, plus, scaled } from "./maths.js";
 import { axesOf } from "./orbit.js";
 
 const PLANES = { Sagittal: [1, 0, 0], Coronal: [0, 1, 0], Axial: [0, 0, 1] };
-const CROP_AXES = [["left", "right"], ["posterior", "anterior"], ["inferior", "superior"]];
+const CROP_AXES = [
+  ["left", "right"],
+  ["posterior", "anterior"],
+  ["inferior", "superior"],
+];
 
 export function clipControls(settings, change, bounds) {
   const plane = () => settings.clip[0] ?? { point: [0, 0, 0], normal: [0, 0, 1] };
@@ -22,9 +26,11 @@ export function clipControls(settings, change, bounds) {
   }
 
   // Measured along the normal, or against it: so that it stays put when the kept side is flipped.
-  const along = () => scaled(plane().normal, Math.sign(plane().normal.reduce((a, b) => (Math.abs(b) > Math.abs(a) ? b : a))));
+  const along = () =>
+    scaled(plane().normal, Math.sign(plane().normal.reduce((a, b) => (Math.abs(b) > Math.abs(a) ? b : a))));
   const offset = () => dot(plane().point, along());
-  const end = (pick) => along().reduce((sum, part, axis) => sum + pick(part * bounds[0][axis], part * bounds[1][axis]), 0);
+  const end = (pick) =>
+    along().reduce((sum, part, axis) => sum + pick(part * bounds[0][axis], part * bounds[1][axis]), 0);
   const slide = (to) => setPlane({ point: plus(plane().point, along(), to - offset()) });
   return [
     select("Clip plane", ["None", ...Object.keys(PLANES), ["Oblique", "Facing the camera"]], kind, choose),
@@ -33,8 +39,19 @@ export function clipControls(settings, change, bounds) {
       html(
         "div",
         {},
-        slider("Position", () => ({ min: end(Math.min), max: end(Math.max) }), offset, slide, (mm) => mm.toPrecision(3)),
-        html("div.row", {}, html("span"), button("Keep the other side", () => setPlane({ normal: scaled(plane().normal, -1) }))),
+        slider(
+          "Position",
+          () => ({ min: end(Math.min), max: end(Math.max) }),
+          offset,
+          slide,
+          (mm) => mm.toPrecision(3),
+        ),
+        html(
+          "div.row",
+          {},
+          html("span"),
+          button("Keep the other side", () => setPlane({ normal: scaled(plane().normal, -1) })),
+        ),
       ),
     ),
   ];
@@ -54,6 +71,11 @@ export function cropControls(settings, change, bounds) {
     });
     return row(`Crop ${sides.map((side) => side[0].toUpperCase()).join("–")}`, html("div.pair", {}, ...ends));
   });
-  const uncrop = html("div.row", {}, html("span"), button("Remove the crop", () => change({ crop: null })));
+  const uncrop = html(
+    "div.row",
+    {},
+    html("span"),
+    button("Remove the crop", () => change({ crop: null })),
+  );
   return [...sliders, shownIf(() => settings.crop, uncrop)];
 }

@@ -76,11 +76,23 @@ export function numberBox(label, get, set) {
 }
 
 /** Colours are [red, green, blue], each from 0 to 1. */
-export const hexOf = (rgb) => `#${rgb.map((c) => Math.round(255 * c).toString(16).padStart(2, "0")).join("")}`;
+export const hexOf = (rgb) =>
+  `#${rgb
+    .map((c) =>
+      Math.round(255 * c)
+        .toString(16)
+        .padStart(2, "0"),
+    )
+    .join("")}`;
 
 export function colourBox(label, get, set) {
   const parsed = (hex) => [1, 3, 5].map((start) => parseInt(hex.slice(start, start + 2), 16) / 255);
-  return bound(html("input", { type: "color" }), label, () => hexOf(get()), (hex) => set(parsed(hex)));
+  return bound(
+    html("input", { type: "color" }),
+    label,
+    () => hexOf(get()),
+    (hex) => set(parsed(hex)),
+  );
 }
 
 /** Where a pointer is in an element: (0, 0) is its top left and (1, 1) its bottom right. */

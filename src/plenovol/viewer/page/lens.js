@@ -60,6 +60,7 @@ export function searchedDisparity(painter, field, eye, focus, pixel, [far, near]
 }
 
 /** Millimetres beyond the camera's target, and the disparity there. */
-export const disparityBeyond = ({ camera }, mm) => camera.disparityScale * (1 / (camera.distance + mm) - camera.convergence);
+export const disparityBeyond = ({ camera }, mm) =>
+  camera.disparityScale * (1 / (camera.distance + mm) - camera.convergence);
 export const beyondAt = ({ camera }, disparity) =>
   1 / (disparity / camera.disparityScale + camera.convergence) - camera.distance;

@@ -3,7 +3,11 @@ import { hexOf, html, svg } from "./dom.js";
 import { rounded, scaled } from "./maths.js";
 
 // The ends of each axis of RAS: positive, then negative.
-const ENDS = [["right", "left"], ["anterior", "posterior"], ["superior", "inferior"]];
+const ENDS = [
+  ["right", "left"],
+  ["anterior", "posterior"],
+  ["superior", "inferior"],
+];
 
 /** Each letter lies towards that side of the patient. `choose` gets the name of a side that is clicked. */
 export function orientationMarker(choose) {
@@ -12,7 +16,13 @@ export function orientationMarker(choose) {
     sides.map((side, end) => {
       const line = svg("line");
       const title = svg("title", {}, choose ? `Look from ${side}` : side);
-      const knob = svg("g", { "data-side": side }, title, svg("circle", { r: 10 }), svg("text", {}, side[0].toUpperCase()));
+      const knob = svg(
+        "g",
+        { "data-side": side },
+        title,
+        svg("circle", { r: 10 }),
+        svg("text", {}, side[0].toUpperCase()),
+      );
       if (choose) knob.onclick = () => choose(side);
       return { axis, sign: end ? -1 : 1, line, knob, group: svg("g", { class: `axis${axis}` }, line, knob) };
     }),

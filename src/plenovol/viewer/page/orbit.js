@@ -16,7 +16,11 @@ export function axesOf({ position, target, up }) {
 /** Of the world's axes that are upright in the picture, the one nearest to up; or else up itself. */
 function poleOf(camera) {
   const [right, down] = axesOf(camera);
-  const upright = [[0, 0, 1], [0, 1, 0], [1, 0, 0]].filter((axis) => Math.abs(dot(axis, right)) < 1e-6);
+  const upright = [
+    [0, 0, 1],
+    [0, 1, 0],
+    [1, 0, 0],
+  ].filter((axis) => Math.abs(dot(axis, right)) < 1e-6);
   return upright.sort((a, b) => Math.abs(dot(b, down)) - Math.abs(dot(a, down)))[0] ?? down;
 }
 
@@ -44,7 +48,8 @@ export function steer(stage, getCamera, setCamera, onClick) {
   let last = null;
   let dragged = false;
 
-  const move = (by, pan) => setCamera(pan ? panned(getCamera(), by, stage.field?.camera.height ?? 0) : orbited(getCamera(), by));
+  const move = (by, pan) =>
+    setCamera(pan ? panned(getCamera(), by, stage.field?.camera.height ?? 0) : orbited(getCamera(), by));
   surface.oncontextmenu = (event) => event.preventDefault();
   surface.onpointerdown = (event) => {
     [last, dragged] = [[event.clientX, event.clientY], false];

@@ -30,7 +30,19 @@ export class Painter {
   upload(views, index, source) {
     const { gl } = this;
     this.#bind(views);
-    gl.texSubImage3D(gl.TEXTURE_2D_ARRAY, 0, 0, 0, index, views.width, views.height, 1, gl.RGB, gl.UNSIGNED_BYTE, source);
+    gl.texSubImage3D(
+      gl.TEXTURE_2D_ARRAY,
+      0,
+      0,
+      0,
+      index,
+      views.width,
+      views.height,
+      1,
+      gl.RGB,
+      gl.UNSIGNED_BYTE,
+      source,
+    );
   }
 
   /** `taps` are rows of shift in x and y, view and weight. `box` is the left, top, width and height to draw. */
@@ -95,7 +107,10 @@ export class Painter {
   #program(fragment) {
     const { gl } = this;
     const program = gl.createProgram();
-    for (const [kind, source] of [[gl.VERTEX_SHADER, COVER], [gl.FRAGMENT_SHADER, fragment]]) {
+    for (const [kind, source] of [
+      [gl.VERTEX_SHADER, COVER],
+      [gl.FRAGMENT_SHADER, fragment],
+    ]) {
       const shader = gl.createShader(kind);
       gl.shaderSource(shader, source);
       gl.compileShader(shader);

@@ -29,7 +29,13 @@ export function mountPlayer(parent) {
         "div.lens",
         {},
         stage.apertureSlider(() => refresh(root)),
-        slider("Focus", { min: -range[1], max: -range[0] }, () => -focus, (away) => setFocus(-away), label),
+        slider(
+          "Focus",
+          { min: -range[1], max: -range[0] },
+          () => -focus,
+          (away) => setFocus(-away),
+          label,
+        ),
         html("span.hint", {}, "Move to look around · click to focus"),
       ),
     );

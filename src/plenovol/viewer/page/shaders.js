@@ -32,12 +32,16 @@ export const INTERLEAVE = `${PREAMBLE}
 uniform highp sampler2D across;  // phases of red, green and blue, by column and by row of the cell pattern
 uniform highp sampler2D down;  // phases by row
 
+vec3 texel(int x, int y, int view) {
+  return texelFetch(views, ivec3(x, y, view), 0).rgb;
+}
+
 // The hardware's own interpolation has too few bits to match the library.
 vec3 bilinear(vec2 point, int view) {
   ivec2 low = ivec2(point), high = min(low + 1, textureSize(views, 0).xy - 1);
   vec2 share = point - vec2(low);
-  vec3 upper = mix(texelFetch(views, ivec3(low, view), 0), texelFetch(views, ivec3(high.x, low.y, view), 0), share.x).rgb;
-  vec3 lower = mix(texelFetch(views, ivec3(low.x, high.y, view), 0), texelFetch(views, ivec3(high, view), 0), share.x).rgb;
+  vec3 upper = mix(texel(low.x, low.y, view), texel(high.x, low.y, view), share.x);
+  vec3 lower = mix(texel(low.x, high.y, view), texel(high.x, high.y, view), share.x);
   return mix(upper, lower, share.y);
 }
 

@@ -31,10 +31,12 @@ export class Stage {
     this.pad = cameraPad(onView);
     this.caption = html("div.caption");
     this.notice = html("p.notice", { role: "status" }, "Loading…");
-    this.node = html("div.stage", {}, this.surface, this.marker.node, this.pad.node, this.caption, this.notice);
+    this.node = html("div.stage", {}, this.surface, this.marker.node, this.pad.node, this.notice);
 
     this.surface.addEventListener("pointermove", (event) => this.#point(placeIn(this.picture, event)));
     this.surface.addEventListener("pointerleave", () => this.#point(null));
+    // The window may have moved to a screen with another scale.
+    new ResizeObserver(() => this.node.style.setProperty("--scale", devicePixelRatio)).observe(this.node);
     this.canvas.addEventListener("webglcontextlost", () => this.say("The browser ran out of graphics memory: reload."));
   }
 
@@ -80,10 +82,8 @@ export class Stage {
   }
 
   #dress(field) {
-    const { panel } = this.painter;
     this.node.dataset.mode = field.mode;
     this.node.style.setProperty("--aspect", field.pictures.aspect);
-    this.node.style.setProperty("--panel-width", `${panel?.width / devicePixelRatio}px`);
     this.node.style.background = hexOf(field.background ?? [0, 0, 0]);
     this.picture.hidden = false;
     this.divider.hidden = !(field.mode === "split" && field.checked);

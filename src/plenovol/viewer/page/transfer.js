@@ -11,7 +11,12 @@ function pointAt(points, value) {
   const after = points.findIndex((point) => point[0] > value);
   const [low, high] = [points.at(after < 0 ? -1 : Math.max(after - 1, 0)), points.at(after)];
   const share = high[0] > low[0] ? (value - low[0]) / (high[0] - low[0]) : 0;
-  return [value, ...plus(low, plus(high, low, -1), share).slice(1).map((channel) => clamp(channel))];
+  return [
+    value,
+    ...plus(low, plus(high, low, -1), share)
+      .slice(1)
+      .map((channel) => clamp(channel)),
+  ];
 }
 
 export function transferEditor(histogram, getPoints, setPoints) {
@@ -116,7 +121,11 @@ export function transferEditor(histogram, getPoints, setPoints) {
     drawHistogram(pen);
     drawCurve(pen);
     Object.assign(pen, { fillStyle: "#8b94a3", font: "10px system-ui, sans-serif" });
-    for (const [share, align] of [[0, "left"], [0.5, "center"], [1, "right"]]) {
+    for (const [share, align] of [
+      [0, "left"],
+      [0.5, "center"],
+      [1, "right"],
+    ]) {
       const value = low + share * (high - low);
       pen.textAlign = align;
       pen.fillText(high - low > 50 ? Math.round(value) : rounded(value, 3), xOf(value), HEIGHT - 3);
@@ -124,9 +133,31 @@ export function transferEditor(histogram, getPoints, setPoints) {
   });
 
   const fields = [
-    colourBox("Colour of the point", () => current().slice(1, 4), (colour) => edit({ colour })),
-    html("label", {}, "Value", numberBox("Value", () => rounded(current()[0]), (value) => edit({ value }))),
-    html("label", {}, "Opacity", numberBox("Opacity", () => rounded(current()[4], 2), (opacity) => edit({ opacity }))),
+    colourBox(
+      "Colour of the point",
+      () => current().slice(1, 4),
+      (colour) => edit({ colour }),
+    ),
+    html(
+      "label",
+      {},
+      "Value",
+      numberBox(
+        "Value",
+        () => rounded(current()[0]),
+        (value) => edit({ value }),
+      ),
+    ),
+    html(
+      "label",
+      {},
+      "Opacity",
+      numberBox(
+        "Opacity",
+        () => rounded(current()[4], 2),
+        (opacity) => edit({ opacity }),
+      ),
+    ),
     button("×", remove, "Remove the point"),
   ];
   canvas.title = "Click to add a point. Drag the colour strip to shift them all. Scroll to zoom.";

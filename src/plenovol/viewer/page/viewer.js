@@ -9,14 +9,13 @@ import { statusBar } from "./status.js";
 import { toolbar } from "./toolbar.js";
 
 const CONVERGED = ["stereo", "anaglyph", "quilt", "panel"]; // Their focus is the renderer's, not the shader's.
-const CLICKABLE = ["parallax", "anaglyph", "panel"];
 const COMPARING = ["split", "error"];
 const STEERING = "Drag to orbit · Shift-drag to pan · scroll to zoom";
 const HINTS = {
   parallax: `${STEERING} · click to focus`,
   split: "Move the divider with the pointer · choose a view from the dots",
   error: "Choose a view from the dots",
-  epipolar: "Point at the picture to choose the lines",
+  epipolar: "Point to choose the lines · the more a streak slants, the further it is from focus",
   panel: "Move this window to the Looking Glass, and go full screen",
 };
 
@@ -43,13 +42,17 @@ export function mountViewer(parent, send) {
   /** The settings for a mode. A quilt needs some display, and a panel its own. */
   function settingsFor(mode) {
     const needed = { quilt: settings.display ?? (about.panel ? "calibrated" : "portrait"), panel: "calibrated" };
-    return { ...settings, display: needed[mode] ?? settings.display, focus: CONVERGED.includes(mode) ? settings.focus : 0 };
+    return {
+      ...settings,
+      display: needed[mode] ?? settings.display,
+      focus: CONVERGED.includes(mode) ? settings.focus : 0,
+    };
   }
 
   /** Asks for a new picture, at most once for each frame of the screen. */
   function look(changes = {}) {
     Object.assign(shown, changes, { id: shown.id + 1 });
-    status.setState("working", stage.field?.checked === false ? "Draft" : "Rendering");
+    if (!changes.point) status.setState("working", stage.field?.checked === false ? "Draft" : "Rendering");
     if (queued) return;
     queued = true;
     requestAnimationFrame(() => {
@@ -73,7 +76,7 @@ export function mountViewer(parent, send) {
 
   function focusOn(event) {
     const { field } = stage;
-    if (!CLICKABLE.includes(field?.mode) || !field.camera.disparityScale) return;
+    if (!field?.disparities.length || !field.camera.disparityScale) return;
     const disparity = stage.disparityUnder(event);
     if (disparity !== undefined) setFocus(field.focus + beyondAt(field, disparity));
   }
@@ -117,12 +120,22 @@ export function mountViewer(parent, send) {
       const distance = Math.hypot(...plus(settings.camera.target, settings.camera.position, -1));
       return { min: -Math.min(radius, distance / 2), max: Math.min(radius, distance / 2) };
     };
-    const focus = slider("Focus", limits, () => settings.focus, setFocus, (mm) => `${Number(mm.toPrecision(2))} mm`);
+    const focus = slider(
+      "Focus",
+      limits,
+      () => settings.focus,
+      setFocus,
+      (mm) => `${Number(mm.toPrecision(2))} mm`,
+    );
     return html(
       "div.lens",
       {},
-      shownIf(() => shown.mode === "parallax", stage.apertureSlider(() => refresh(root))),
+      shownIf(
+        () => shown.mode === "parallax",
+        stage.apertureSlider(() => refresh(root)),
+      ),
       shownIf(() => ["parallax", ...CONVERGED].includes(shown.mode), focus),
+      stage.caption,
       live(html("span.hint"), (hint) => assign(hint, { textContent: HINTS[shown.mode] ?? STEERING })),
       button("Full screen", () => stage.node.requestFullscreen()),
     );
@@ -132,11 +145,19 @@ export function mountViewer(parent, send) {
     if (about) return; // In a notebook, another copy of the widget has opened.
     about = header;
     Object.assign(settings, about.settings);
-    if (about.panel) stage.painter.calibrate(about.panel, floatsIn(payload));
+    if (about.panel) {
+      stage.painter.calibrate(about.panel, floatsIn(payload));
+      stage.node.style.setProperty("--panel-width", `${about.panel.width}px`);
+    }
     const display = () => settingsFor(shown.mode).display;
     root.prepend(toolbar(about, { mode: () => shown.mode, setMode: (mode) => look({ mode }), save, cast }));
     stage.node.after(lensBar(), sidebar(about, settings, { change, ask, display, reset: () => change(about.initial) }));
-    steer(stage, () => settings.camera, (camera) => change({ camera }), focusOn);
+    steer(
+      stage,
+      () => settings.camera,
+      (camera) => change({ camera }),
+      focusOn,
+    );
     stage.surface.addEventListener("pointermove", (event) => {
       if (shown.mode === "epipolar") look({ point: placeIn(stage.picture, event).map((share) => clamp(share)) });
     });

@@ -1,0 +1,287 @@
+"""The viewer's server, spoken to as its page does."""
+
+import re
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import weakref
+from http.client import HTTPConnection
+
+import numpy as np
+import psutil
+import pytest
+from display_props import command, lopsided, moving_ball, pixels, scan_file
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+
+import plenovol as pv
+from plenovol.displays import quilt, stereo
+from plenovol.errors import Cancelled
+from plenovol.viewer import server, session
+from plenovol.viewer.about import histogram
+from plenovol.viewer.messages import MOST_BYTES
+
+SMALL = pv.Display(3, 2, (90, 80), 0.75)
+
+
+def flat(field):
+    return field.views.reshape(-1, *field.views.shape[2:])
+
+
+def saved(tab, name):
+    return re.match(r"Saved (.*?\.\w+)(,|$)", tab.ask("save", name=name)["text"])[1]
+
+
+def turned(tab, step):
+    camera = tab.about["initial"]["camera"]
+    return camera | {"position": np.add(camera["position"], (step / 10, 0, 0)).tolist()}
+
+
+def get(port, path, **headers):
+    connection = HTTPConnection("127.0.0.1", port)
+    connection.request("GET", path, headers=headers)
+    with connection.getresponse() as response:
+        return response.status
+
+
+def test_a_draft_comes_first_and_then_what_render_gives(serve):
+    viewer = serve(azimuth=30)
+    tab = viewer.tab()
+    shown = tab.show()
+    draft = tab.seen[1]
+    assert (draft["checked"], draft["rows"], draft["columns"]) == (False, 1, 1)
+    assert draft["error"] and draft["times"] and shown["error"] and shown["times"]
+    recipe = viewer.studio.recipe
+    expected = pv.render(recipe.volume, look=recipe.look, azimuth=30, grid=(3, 4), size=(64, 48))
+    assert np.array_equal(shown["pixels"], flat(expected))
+
+
+@pytest.mark.parametrize(
+    ("options", "changes"),
+    [
+        ({}, {"method": "warp", "focus": 4, "view_angle": 2, "background": [0.2, 0, 1]}),
+        ({"unlit": True}, {"clip": [{"point": [9, 9, 9], "normal": [1, 2, 3]}], "crop": [[0, 0, 0], [26, 30, 30]]}),
+        ({"display": SMALL}, {"focus": -3}),
+        ({"volume": pv.Volume(lopsided(), [[0, 0.7, 0.1, 3], [-1.3, 0, 0, 1], [0, 0, 2, -9], [0, 0, 0, 1]])}, {}),
+    ],
+)
+def test_a_saved_recipe_renders_the_same_pixels(serve, tmp_path, options, changes):
+    tab = serve(**options).tab()
+    shown = tab.show(camera=turned(tab, 77), **changes)
+    assert command("render", saved(tab, "recipe"), "-o", tmp_path / "again.npy") == 0
+    assert shown["pixels"].any()
+    assert np.array_equal(np.load(tmp_path / "again.npy").reshape(shown["pixels"].shape), shown["pixels"])
+
+
+def test_each_mode_shows_the_librarys_picture(serve):
+    tab = serve(display=SMALL, method="warp").tab()
+    recipe = pv.load_recipe(saved(tab, "recipe"))
+    field, truth = pv.render(recipe), pv.render(recipe, method="direct")
+    expected = {"grid": quilt.mosaic, "quilt": quilt.quilt, "stereo": stereo.side_by_side, "anaglyph": stereo.anaglyph}
+    for step, (mode, picture) in enumerate(expected.items()):
+        tab.show(mode, camera=turned(tab, step + 1))  # so that each mode's draft is drawn too
+        assert np.array_equal(tab.show(mode, camera=turned(tab, 0))["pixels"][0], picture(field))
+
+    split = tab.show("split", view=(0, 5))
+    assert np.array_equal(split["pixels"], [field.views[0, 5], truth.views[0, 5]])
+    error = tab.show("error", view=(7, 99))["pixels"][0]
+    assert np.array_equal((error != error[0, 0]).any(axis=2), (field.views != truth.views)[0, 5].any(axis=2))
+    for mode, values in ("depth", field.depth), ("disparity", field.disparity):
+        shown, known = tab.show(mode), np.isfinite(values)
+        assert np.array_equal(shown["pixels"][0].any(axis=2), known)
+        assert values[known].min() <= shown["legend"]["low"] < shown["legend"]["high"] <= values[known].max()
+    lines = tab.show("epipolar")
+    assert np.array_equal(lines["pixels"][0, -6:], field.views[0, :, int(lines["caption"].split()[-1])])
+
+
+def test_after_50_quick_moves_only_the_last_is_finished(serve, monkeypatch):
+    monkeypatch.setattr(session, "STILL", 1.0)  # A busy machine must not pass for a pause.
+    tab = serve().tab()
+    for step in range(49):
+        tab.move(camera=turned(tab, step))
+    tab.show(camera=turned(tab, 49))
+    assert [header["id"] for header in tab.seen if header.get("checked")] == [50]
+
+
+@pytest.mark.parametrize("ending", ["move", "close"])
+def test_a_stale_render_really_stops(serve, monkeypatch, ending):
+    viewer, started, stopped, render = serve(), threading.Event(), threading.Event(), pv.Renderer.render
+
+    def held(renderer, rig, **options):
+        if options.get("method") == "direct":
+            started.set()
+            options["cancel"].wait(60)
+        try:
+            return render(renderer, rig, **options)
+        except Cancelled:
+            stopped.set()
+            raise
+
+    monkeypatch.setattr(pv.Renderer, "render", held)
+    tab = viewer.tab()
+    tab.move(method="direct")
+    assert started.wait(120)
+    tab.move(method="auto") if ending == "move" else tab.socket.close()
+    assert stopped.wait(60)
+    assert viewer.tab().show(method="layers")["pixels"].any()
+
+
+def test_no_light_field_outlives_its_use(serve, monkeypatch):
+    alive, render = weakref.WeakSet(), pv.Renderer.render
+
+    def tracked(*arguments, **options):
+        alive.add(field := render(*arguments, **options))
+        return field
+
+    tab = serve().tab()
+    monkeypatch.setattr(pv.Renderer, "render", tracked)
+    for step in range(8):
+        tab.show(camera=turned(tab, step))
+    assert len(alive) <= 2  # the last, and its draft
+
+
+def test_two_tabs_keep_their_own_scenes_and_a_new_one_resumes(serve):
+    viewer = serve()
+    first, second = viewer.tab(), viewer.tab()
+    before = first.show()["pixels"]
+    assert (second.show(background=[1, 1, 1])["pixels"][:, 0, 0] == 255).all()
+    assert viewer.tab().settings["background"] == [1, 1, 1]
+    first.show(camera=turned(first, 1))
+    assert np.array_equal(first.show(camera=turned(first, 0))["pixels"], before)
+
+
+def test_a_time_series_has_one_look_and_camera_for_all_frames(serve, tmp_path):
+    scan = scan_file(tmp_path, moving_ball())
+    tab = serve(scan, look=None).tab()
+    assert tab.about["frames"] == 4
+    assert "nothing is visible" in tab.show()["text"]
+    fields = list(pv.render_frames(scan, time_series=True, grid=(3, 4), size=(64, 48)))
+    for frame in (2, 1):
+        assert np.array_equal(tab.show(frame=frame)["pixels"], flat(fields[frame]))
+    assert np.array_equal(pv.render(pv.load_recipe(saved(tab, "recipe"))).views, fields[1].views)
+
+
+def test_presets_and_sides_are_the_librarys(serve):
+    viewer = serve()
+    tab, volume = viewer.tab(), viewer.studio.volume
+    points = pv.choose_look(volume, preset="glass").transfer.points.tolist()
+    assert tab.ask("preset", name="glass")["look"]["points"] == points
+    camera = pv.frame(pv.Renderer(viewer.studio.recipe.scene(volume)), "left", size=(64, 48))
+    assert tab.ask("side", name="left")["camera"]["position"] == list(camera.position)
+
+
+def test_exports_are_numbered_and_overwrite_nothing(serve, tmp_path):
+    (tmp_path / "plenovol-041.png").write_text("mine")
+    tab = serve(display=SMALL).tab()
+    shown = tab.show("quilt")["pixels"][0]
+    for name in tab.about["exports"].keys() - {"native", "quilt"}:
+        assert saved(tab, name).endswith(tab.about["exports"][name]["suffix"])
+    assert np.array_equal(pixels(path := saved(tab, "quilt")), shown)
+    assert path == str(tmp_path / "plenovol-049_qs3x2a0.75.png")
+    assert (tmp_path / "plenovol-041.png").read_text() == "mine"
+
+
+def test_cast_shows_the_devices_own_quilt_from_a_private_folder(serve, monkeypatch):
+    from plenovol.displays.bridge import Device
+
+    class Bridge:
+        def __init__(self, port):
+            assert port == 7
+
+        def device(self):
+            return Device(1, "portrait", SMALL)
+
+        def show(self, path, display, device):
+            casts.append(path)
+
+    casts = []
+    monkeypatch.setattr("plenovol.viewer.saving.Bridge", Bridge)
+    assert serve(bridge_port=7).tab().ask("cast")["text"] == "Showing on Looking Glass 1 (portrait)"
+    picture = pixels(casts[0])
+    assert picture.shape == (80, 90, 3) and casts[0].parent.stat().st_mode & 0o077 == 0
+    middle = picture[:40, :30].any(axis=2)
+    assert middle.any() and not middle[:, [0, -1]].any()  # A tall panel cuts nothing off a wide picture's sides.
+
+
+def test_bad_messages_are_explained_and_survived(serve, tmp_path):
+    tab = serve().tab()
+    good = tab.settings
+    for text in ("", "{", "[]", b"\xff\x00", '{"type": "load", "path": "scan.npy"}', "[" * 10_000):
+        tab.socket.send(text)
+        assert "cannot use this request" in tab.receive()[0]["text"]
+    for changes, cause in (
+        ({"volume": "other.npy"}, "unknown key"),
+        ({"size": [4096, 4096]}, "too much for a page"),
+        ({"grid": [1000, 1000]}, "too much for a page"),
+        ({"grid": [-2, 2]}, "rows"),
+        ({"size": [0, 5]}, "width"),
+        ({"frame": 1}, "beyond the last"),
+        ({"display": "../visual.json"}, "unknown display"),
+        ({"focus": float("nan")}, "focus"),
+        ({"camera": good["camera"] | {"position": good["camera"]["target"]}}, "zero length"),
+        ({"look": good["look"] | {"points": [[0, 1, 1, 1, 0]]}}, "nothing is visible"),
+    ):
+        assert cause in tab.show(**changes)["text"]
+        tab.settings = good
+    for kind in ("save", "preset", "side"):
+        assert "unknown" in tab.ask(kind, name="../scan.npy")["text"]
+    assert tab.show()["pixels"].any()
+    assert [path.name for path in tmp_path.iterdir()] == ["scan.npy"]
+
+
+def test_only_its_own_page_is_answered_and_within_limits(serve, monkeypatch):
+    viewer = serve()
+    port = viewer.port
+    assert get(port, "/") == get(port, "/viewer.js", Host="localhost:9000") == 200
+    for headers in {"Host": "other.example"}, {"Host": "127.0.0.1.example"}, {"Origin": "http://other.example"}:
+        assert get(port, "/", **headers) == 403
+    assert {get(port, path) for path in ("/../server.py", "/%2e%2e/server.py", "/docs", "/openapi.json")} == {404}
+    for origin in ("http://other.example", f"http://127.0.0.1:{port + 1}", "null"):
+        with pytest.raises(InvalidStatus, match="403"):
+            viewer.tab(origin=origin)
+
+    tab = viewer.tab(origin=f"http://127.0.0.1:{port}")
+    with monkeypatch.context() as patch, pytest.raises(ConnectionClosed, match="close one"):
+        patch.setattr(server, "MOST_TABS", 1)
+        viewer.tab()
+    with pytest.raises(ConnectionClosed):
+        tab.socket.send(" " * (MOST_BYTES + 1))
+        tab.receive()
+    assert viewer.tab().show()["pixels"].any()
+
+
+@pytest.mark.parametrize("step", [1, 62.5, 1e-7])
+def test_the_histogram_of_evenly_spread_levels_is_flat(step):
+    values = np.broadcast_to(np.arange(32)[:, None, None] * step - 3 * step, (32, 4, 4))
+    found = histogram(pv.Volume(values))
+    assert found["counts"] == [16] * 32
+    assert [found["low"], found["high"]] == pytest.approx([-3.5 * step, 28.5 * step])
+
+
+def test_what_cannot_work_is_refused_in_one_line(tmp_path, capsys):
+    scan = scan_file(tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for words, cause in (
+            ([scan, "--port", taken.getsockname()[1]], "is in use"),
+            ([scan, "--port", 70000], "port must be"),
+            ([scan, "--grid", 20], "too much for a page"),
+            ([scan, "--save-to", tmp_path / "absent"], "does not exist"),
+            ([scan, "--turntable", 9], "does not animate"),
+            ([tmp_path / "absent.nii"], "absent.nii"),
+        ):
+            assert command("view", *words, "--no-browser") == 1
+            output, error = capsys.readouterr()
+            assert cause in error and error.count("\n") == 1 and not output
+
+
+def test_the_command_shows_the_phantom_on_loopback_until_ctrl_c():
+    words = [sys.executable, "-m", "plenovol", "view", "--no-browser"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            port = int(re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline())[1])
+            assert get(port, "/") == 200
+            assert {found.laddr.ip for found in psutil.Process(process.pid).net_connections()} == {"127.0.0.1"}
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
