@@ -28,6 +28,9 @@ class Backend(Protocol):
     def look(self, shot: Shot, rule: DepthRule) -> tuple[Pixels, NDArray[np.float32]]:
         """The only view of a shot, and its eye depths in mm."""
 
+    def survey(self, shot: Shot) -> tuple[Pixels, NDArray[np.float32]]:
+        """The camera's own view, and its rays' depth moments [channel, y, x]: see `kernels.moments`."""
+
     def cast(
         self,
         shot: Shot,

@@ -17,6 +17,7 @@ from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.inputs import DepthRule
 from plenovol.kernels.interleave import interleave
 from plenovol.kernels.lanes import single
+from plenovol.kernels.moments import CHANNELS
 from plenovol.kernels.simd import WIDTH
 from plenovol.lightfield import empty_views
 from plenovol.resources import Item, core_count, in_parallel
@@ -56,6 +57,12 @@ class CpuBackend:
         self.cast(shot, views, [Tile(0, 0, *size)], rule=rule, depths=depths)
         return views[0, 0], depths
 
+    def survey(self, shot: Shot) -> tuple[Views, NDArray[np.float32]]:
+        width, height = shot.rig.camera.size
+        views, maps = self.blank(1, 1, width, height), np.empty((CHANNELS, width * height), np.float32)
+        self.cast(shot, views, [Tile(0, 0, width, height)], rule=NO_DEPTH._replace(mean=True), maps=maps)
+        return views[0, 0], maps.reshape(CHANNELS, height, width)
+
     def cast(
         self,
         shot: Shot,
@@ -65,6 +72,7 @@ class CpuBackend:
         faint: float = 0.0,
         rule: DepthRule = NO_DEPTH,
         depths: NDArray[np.float32] = _NO_DEPTHS,
+        maps: NDArray[np.float32] | None = None,
     ) -> None:
         width, height = shot.rig.camera.size
         eyes = shot.eyes
@@ -77,7 +85,7 @@ class CpuBackend:
                 shot.stage.medium, shot.frame, planes, single(faint), rule, eyes[chosen],
                 np.tile(patch[:2], (len(chosen), 1)), (patch.width, patch.height),
                 (chosen * height + patch.top) * width + patch.left, width,
-                views.ravel(), depths.ravel(), overlay_planes is not None, np.zeros_like(chosen),
+                views.ravel(), depths.ravel(), overlay_planes is not None, np.zeros_like(chosen), maps,
             )  # fmt: skip
 
         patches = [patch for tile in tiles for patch in split(tile, _PATCH, _PATCH)]
@@ -92,7 +100,7 @@ class CpuBackend:
         def draw(part: slice) -> None:
             cast_patches(
                 shot.stage.medium, shot.frame, floats([0, shot.planes]), single(0), NO_DEPTH, eyes[part],
-                corners[part], (SIDE, SIDE), targets[part], SIDE, pixels.ravel(), _NO_DEPTHS, False, work[part],
+                corners[part], (SIDE, SIDE), targets[part], SIDE, pixels.ravel(), _NO_DEPTHS, False, work[part], None,
             )  # fmt: skip
 
         self._each(draw, [slice(start, start + 128) for start in range(0, len(eyes), 128)])

@@ -19,10 +19,17 @@ from plenovol.kernels.simd import WIDTH
 MOST_SLAB_BYTES = 256 << 20  # for each core, if no slab were empty anywhere; a tile that needs more is split
 
 
-def _aligned(count: int) -> NDArray[np.float32]:
+def aligned(count: int) -> NDArray[np.float32]:
     """Floats that start on a cache line."""
     spare = np.empty(count + WIDTH, np.float32)
     return spare[-spare.ctypes.data % 64 // 4 :][:count]
+
+
+def composite_room(columns: int, width: int, phases: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The `line` and the `sums` that compositing works in."""
+    sums = aligned(columns * math.ceil(width / WIDTH) * 4 * WIDTH).reshape(-1, 4, WIDTH)
+    sums[:] = [[0], [0], [0], [1]]
+    return aligned(phases * LINE_CHANNELS * LINE), sums.reshape(columns, -1)
 
 
 class SlabPainter:
@@ -35,9 +42,9 @@ class SlabPainter:
         try:
             pool = self._pools.pop()
         except IndexError:
-            pool = _aligned(0)
+            pool = aligned(0)
         if len(pool) < count:
-            pool = _aligned(max(count, MOST_SLAB_BYTES // 4))
+            pool = aligned(max(count, MOST_SLAB_BYTES // 4))
         yield pool
         self._pools.append(pool)
 
@@ -82,11 +89,9 @@ def _sweep_phases(
 def _composite(
     shot: Shot, views: NDArray[np.uint8], stack: Stack, tile: Tile, start: NDArray[np.int64], slabs: Slabs
 ) -> None:
-    sums = _aligned(len(stack.columns) * math.ceil(tile.width / WIDTH) * 4 * WIDTH).reshape(-1, 4, WIDTH)
-    sums[:] = [[0], [0], [0], [1]]
     across, down = stack.shifts_from(start)
     composite(
         shot.stage.medium, slabs, across, down, (tile.width, tile.height),
         stack.targets(views.shape, tile), views.shape[3], views.ravel(),
-        _aligned(across.phases * LINE_CHANNELS * LINE), sums.reshape(len(stack.columns), -1),
+        *composite_room(len(stack.columns), tile.width, across.phases),
     )  # fmt: skip

@@ -18,6 +18,7 @@ from plenovol.kernels.cuda import pixels, rays
 from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.inputs import DepthRule, Medium
 from plenovol.kernels.lanes import HUGE
+from plenovol.kernels.moments import CHANNELS
 from plenovol.lightfield import check_size
 from plenovol.resources import stop_if_cancelled
 from plenovol.settings import Warp
@@ -102,6 +103,13 @@ class CudaBackend:
         views, depths = self.blank(1, 1, *size), _allocate((math.prod(size),), np.float32)
         self.cast(shot, views, [Tile(0, 0, *size)], rule=rule, depths=depths)
         return self.download(views)[0, 0], depths.copy_to_host().reshape(size[::-1])
+
+    def survey(self, shot: Shot) -> tuple[Pixels, NDArray[np.float32]]:
+        width, height = shot.rig.camera.size
+        views, maps = self.blank(1, 1, width, height), _allocate((CHANNELS, width * height), np.float32)
+        arguments = self._medium(shot), shot.frame, floats([0, shot.planes]), NO_DEPTH._replace(mean=True)
+        for_each(rays.survey_view, width * height, *arguments, width, views.ravel(), maps)
+        return self.download(views)[0, 0], maps.copy_to_host().reshape(CHANNELS, height, width)
 
     def cast(
         self,

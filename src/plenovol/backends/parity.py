@@ -11,6 +11,7 @@ from plenovol.backends.slabs import Tile, make_stack
 from plenovol.backends.staging import Shot, Stage, aim
 from plenovol.camera import Camera
 from plenovol.kernels.depth import NO_DEPTH
+from plenovol.kernels.moments import MOMENTS
 from plenovol.rig import Rig
 from plenovol.scene import Scene
 from plenovol.settings import Warp
@@ -55,6 +56,8 @@ def _results(backend: Backend, shot: Shot, single: Shot) -> Iterator[tuple[str, 
 
     image, depth = backend.look(single, NO_DEPTH._replace(mean=True))
     yield "depths", 20 * depth
+    if not shot.stage.medium.maximum:
+        yield "depth moments", 200 * backend.survey(single)[1][MOMENTS:]
     disparity = np.linspace(-1.3, 1.7, depth.size).reshape(depth.shape) ** 2
     for warp in (Warp(), Warp(mapping="forward")):
         backend.warp(image, disparity, np.array([-1.0, 0.6]), np.array([0.4, -0.7]), warp, views)

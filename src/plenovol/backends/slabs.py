@@ -102,7 +102,7 @@ def make_stack(
     inverse_depth = (1 / shot.depth(planes[:-1] + 0.5) + 1 / shot.depth(planes[1:] - 0.5)) / 2
 
     across, down = (
-        _shifts(np.outer(inverse_depth - rig.convergence, slide * focal), -np.outer(inverse_depth, slide), phases)
+        shift_filters(np.outer(inverse_depth - rig.convergence, slide * focal), -np.outer(inverse_depth, slide), phases)
         for slide, focal, phases in zip(slides, rig.camera.focal_length, density, strict=True)
     )
     drift = np.diff(np.ceil(np.outer(inverse_depth[0] - inverse_depth, levers)), axis=0, prepend=0)
@@ -118,7 +118,7 @@ def make_stack(
     )
 
 
-def _shifts(shift: NDArray[Any], tilt: NDArray[Any], phases: int) -> Shifts:
+def shift_filters(shift: NDArray[Any], tilt: NDArray[Any], phases: int) -> Shifts:
     position = shift[..., None] * phases
     taps = np.floor(position) + np.arange(-1, 3)
     distance = np.abs(taps - position)

@@ -65,11 +65,16 @@ def warp_by_disparity(
 
     A pixel whose disparity is not finite takes that of the nearest pixel that has one.
     """
-    unknown = ~np.isfinite(disparity)
-    if unknown.all():
-        disparity = np.zeros_like(disparity)
-    elif unknown.any():
-        from scipy.ndimage import distance_transform_edt
+    backend.warp(image, spread_nearest(disparity, 0), np.asarray(across), np.asarray(down), warp, views)
 
-        disparity = disparity[tuple(distance_transform_edt(unknown, return_distances=False, return_indices=True))]
-    backend.warp(image, disparity, np.asarray(across), np.asarray(down), warp, views)
+
+def spread_nearest(values: NDArray[Any], otherwise: float) -> NDArray[Any]:
+    """`values`, with the nearest finite one wherever they are not finite; all `otherwise` if none is."""
+    unknown = ~np.isfinite(values)
+    if unknown.all():
+        return np.full_like(values, otherwise)
+    if not unknown.any():
+        return values
+    from scipy.ndimage import distance_transform_edt
+
+    return values[tuple(distance_transform_edt(unknown, return_distances=False, return_indices=True))]

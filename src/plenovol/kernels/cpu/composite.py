@@ -4,11 +4,11 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from plenovol.kernels.blending import CUTOFF, over_background
 from plenovol.kernels.compile import device, kernel
-from plenovol.kernels.cpu.packet import SIDE, load_row, spread, store_pixels, store_row
+from plenovol.kernels.cpu.packet import SIDE, lane_numbers, load_row, read_pixels, spread, store_pixels, store_row
 from plenovol.kernels.cpu.sweep import Slabs
 from plenovol.kernels.inputs import Medium, Shifts
-from plenovol.kernels.lanes import ONE, ZERO, Array, Floats, any_ray, maximum
-from plenovol.kernels.maths import pack_colour
+from plenovol.kernels.lanes import ONE, ZERO, Array, Floats, Triple, any_ray, maximum, minimum
+from plenovol.kernels.maths import along, pack_colour
 from plenovol.kernels.simd import WIDTH
 
 GUARD = 2 * WIDTH  # zeros on each side of a filtered run, for taps that reach past it
@@ -107,20 +107,41 @@ def _blend_across(
 
 
 @device
+def _blend_row(
+    slabs: Slabs, across: Shifts, down: Shifts, row: int, y: int, line: Array, sums: Array, peaks: bool
+) -> None:
+    """Gather line `y` of every view in a `row` into `sums`."""
+    glossy = slabs.channels > _GLINT_X
+    for slab in range(len(slabs.filled)):
+        top, bottom = y + down.pixel[slab, row, 0], y + down.pixel[slab, row, 3]
+        filled = slabs.filled[slab, top >> 2] | slabs.filled[slab, bottom >> 2]
+        while filled:
+            start = trailing_zeros(filled)
+            run = start, start + trailing_zeros(~(filled >> start))
+            filled &= -1 << run[1]
+            _filter_down(slabs, slab, down, row, y, across.phases, run, line)
+            for view in range(len(sums)):
+                _blend_across(line, across, slab, view, run, sums[view], glossy, peaks)
+
+
+@device
+def _take(sums: Array, x: int) -> tuple[Triple, Floats]:
+    """Colour and remaining light, leaving the sums ready for the next row."""
+    index = 4 * x
+    colour = load_row(sums, index), load_row(sums, index + WIDTH), load_row(sums, index + 2 * WIDTH)
+    light = maximum(load_row(sums, index + 3 * WIDTH), ZERO)
+    for channel in range(4):
+        store_row(sums, index + channel * WIDTH, spread(ONE if channel == 3 else ZERO))
+    return colour, light
+
+
+@device
 def _write_row(medium: Medium, sums: Array, width: int, pixels: Array, first: int) -> None:
-    """Store one view's row, and reset its sums for the next."""
     for x in range(0, width, WIDTH):
-        index = 4 * x
-        colour = load_row(sums, index), load_row(sums, index + WIDTH), load_row(sums, index + 2 * WIDTH)
-        light = maximum(load_row(sums, index + 3 * WIDTH), ZERO)
+        colour, light = _take(sums, x)
         store_pixels(
-            pixels,
-            first + x,
-            pack_colour(over_background(medium, colour, light, medium.background)),
-            width - x,
+            pixels, first + x, pack_colour(over_background(medium, colour, light, medium.background)), width - x
         )
-        for channel in range(4):
-            store_row(sums, index + channel * WIDTH, spread(ONE if channel == 3 else ZERO))
 
 
 @kernel
@@ -140,18 +161,36 @@ def composite(
 
     `sums[column]` holds red, green, blue and remaining light, 16 pixels of each in turn.
     """
-    glossy = slabs.channels > _GLINT_X
     for row in range(targets.shape[0]):
         for y in range(size[1]):
-            for slab in range(len(slabs.filled)):
-                top, bottom = y + down.pixel[slab, row, 0], y + down.pixel[slab, row, 3]
-                filled = slabs.filled[slab, top >> 2] | slabs.filled[slab, bottom >> 2]
-                while filled:
-                    start = trailing_zeros(filled)
-                    run = start, start + trailing_zeros(~(filled >> start))
-                    filled &= -1 << run[1]
-                    _filter_down(slabs, slab, down, row, y, across.phases, run, line)
-                    for view in range(targets.shape[1]):
-                        _blend_across(line, across, slab, view, run, sums[view], glossy, medium.maximum)
+            _blend_row(slabs, across, down, row, y, line, sums, medium.maximum)
             for view in range(targets.shape[1]):
                 _write_row(medium, sums[view], size[0], pixels, targets[row, view] + y * stride)
+
+
+@kernel
+def composite_over(
+    background: Triple,
+    overlay: bool,
+    slabs: Slabs,
+    across: Shifts,
+    down: Shifts,
+    size: tuple[int, int],
+    targets: Array,
+    stride: int,
+    pixels: Array,
+    line: Array,
+    sums: Array,
+) -> None:
+    """`composite` for slabs of no volume: over `background` or, with `overlay`, over what `pixels` holds."""
+    for row in range(targets.shape[0]):
+        for y in range(size[1]):
+            _blend_row(slabs, across, down, row, y, line, sums, False)
+            for view in range(targets.shape[1]):
+                for x in range(0, size[0], WIDTH):
+                    first, count = targets[row, view] + y * stride + x, size[0] - x
+                    colour, light = _take(sums[view], x)
+                    behind = spread(background[0]), spread(background[1]), spread(background[2])
+                    if overlay:
+                        behind = read_pixels(pixels, first, minimum(lane_numbers(), count - 1))
+                    store_pixels(pixels, first, pack_colour(along(colour, behind, light)), count)

@@ -31,6 +31,7 @@ from plenovol.kernels.lanes import (
     truncate,
 )
 from plenovol.kernels.maths import mix
+from plenovol.kernels.moments import add_to_survey
 from plenovol.kernels.rays import Ray, cell_at, place_on, plane_range, skip_empty
 from plenovol.kernels.sampling import gradient_in, read, sharpened
 
@@ -103,7 +104,9 @@ def _merge_faint(samples: Array, count: int, light: Floats, faint: float) -> int
 
 
 @device
-def _blend(medium: Medium, frame: Frame, ray: Ray, rule: DepthRule, trace: Trace, samples: Array, count: int) -> Trace:
+def _blend(
+    medium: Medium, frame: Frame, ray: Ray, rule: DepthRule, trace: Trace, samples: Array, count: int, survey: Array
+) -> Trace:
     cells = stack_array(_STRETCH, cell_at(medium.grid, ray, ray.enter))
     gradients = stack_array(_STRETCH, ray.step)
     if needs_gradient(medium):
@@ -112,7 +115,9 @@ def _blend(medium: Medium, frame: Frame, ray: Ray, rule: DepthRule, trace: Trace
         for sample in range(count):
             gradients[sample] = gradient_in(medium.grid, cells[sample])
     for sample in range(count):
-        trace = add_sample(medium, frame, ray, rule, trace, samples[sample], gradients[sample])
+        before, trace = trace, add_sample(medium, frame, ray, rule, trace, samples[sample], gradients[sample])
+        if survey is not None:
+            add_to_survey(survey, frame, before, trace, samples[sample][1])
     return trace
 
 
@@ -125,11 +130,13 @@ def march(
     cutoff: float,
     faint: float,
     rule: DepthRule,
+    survey: Array = None,
 ) -> tuple[Trace, float, int]:
     """Follow rays between two planes, until no more than `cutoff` of the light gets through.
 
     Also returns the plane where a later march along these rays may resume without missing anything,
     and the work done, in unlit steps. Samples that together are `faint` may share one shading.
+    Depth moments are added to `survey`; without one, that code is not compiled.
     """
     places, readings = stack_array(_SLOTS, ray.enter), stack_array(_SLOTS, ray.step)
     values = stack_array(_ENDS, ray.enter)
@@ -160,7 +167,7 @@ def march(
         if faint > ZERO and medium.light.lit and medium.tables.gradient_scale == ZERO:
             count = _merge_faint(samples, count, trace.light, faint)
         work += count if medium.light.lit else 0
-        trace = _blend(medium, frame, ray, rule, trace, samples, count)
+        trace = _blend(medium, frame, ray, rule, trace, samples, count, survey)
         for step in range(steps if rule.iso < HUGE else 0):
             trace = add_iso(rule, trace, (places[step + 1], places[step + 2]), (values[step], values[step + 1]))
     # A leap made after a ray went dark did not look ahead for that ray.

@@ -10,8 +10,8 @@ from numba.extending import intrinsic
 
 from plenovol.kernels import simd
 from plenovol.kernels.compile import device
-from plenovol.kernels.lanes import Array, Floats, Integers, to_float
-from plenovol.kernels.maths import store_pixel
+from plenovol.kernels.lanes import ONE, Array, Floats, Integers, Triple, fetch, to_float
+from plenovol.kernels.maths import WHITE, store_pixel
 from plenovol.kernels.simd import FLOATS, INDEX, INTEGERS, WIDTH
 
 SIDE = 4
@@ -106,6 +106,14 @@ def store_pixels(pixels: Array, first: int, words: Integers, count: int) -> None
     else:
         for offset in range(count):
             store_pixel(pixels, first + offset, lane(words, offset))
+
+
+@device
+def read_pixels(pixels: Array, first: int, offsets: Integers) -> Triple:
+    """The colours, from 0 to 1, that lie `offsets` pixels after `first` in flat RGB bytes."""
+    octets, index, scale = pixels[3 * first :], 3 * offsets, ONE / WHITE
+    red, green, blue = fetch(octets, index), fetch(octets, index + 1), fetch(octets, index + 2)
+    return to_float(red) * scale, to_float(green) * scale, to_float(blue) * scale
 
 
 @device

@@ -20,6 +20,7 @@ from plenovol.kernels.depth import NO_DEPTH, millimetres
 from plenovol.kernels.inputs import DepthRule, Frame, Medium
 from plenovol.kernels.lanes import HUGE, ONE, ZERO, Array, single
 from plenovol.kernels.maths import WHITE, mix, pack_colour, store_pixel
+from plenovol.kernels.moments import add_to_survey, finish_survey, start_survey
 from plenovol.kernels.rays import Ray, cell_at, make_ray, place_on, plane_range, skip_empty
 from plenovol.kernels.sampling import Reading, gradient_in, read, sharpened
 
@@ -41,7 +42,9 @@ def _value(medium: Medium, ray: Ray, plane: float, behind: Reading, here: Readin
 
 
 @device
-def _march(medium: Medium, frame: Frame, ray: Ray, planes: tuple[float, float], rule: DepthRule) -> tuple[Trace, int]:
+def _march(
+    medium: Medium, frame: Frame, ray: Ray, planes: tuple[float, float], rule: DepthRule, survey: Array = None
+) -> tuple[Trace, int]:
     """What one ray gathers between two planes, and the steps that it took."""
     grid, tables = medium.grid, medium.tables
     trace, work = start_trace(ray), 0
@@ -75,7 +78,9 @@ def _march(medium: Medium, frame: Frame, ray: Ray, planes: tuple[float, float], 
             if opacity > ZERO and trace.light > CUTOFF:
                 centre = mix(front_place, place, centre)
                 slopes = gradient_in(grid, cell_at(grid, ray, centre)) if needs_gradient(medium) else (ZERO, ZERO, ZERO)
-                trace = add_sample(medium, frame, ray, rule, trace, (opacity, centre, colour), slopes)
+                before, trace = trace, add_sample(medium, frame, ray, rule, trace, (opacity, centre, colour), slopes)
+                if survey is not None:
+                    add_to_survey(survey, frame, before, trace, centre)
             if rule.iso < HUGE:
                 trace = add_iso(rule, trace, (front_place, place), (front_value, value))
     return trace, work
@@ -109,6 +114,22 @@ def cast_views(
     store_pixel(pixels, pixel, pack_colour(over_background(medium, trace.colour, trace.light, behind)))
     if len(depths) > pixel:
         depths[pixel] = millimetres(frame, trace.depth)
+
+
+@gpu_kernel
+def survey_view(
+    medium: Medium, frame: Frame, planes: tuple[float, float], rule: DepthRule, width: int, pixels: Array, maps: Array
+) -> None:
+    """A thread for each pixel of `maps` [channel, pixel]."""
+    pixel = cuda.grid(1)
+    if pixel >= maps.shape[1]:
+        return
+    survey = maps[:, pixel]
+    start_survey(survey, ZERO)
+    ray = make_ray(medium.space, frame, (ZERO, ZERO), single(pixel % width), single(pixel // width))
+    trace, _ = _march(medium, frame, ray, planes, rule, survey)
+    finish_survey(survey, frame, trace)
+    store_pixel(pixels, pixel, pack_colour(over_background(medium, trace.colour, trace.light, medium.background)))
 
 
 @gpu_kernel

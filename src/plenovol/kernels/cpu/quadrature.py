@@ -1,0 +1,117 @@
+"""Three layers from a ray's depth moments: the Gaussian quadrature of its light.
+
+Three depths and three weights match the moments up to the fifth. One, two or three thin surfaces come back as they are.
+"""
+
+from plenovol.kernels.compile import device, kernel
+from plenovol.kernels.cpu.packet import load_row, store_row
+from plenovol.kernels.lanes import HALF, HUGE, ONE, TINY, ZERO, Array, Floats, Triple, maximum, select, single, sqrt
+from plenovol.kernels.maths import clamp, total
+from plenovol.kernels.moments import FIRST_DEPTH, MEAN_DEPTH, MOMENTS, OPACITY, POWERS, brightness
+from plenovol.kernels.simd import WIDTH
+
+LAYERS, LAYER_CHANNELS, SHIFT = 3, 5, 4  # a layer is what it adds to red, green, blue and opacity, and its shift
+# After the layers of a guess come the shifts at the mean and first depths.
+MEAN_SHIFT, FIRST_SHIFT, GUESS_CHANNELS = 15, 16, 17
+SHIFT_CHANNELS = (*range(SHIFT, MEAN_SHIFT, LAYER_CHANNELS), MEAN_SHIFT, FIRST_SHIFT)
+
+_BLUR = single(0.1**2)  # the variance, in pixels, given to every sample: one surface alone has no three depths
+_WILDEST = single(40)  # standard deviations; higher moments than this allows are rounding error
+_FLATTEST = single(0.01)
+_LEAST_TILT = single(0.2)
+_ROOT_3 = single(3**0.5)
+
+
+@device
+def _roots(skew: Floats, spread: Floats, centre: Floats) -> Triple:
+    """Of (t - centre) (t^2 - skew t - 1) - spread t, highest first, by Newton's method on the cosine formula."""
+    third = (skew + centre) / 3
+    linear = skew * centre - ONE - spread
+    radius = sqrt(third * third - linear / 3)
+    cosine = (third * (2 * third * third - linear) - centre) / (2 * radius * radius * radius)
+    sign = select(cosine > ZERO, radius, ZERO - radius)
+    cosine = clamp(maximum(cosine, ZERO - cosine), ZERO, ONE)
+    lone = HALF * _ROOT_3 + (ONE - HALF * _ROOT_3) * cosine
+    for _ in range(3):
+        lone -= (lone * (4 * lone * lone - 3) - cosine) / (12 * lone * lone - 3)
+    gap = _ROOT_3 * sqrt(maximum(ONE - lone * lone, ZERO))
+    far, middle, other = third + 2 * lone * sign, third + (gap - lone) * sign, third - (gap + lone) * sign
+    return select(sign > ZERO, far, other), middle, select(sign > ZERO, other, far)
+
+
+@device
+def _weight(node: Floats, skew: Floats, spread: Floats) -> Floats:
+    quadratic = node * (node - skew) - ONE
+    return ONE / (ONE + node * node + quadratic * quadratic / spread)
+
+
+@device
+def _quadrature(m1: Floats, m2: Floats, m3: Floats, m4: Floats, m5: Floats) -> tuple[Floats, Triple, Triple]:
+    """The standard deviation, the nodes in standard deviations from the mean, and their weights."""
+    square = m1 * m1
+    c2 = maximum(m2 - square, ZERO)
+    c3 = m3 - m1 * (3 * m2 - 2 * square)
+    c4 = m4 - m1 * (4 * m3 - m1 * (6 * m2 - 3 * square)) + _BLUR * (6 * c2 + 3 * _BLUR)
+    c5 = m5 - m1 * (5 * m4 - m1 * (10 * m3 - m1 * (10 * m2 - 4 * square))) + 10 * _BLUR * c3
+    variance = c2 + _BLUR
+    deviation = sqrt(variance)
+    skew = clamp(c3 / (variance * deviation), -_WILDEST, _WILDEST)
+    kurtosis, fifth = c4 / (variance * variance), c5 / (variance * variance * deviation)
+    spread = clamp(kurtosis - skew * skew - ONE, _FLATTEST, _WILDEST * _WILDEST)
+    centre = clamp((fifth - skew * (2 * kurtosis - skew * skew)) / spread, -_WILDEST, _WILDEST)
+    nodes = _roots(skew, spread, centre)
+    weights = _weight(nodes[0], skew, spread), _weight(nodes[1], skew, spread), _weight(nodes[2], skew, spread)
+    return deviation, nodes, weights
+
+
+@device
+def _tilted(nodes: Triple, weights: Triple, mean: Floats) -> Triple:
+    """Weights that lean towards one channel's own `mean`."""
+    return (
+        weights[0] * maximum(ONE + mean * nodes[0], _LEAST_TILT),
+        weights[1] * maximum(ONE + mean * nodes[1], _LEAST_TILT),
+        weights[2] * maximum(ONE + mean * nodes[2], _LEAST_TILT),
+    )
+
+
+@device
+def _rgba(maps: Array, first: int, pixel: int) -> tuple[Floats, Floats, Floats, Floats]:
+    return (
+        load_row(maps[first], pixel),
+        load_row(maps[first + 1], pixel),
+        load_row(maps[first + 2], pixel),
+        load_row(maps[first + 3], pixel),
+    )
+
+
+@kernel
+def guess_layers(survey: Array, lever: float, convergence: float, guess: Array) -> None:
+    """Fill `guess` from `survey`, both [channel, pixel]. A shift is `lever` * (1 / depth - `convergence`)."""
+    for pixel in range(0, survey.shape[1], WIDTH):
+        sums, moments, powers = _rgba(survey, 0, pixel), _rgba(survey, MOMENTS, pixel), _rgba(survey, POWERS, pixel)
+        first_depth, mean_depth = load_row(survey[FIRST_DEPTH], pixel), load_row(survey[MEAN_DEPTH], pixel)
+        seen = (sums[OPACITY] > ZERO) & (first_depth < HUGE)
+        # Shifts of a million pixels would overflow below, and show nothing.
+        unit = select(seen, clamp(lever / first_depth, ZERO, single(1e6)), ZERO)
+        first = select(seen, unit - lever * convergence, ZERO)
+        scale, square = unit / maximum(brightness(*sums), single(1e-9)), unit * unit
+        mean = brightness(*moments) * scale
+        deviation, nodes, weights = _quadrature(
+            mean,
+            powers[0] * unit * scale,
+            powers[1] * square * scale,
+            powers[2] * square * unit * scale,
+            powers[3] * square * square * scale,
+        )
+        for channel in range(4):
+            own_mean = moments[channel] * unit / maximum(sums[channel], single(1e-9))
+            shares = _tilted(nodes, weights, (own_mean - mean) / deviation)
+            whole = sums[channel] / maximum(total(shares), TINY)
+            for layer in range(LAYERS):
+                store_row(guess[layer * LAYER_CHANNELS + channel], pixel, shares[layer] * whole)
+        for layer in range(LAYERS):
+            behind = clamp(mean + nodes[layer] * deviation, ZERO - HALF - unit, HALF)
+            store_row(guess[layer * LAYER_CHANNELS + SHIFT], pixel, first + behind)
+        surface = select(mean_depth < HUGE, unit * (first_depth / maximum(mean_depth, TINY) - ONE), mean)
+        store_row(guess[MEAN_SHIFT], pixel, first + select(seen, surface, ZERO))
+        store_row(guess[FIRST_SHIFT], pixel, first)

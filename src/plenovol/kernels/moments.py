@@ -1,0 +1,60 @@
+"""How a ray's light is spread in depth, as a few running sums.
+
+Depth is counted as nearness: the ray's first visible depth over the sample's, less one. That is linear in disparity,
+has no unit, and keeps float32 precise for a thin surface.
+"""
+
+from plenovol.kernels.blending import Trace
+from plenovol.kernels.compile import device
+from plenovol.kernels.depth import millimetres
+from plenovol.kernels.inputs import Frame
+from plenovol.kernels.lanes import ONE, TINY, ZERO, Array, Floats, maximum, minimum, select, single
+from plenovol.kernels.rays import NEVER
+
+# The channels of a survey. The moments are sums of nearness weighted by what each sample adds to red, green, blue and
+# opacity, and then of its second to fifth powers weighted by brightness.
+OPACITY, MEAN_DEPTH, FIRST_DEPTH, MOMENTS, POWERS, CHANNELS = 3, 4, 5, 6, 10, 14
+
+_DARK = single(0.05)
+
+
+@device
+def brightness(red: Floats, green: Floats, blue: Floats, opacity: Floats) -> Floats:
+    """Opacity counts a little, so that black matter has a depth too."""
+    return red + green + blue + _DARK * opacity
+
+
+@device
+def start_survey(survey: Array, nothing: Floats) -> None:
+    for channel in range(CHANNELS):
+        survey[channel] = nothing
+    survey[FIRST_DEPTH] = nothing + NEVER
+
+
+@device
+def add_to_survey(survey: Array, frame: Frame, before: Trace, after: Trace, place: Floats) -> None:
+    """Count the sample at `place`, which turned one trace into the other."""
+    added = (
+        after.colour[0] - before.colour[0],
+        after.colour[1] - before.colour[1],
+        after.colour[2] - before.colour[2],
+        before.light - after.light,
+    )
+    first = minimum(survey[FIRST_DEPTH], place)
+    survey[FIRST_DEPTH] = select(added[OPACITY] > ZERO, first, survey[FIRST_DEPTH])
+    nearness = (first - place) * frame.step / maximum(frame.near + place * frame.step, TINY)
+    for channel in range(4):
+        survey[MOMENTS + channel] += added[channel] * nearness
+    term = brightness(added[0], added[1], added[2], added[3]) * nearness
+    for channel in range(POWERS, CHANNELS):
+        term *= nearness
+        survey[channel] += term
+
+
+@device
+def finish_survey(survey: Array, frame: Frame, trace: Trace) -> None:
+    """Colour is premultiplied, and depths are in mm: infinite where there is none."""
+    survey[0], survey[1], survey[2] = trace.colour
+    survey[OPACITY] = ONE - trace.light
+    survey[MEAN_DEPTH] = millimetres(frame, trace.depth)
+    survey[FIRST_DEPTH] = millimetres(frame, survey[FIRST_DEPTH])
