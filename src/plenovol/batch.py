@@ -1,16 +1,13 @@
 """Many recipes, each rendered into files named after it."""
 
-import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from logging.handlers import BufferingHandler
 from pathlib import Path
-from sys import maxsize
 from typing import Any
 
 from plenovol.cluster import workers
 from plenovol.errors import InputError
+from plenovol.notes import collected_notes
 from plenovol.recipe import Recipe
 from plenovol.recipe_file import load_recipe
 from plenovol.writers.options import OutputOptions
@@ -117,20 +114,9 @@ def _render(task: _Task) -> Outcome:
     outcome = Outcome(task.path, tuple(output.path for output in task.outputs), "already there")
     if task.skip:
         return outcome
-    with _collected_notes() as notes:
+    with collected_notes() as notes:  # a worker's log is not where the user is looking
         try:
             outcome = replace(outcome, summary=Job(task.recipe).write(task.outputs))
         except (InputError, OSError, MemoryError) as error:
             outcome = Outcome(task.path, (), error=" ".join(str(error).split()) or "out of memory")
-        return replace(outcome, notes=tuple(record.getMessage() for record in notes))
-
-
-@contextmanager
-def _collected_notes() -> Iterator[list[logging.LogRecord]]:
-    """A worker's log is not where the user is looking."""
-    log, handler = logging.getLogger("plenovol"), BufferingHandler(maxsize)
-    log.addHandler(handler)
-    try:
-        yield handler.buffer
-    finally:
-        log.removeHandler(handler)
+        return replace(outcome, notes=tuple(notes))

@@ -105,6 +105,7 @@ class Model:
         except Exception:  # the runtime's errors share no narrower base
             raise InputError(f"{path} is not a whole ONNX model in one file, as plenovol train writes") from None
         self.inputs = tuple(given.name for given in self._session.get_inputs())
+        self.outputs = tuple(result.name for result in self._session.get_outputs())
         self.info = parse_info(self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY), path)
 
     def run(self, **inputs: NDArray[Any]) -> list[NDArray[np.float32]]:

@@ -1,29 +1,34 @@
-"""Make a light field from one picture and its depth, from any renderer."""
+"""Make a light field from one picture and either its depth or a model that guesses it."""
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from plenovol.cli.job_options import add_warp_options, pair, warp_from
 from plenovol.cli.output_options import add_display_options, add_output_options, output_options
+from plenovol.errors import InputError
 
-_OPTIONS = ("depth_kind", "near", "far", "depth_scale", "focus", "fov", "grid", "baseline", "depthiness")
+if TYPE_CHECKING:
+    from plenovol.synthesis.single_image import PredictedField
+    from plenovol.writers.output import Output
+
+_OPTIONS = ("method", "depth_kind", "near", "far", "depth_scale", "focus", "fov", "grid", "baseline", "depthiness")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("image", type=Path, help="the picture: .png, .jpg, .tif, ...")
     add = parser.add_argument_group("the depth").add_argument
-    add(
-        "--depth",
-        type=Path,
-        required=True,
-        metavar="FILE",
-        help=".pfm, 16-bit .png, .tif or .npy, the size of the picture",
-    )
+    add("--depth", type=Path, metavar="FILE", help=".pfm, 16-bit .png, .tif or .npy, the size of the picture")
     add("--depth-kind", choices=("z-buffer", "eye", "disparity", "relative"),
         help="eye: along the axis; disparity: pixels per view; relative: bright is near")  # fmt: skip
     add("--near", type=float, help="a Z-buffer's near clipping distance")
     add("--far", type=float, help="its far clipping distance")
+    add("--method", choices=("warp", "learned"), help="learned adds the shipped network, or --model, to the warp")
     add("--depth-scale", type=float, metavar="FACTOR", help="multiplies eye depth or disparity")
+    add = parser.add_argument_group("with no depth").add_argument
+    add("--model", type=Path, metavar="MODEL.onnx", help="from plenovol train --network single-image")
+    add("--lambertian", type=Path, metavar="FILE", help="also write the light field before occlusions are predicted")
+    add("--ray-depths", type=Path, metavar="FILE", help="and every ray's disparity: numbers in a .npy, or else colours")
     add = parser.add_argument_group("the cameras").add_argument
     add(
         "--focus",
@@ -44,8 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from plenovol.displays.choose import choose_display
-    from plenovol.errors import InputError
-    from plenovol.synthesis.synthesize import Synthesis
+    from plenovol.synthesis.synthesize import prepare
     from plenovol.writers.output import Contents, plan_outputs
     from plenovol.writers.save import write
 
@@ -53,11 +57,39 @@ def run(arguments: argparse.Namespace) -> None:
     display = choose_display(arguments.display, arguments.calibration, arguments.cone)
     if display is None and arguments.cone is not None:
         raise InputError("--cone applies to a display: add --display NAME")
-    synthesis = Synthesis(arguments.image, arguments.depth, display=display, warp=warp_from(arguments), **options)
-    inputs = [arguments.image, arguments.depth]
-    outputs = plan_outputs(arguments.outputs, output_options(arguments), Contents.of_rig(synthesis.rig), inputs)
-    field = synthesis.render()
+    extras = {"lambertian": arguments.lambertian, "disparity": arguments.ray_depths}
+    extras = {name: path.expanduser() for name, path in extras.items() if path}
+    options |= {"display": display, "warp": warp_from(arguments), "extras": list(extras)}
+    synthesis = prepare(arguments.image, arguments.depth, arguments.model, **options)
+
+    inputs = list(filter(None, [arguments.image, arguments.depth, arguments.model]))
+    paths = [*arguments.outputs, *extras.values()]
+    outputs = plan_outputs(paths, output_options(arguments), Contents.of_rig(synthesis.rig), inputs)
+    field: Any = synthesis.render()
     print(field.summary())
-    for output in outputs:
-        write(field, output)
+    for output, part in zip(outputs, ["field"] * len(arguments.outputs) + list(extras), strict=True):
+        if part == "disparity":
+            _write_ray_depths(field, output)
+        else:
+            write(field.lambertian if part == "lambertian" else field, output)
         print("wrote", output.path)
+
+
+def _write_ray_depths(field: "PredictedField", output: "Output") -> None:
+    """As numbers in a .npy; in any other format, as a light field of their colours."""
+    import numpy as np
+
+    from plenovol.analysis.maps import coloured
+    from plenovol.atomic import replacing
+    from plenovol.lightfield import LightField
+    from plenovol.writers.data.maps import write_numbers
+    from plenovol.writers.save import write
+
+    rays = np.asarray(field.ray_disparity)
+    if output.options.format == "array":
+        with replacing(output.path) as scratch:
+            write_numbers(rays, scratch)
+        return
+    limits = float(rays.min()), float(rays.max())
+    views = np.array([[coloured(view, limits=limits) for view in row] for row in rays])
+    write(LightField(views, field.rig, depth=field.depth), output)

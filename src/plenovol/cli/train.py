@@ -48,6 +48,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     own.add_argument("--look", action="append", metavar="NAME", help="a preset or a transfer function file")
     own.add_argument("--grid", type=pair, metavar="ROWSxCOLUMNS", help="views (the --from model's, or 8x8)")
     own.add_argument("--size", type=pair, metavar="WxH", help="pixels in each view (512x512)")
+    photos = parser.add_argument_group("with photographs as --data, for the single-image networks")
+    photos.add_argument("--hold-out", action="append", metavar="SCENE", help="a folder or file to leave unseen")
+    photos.add_argument("--view-order", action="append", metavar="[SCENE=]ORDER",
+                        help="how the camera moves with a view's two numbers, such as down,right")  # fmt: skip
     add_volume_options(parser)
 
 
@@ -60,6 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not (network := arguments.network or (start and start.network)):
         raise InputError(f"name a --network ({', '.join(NETWORKS)}), or a model to fine-tune with --from")
     options = _given(arguments, *_SETTINGS, "regime", "start", "device", "threads", "minutes", "validate_every")
+    options |= _given(arguments, "hold_out", "view_order")
     if arguments.volume:
         options.setdefault("steps", _STEPS_ON_A_VOLUME)
         check_request(network, arguments.output, **options)

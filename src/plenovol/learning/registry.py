@@ -16,6 +16,9 @@ NETWORKS: dict[str, str] = {
     "stacked-edsr": "paper.tasks:StackedEdsrTask",
     "angular-edsr": "paper.tasks:AngularEdsrTask",
     "direct3d": "paper.tasks:Direct3DTask",
+    "layered": "layered.task:LayeredTask",
+    "single-image": "single_image.tasks:SingleImageTask",
+    "single-image-regression": "single_image.tasks:RegressionTask",
 }
 
 

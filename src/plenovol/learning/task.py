@@ -35,6 +35,7 @@ class Task(ABC):
     """
 
     kind: ClassVar[str]  # tells the code that runs models what this one's inputs and outputs mean
+    options: ClassVar[tuple[str, ...]] = ()  # keywords of `__init__` that say how to read the data
     regimes: ClassVar[dict[str, Settings]]  # by the name that --regime takes; the first is the default
 
     module: torch.nn.Module

@@ -5,7 +5,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any, get_args
@@ -28,6 +28,7 @@ from plenovol.resources import core_count
 from plenovol.settings import Device
 
 CHECKPOINT_SECONDS = 60
+_SETTINGS = {field.name for field in fields(Settings)}
 
 
 def train(
@@ -46,7 +47,8 @@ def train(
 ) -> Record:
     """Train `network` on `data`, and write the weights that validated best to the ONNX file `output`.
 
-    `overrides` are fields of `Settings` that replace the `regime`'s. `start` is a model to fine-tune.
+    `overrides` are fields of `Settings` that replace the `regime`'s, or the task's own `options`.
+    `start` is a model to fine-tune.
     The run stops early, with its model written, after `minutes`. `report` gets a line at every validation.
 
     A checkpoint and curves are kept beside `output`, and the same call resumes from them. On the CPU, with the same
@@ -64,7 +66,7 @@ def train(
     interval = validate_every or max(1, min(settings.steps // 10, 1000))
     torch.set_num_threads(threads)
     torch.manual_seed(settings.seed)
-    task = find_network(network)(Path(data), settings)
+    task = find_network(network)(Path(data), settings, **_data_options(overrides))
     if origin:
         load_weights(origin, task.module)
 
@@ -121,7 +123,13 @@ def check_request(
         for name in ("width", "depth"):
             if overrides.setdefault(name, fixed := info.training.get(name)) != fixed:
                 raise InputError(f"cannot start from {start} with another {name}: its own is {fixed}")
-    return replace(regimes[regime], **overrides)
+    if unknown := _data_options(overrides).keys() - find_network(network).options:
+        raise InputError(f"--{min(unknown).replace('_', '-')} does not apply to the network {network}")
+    return replace(regimes[regime], **{name: overrides[name] for name in overrides.keys() & _SETTINGS})
+
+
+def _data_options(overrides: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in overrides.items() if name not in _SETTINGS}
 
 
 def _checkpoint_of(output: Path) -> Path:

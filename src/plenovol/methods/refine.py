@@ -1,7 +1,6 @@
 """Run one of the paper's networks on warped views (Martin et al. 2019, section 3.4), with no PyTorch."""
 
 import math
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,9 @@ from plenovol.analysis.maps import coloured
 from plenovol.errors import InputError
 from plenovol.lightfield import empty_views
 from plenovol.models import Model
-from plenovol.progress import progress
 from plenovol.rig import Rig
 from plenovol.settings import Warp
+from plenovol.tiling import overlapping_tiles
 
 KIND = "paper"
 WARP = Warp.paper()  # what the networks were trained to correct
@@ -53,16 +52,11 @@ def apply(
         "disparity": disparity_picture(np.where(known, disparity, limits[0]), limits),
     }
     result = empty_views(rows, columns, width, height)
-    corners = list(product(range(0, height, side), range(0, width, side)))
-    with progress("Running the network", len(corners)) as advance:
-        for top, left in corners:
-            y, x = min(top, reach), min(left, reach)
-            around = np.s_[..., top - y : top + side + reach, left - x : left + side + reach, :]
-            inputs = {name: _planes(picture[around]) for name, picture in pictures.items() if name in model.inputs}
-            field = model.run(**inputs)[0][0, ..., y : y + side, x : x + side]
-            levels = (255 * field + 0.5).astype(np.uint8).reshape(rows, columns, *field.shape[1:])
-            result[:, :, top : top + side, left : left + side] = np.moveaxis(levels, 2, -1)
-            advance()
+    for around, inside, place in overlapping_tiles((height, width), side, reach):
+        inputs = {name: _planes(picture[..., *around, :]) for name, picture in pictures.items() if name in model.inputs}
+        field = model.run(**inputs)[0][0, ..., *inside]
+        levels = (255 * field + 0.5).astype(np.uint8).reshape(rows, columns, *field.shape[1:])
+        result[:, :, *place] = np.moveaxis(levels, 2, -1)
     return result
 
 

@@ -8,4 +8,6 @@ EXPERIMENTS: dict[str, str] = {
     "table2": "unseen:table2",
     "figure5": "networks:figure5",
     "timing": "timing:timing",
+    "single-image": "single_image:rendered",
+    "photographs": "single_image:photographs",
 }

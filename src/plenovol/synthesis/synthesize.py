@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,9 @@ from plenovol.settings import Warp
 from plenovol.synthesis import depth_kinds
 from plenovol.synthesis.depth_kinds import DepthKind
 from plenovol.synthesis.fit import fitted, warpable_depthiness
+
+if TYPE_CHECKING:
+    from plenovol.synthesis.single_image import Prediction
 
 _NOMINAL_FOCUS = 1000.0  # mm, for maps that give no distances
 _RELATIVE_SPAN = 0.2  # a relative map's whole range, as a share of one over the focus
@@ -48,7 +51,15 @@ class Synthesis:
         display: str | Display | None = None,
         depthiness: float | None = None,
         warp: Warp | None = None,
+        method: Literal["warp", "learned"] | None = None,
+        model: str | Path | None = None,
     ) -> None:
+        self.method, self.model = method or ("warp" if model is None else "learned"), model
+        checks.choice("method", self.method, ("warp", "learned"))
+        if (warp if self.method == "learned" else model) is not None:
+            raise InputError(
+                f"the method is {self.method}, so {'a model' if self.method == 'warp' else 'warp settings'} cannot apply"
+            )
         picture, values = _read(image, depth)
         name = Path(depth).name if _is_path(depth) else ""
         kind = depth_kinds.depth_kind(values, name, depth_kind, near, far)
@@ -82,7 +93,7 @@ class Synthesis:
 
         if display is None:
             if kind == "disparity":
-                baseline = _baseline_for(camera, values)
+                baseline = baseline_for(camera, values)
             rig = Rig.grid(camera, *grid or (8, 8), baseline)
             stretch = 1.0
         else:
@@ -107,24 +118,53 @@ class Synthesis:
         from plenovol.backends.cpu import CpuBackend
         from plenovol.methods.warp import warp_to_rig
 
+        if self.method == "learned":
+            from plenovol.methods.learned import learn_from_depth, open_model
+            from plenovol.methods.stopwatch import Stopwatch
+
+            model, watch = open_model(self.model, self.rig), Stopwatch()
+            views = learn_from_depth(CpuBackend(), model, self.image, self.depth, self.warp.far, self.rig, watch)
+            return LightField(views, self.rig, "learned", watch.times, depth=self.depth)
         start = perf_counter()
         views = empty_views(*self.rig.shape, *self.rig.camera.size)
         warp_to_rig(CpuBackend(), self.image, self.depth, self.rig, self.warp, views)
         return LightField(views, self.rig, "warp", {"warp": perf_counter() - start}, depth=self.depth)
 
 
-def synthesize(image: Any, depth: Any, **options: Any) -> LightField:
-    """Warp by depth. Each is a path or an array, top row first. See `Synthesis` for `options`."""
-    return Synthesis(image, depth, **options).render()
+def synthesize(image: Any, depth: Any = None, *, model: str | Path | None = None, **options: Any) -> LightField:
+    """Warp by `depth`, or let a single-image `model` guess it. Pictures are paths or arrays, top row first.
+
+    See `Synthesis` for `options`, and `single_image.Prediction` for what a model adds.
+    """
+    return prepare(image, depth, model, **options).render()
+
+
+def prepare(image: Any, depth: Any, model: str | Path | None, **options: Any) -> "Synthesis | Prediction":
+    if depth is None and model is None:
+        raise InputError(
+            "a picture needs its depth (--depth FILE, from the renderer that drew it) or a model that guesses it "
+            "(--model MODEL.onnx, from: plenovol train --network single-image --data LIGHT_FIELDS -o MODEL.onnx)"
+        )
+    if depth is None and model is not None:
+        from plenovol.synthesis import single_image
+
+        return single_image.Prediction(image, model, **options)
+    if options.pop("extras", None):
+        raise InputError("the Lambertian field and ray depths come from --model, not from --depth")
+    return Synthesis(image, depth, model=model, **options)
 
 
 def _is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def _read(image: Any, depth: Any) -> tuple[NDArray[np.uint8], NDArray[Any]]:
+def picture_from(image: Any) -> NDArray[np.uint8]:
     with reading(image if _is_path(image) else "the picture"):
-        picture = read_picture(Path(image).expanduser()) if _is_path(image) else as_rgb(np.asarray(image))
+        return read_picture(Path(image).expanduser()) if _is_path(image) else as_rgb(np.asarray(image))
+
+
+def _read(image: Any, depth: Any) -> tuple[NDArray[np.uint8], NDArray[Any]]:
+    picture = picture_from(image)
     with reading(depth if _is_path(depth) else "the depth map"):
         values = read_map(Path(depth).expanduser()) if _is_path(depth) else one_channel(np.asarray(depth))
     if values.shape != picture.shape[:2]:
@@ -148,7 +188,7 @@ def _from_relative(values: NDArray[Any], focus: float | None) -> NDArray[np.floa
     return np.where(known, _NOMINAL_FOCUS / nearness, np.inf)
 
 
-def _baseline_for(camera: Camera, disparity: NDArray[np.float64]) -> float:
+def baseline_for(camera: Camera, disparity: NDArray[np.float64]) -> float:
     """Any baseline gives the same views. This one is wide enough for every disparity to have a depth."""
     if (largest := float(np.nanmax(np.abs(disparity)))) > max(camera.size) / 2:
         raise InputError(f"a disparity of {largest:g} pixels per view is over half the picture: pass --depth-scale")

@@ -19,13 +19,18 @@ HDF5_ENDINGS = (".h5", ".hdf5", ".mat")
 
 
 def load_light_field(
-    source: Any, *, layout: str | None = None, grid: tuple[int, int] | None = None, as_stored: bool = False
+    source: Any,
+    *,
+    layout: str | None = None,
+    grid: tuple[int, int] | None = None,
+    as_stored: bool = False,
+    keep_order: bool = False,
 ) -> LightField:
     """From a file, a folder, an array [row, column, y, x, rgb] or a LightField.
 
     `layout` and `grid` (rows, columns) describe a picture or folder that does not describe itself.
     Unless `as_stored` is set, other tools' views are put in our order where their parallax shows another,
-    and a 16-bit ESLF is given a gamma.
+    and a 16-bit ESLF is given a gamma. `keep_order` leaves out only the first of these.
     """
     if isinstance(source, LightField):
         return source
@@ -43,7 +48,7 @@ def load_light_field(
         )
     with reading(source):
         field, is_in_order = _read(Path(source).expanduser(), layout, grid, as_stored)
-    return field if is_in_order or as_stored else LightField(in_camera_order(field.views))
+    return field if is_in_order or as_stored or keep_order else LightField(in_camera_order(field.views))
 
 
 def _read(path: Path, layout: str | None, grid: tuple[int, int] | None, as_stored: bool) -> tuple[LightField, bool]:

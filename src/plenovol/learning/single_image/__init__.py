@@ -1,0 +1,1 @@
+"""A light field from one picture, with no depth: Srinivasan et al. 2017."""
