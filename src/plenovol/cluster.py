@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from plenovol.errors import InputError
+from plenovol.errors import InputError, missing_extra
 from plenovol.resources import Item, Result
 
 _CONNECT_SECONDS = 10
@@ -35,7 +35,7 @@ def workers(scheduler: str | None) -> Generator[Spread]:
         from distributed import Client, KilledWorker
         from distributed.client import FutureCancelledError
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'plenovol[cluster]'") from None
+        raise missing_extra("--scheduler", "cluster") from None
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, TypeError, ValueError):  # the last two: TLS without its certificates

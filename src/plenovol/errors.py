@@ -11,3 +11,7 @@ class NothingVisible(InputError):
 
 class Cancelled(Exception):
     """The caller asked for the work to stop."""
+
+
+def missing_extra(purpose: str, extra: str) -> InputError:
+    return InputError(f'{purpose} needs the {extra} extra: in plenovol\'s checkout, run pip install ".[{extra}]"')

@@ -54,4 +54,4 @@ def test_a_failure_half_way_keeps_the_old_video(tmp_path):
 def test_a_missing_extra_is_named_before_the_volume_is_read(tmp_path, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "av", None)
     assert command("render", "missing.nii", "-o", tmp_path / "sweep.mp4") == 1
-    assert "plenovol[video]" in capsys.readouterr().err
+    assert ".[video]" in capsys.readouterr().err

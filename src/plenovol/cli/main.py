@@ -57,6 +57,9 @@ def run(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser(argv[:1]).parse_args(argv)
     try:
         arguments.run(arguments)
+    except BrokenPipeError:  # as in `plenovol info scan | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (InputError, OSError) as error:
         print("plenovol: error:", " ".join(str(error).split()), file=sys.stderr)
         return 1

@@ -4,7 +4,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from plenovol.errors import InputError
+from plenovol.errors import missing_extra
 
 if TYPE_CHECKING:
     from plenovol.learning.task import Task
@@ -24,7 +24,7 @@ NETWORKS: dict[str, str] = {
 
 def require_training_extra() -> None:
     if not (find_spec("torch") and find_spec("onnx")):
-        raise InputError("training needs PyTorch and ONNX: pip install 'plenovol[train]'")
+        raise missing_extra("training", "train")
 
 
 def find_network(name: str) -> "type[Task]":

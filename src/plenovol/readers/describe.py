@@ -42,6 +42,9 @@ def describe(path: str | Path, *, shape: Any = None, dtype: Any = None, **option
         "size": " x ".join(f"{length:.4g}" for length in size) + " mm",
         "orientation": orientation(volume),
         "origin": ", ".join(f"{value + 0:.6g}" for value in volume.to_world((0, 0, 0))) + " mm (RAS)",
+        "bounds": "{:.6g} {:.6g} {:.6g} {:.6g} {:.6g} {:.6g} mm (RAS, as --crop takes them)".format(
+            *volume.corners.min(axis=0), *volume.corners.max(axis=0)
+        ),
         "range": "{:.6g} to {:.6g}".format(*volume.value_range) + " (low is bright)" * volume.inverted,
         "empty": (empty := _empty_voxels(volume)) and f"{empty:,} voxels are NaN or infinite",
     }

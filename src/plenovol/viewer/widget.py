@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from plenovol.errors import InputError
+from plenovol.errors import missing_extra
 from plenovol.lightfield import LightField
 from plenovol.recipe import Recipe
 from plenovol.viewer.assets import joined_script, style
@@ -16,7 +16,7 @@ try:
     from anywidget import AnyWidget
     from traitlets import Bool
 except ImportError:
-    raise InputError("the notebook widget needs an extra: pip install 'plenovol[notebook]'") from None
+    raise missing_extra("the widget", "notebook") from None
 
 
 class _Widget(AnyWidget):

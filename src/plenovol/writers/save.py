@@ -9,7 +9,7 @@ from typing import Any
 from plenovol.atomic import replacing
 from plenovol.errors import InputError
 from plenovol.lightfield import LightField
-from plenovol.writers.formats import imported
+from plenovol.writers.formats import FORMATS, imported
 from plenovol.writers.options import OutputOptions
 from plenovol.writers.output import Contents, Output, plan_outputs
 from plenovol.writers.pictures import open_movie, write_still
@@ -49,6 +49,8 @@ def write(field: LightField, output: Output) -> None:
             function(field, scratch, **output.keywords)
         elif kind == "picture":
             write_still(function(field, **output.keywords), scratch)
+            if output.format is FORMATS["mosaic"] and output.suffix == ".png":
+                imported("writers.data.lenslet.describe_png")(field, scratch, "mosaic")
         else:
             pictures = function(field, **output.keywords)
             fps = output.options.fps or min(max(len(pictures) / _SWEEP_SECONDS, 4), 25)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol.errors import InputError
+from plenovol.errors import InputError, missing_extra
 from plenovol.resources import in_parallel
 
 _ENCODERS = {"h264": "libx264", "hevc": "libx265"}
@@ -25,7 +25,7 @@ def check_encoder(codec: str | None, width: int, height: int) -> str:
     try:
         import av
     except ImportError:
-        raise InputError("video needs PyAV: pip install 'plenovol[video]', or write a .gif or .webp") from None
+        raise missing_extra("video (but not .gif or .webp)", "video") from None
     codec = codec or ("h264" if max(width, height) <= _LONGEST_H264 else "hevc")
     if _ENCODERS[codec] not in av.codecs_available:
         raise InputError(f"this build of PyAV cannot write {codec}: install PyAV's own wheel with pip")
