@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager
 from functools import partial
+from importlib.metadata import version
 from typing import Any
 
 from plenovol.errors import InputError, missing_extra
@@ -34,6 +35,7 @@ def workers(scheduler: str | None) -> Generator[Spread]:
     try:
         from distributed import Client, KilledWorker
         from distributed.client import FutureCancelledError
+        from distributed.comm import CommClosedError
     except ImportError:
         raise missing_extra("--scheduler", "cluster") from None
     try:
@@ -42,11 +44,21 @@ def workers(scheduler: str | None) -> Generator[Spread]:
         raise InputError(f"no Dask scheduler answers at {scheduler}") from None
     try:
         with client:
+            _check_versions(client)
             yield partial(_spread, client)
     except KilledWorker:
         raise InputError("one task killed every worker that tried it: they may need more memory") from None
-    except FutureCancelledError:
+    except (FutureCancelledError, CommClosedError):
         raise InputError(f"the Dask scheduler at {scheduler} has gone away") from None
+
+
+def _check_versions(client: Any) -> None:
+    """Another version would fail obscurely, or draw slightly different pictures."""
+    own = version("plenovol")
+    for worker, theirs in client.run(version, "plenovol", on_error="return").items():
+        if theirs != own and not isinstance(theirs, OSError):  # one that has just died does not matter
+            found = f"plenovol {theirs}" if isinstance(theirs, str) else "no plenovol"
+            raise InputError(f"the worker {worker} has {found}: install plenovol {own} there")
 
 
 def _spread(client: Any, work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result]:

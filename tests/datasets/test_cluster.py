@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from display_props import LOOK, lopsided, moving_ball, scan_file
+from display_props import LOOK, lopsided, moving_ball, pixels, scan_file
 
 import plenovol as pv
 from plenovol import cluster
@@ -136,6 +136,13 @@ def test_the_command_shares_out_frames_and_passes_on_a_workers_refusal(dask, cap
         list(spread(pv.load_volume, ["absent.nii"]))
 
 
+def test_a_worker_of_another_version_is_refused(dask, monkeypatch):
+    dask.workers()
+    monkeypatch.setattr(cluster, "version", os.path.abspath)  # stands in for a version, and differs on the workers
+    with pytest.raises(pv.InputError, match="install plenovol"):
+        pv.make_dataset("set", scheduler=dask.address)
+
+
 def test_a_scheduler_that_is_not_there(monkeypatch):
     pytest.importorskip("distributed")
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
@@ -155,7 +162,7 @@ def test_a_failed_recipe_stops_no_other_and_can_be_run_again(capsys):
     assert "side1.toml failed: cannot read" in capsys.readouterr().err
     assert sorted(contents("here")) == ["side0.png", "side2.png"]
     assert run(["render", "jobs/side2.toml", "-o", "single.png"]) == 0
-    assert Path("single.png").read_bytes() == contents("here")["side2.png"]
+    assert np.array_equal(pixels("single.png"), pixels("here/side2.png"))
 
     np.save("jobs/late.npy", lopsided())
     assert run(["batch", "jobs", "-o", "here/{name}.png", "--skip-existing"]) == 0
