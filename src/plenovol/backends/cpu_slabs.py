@@ -44,7 +44,7 @@ class SlabPainter:
         except IndexError:
             pool = aligned(0)
         if len(pool) < count:
-            pool = aligned(max(count, MOST_SLAB_BYTES // 4))
+            pool = aligned(max(count, min(2 * count, MOST_SLAB_BYTES // 4)))
         yield pool
         self._pools.append(pool)
 

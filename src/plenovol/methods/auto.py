@@ -1,38 +1,22 @@
-"""`auto`: slabs, checked against true rays, and refined where that is cheapest until they meet a quality.
-
-A tile can be drawn again with a finer plan, and any small cell of it can be ray cast. Errors here are shares
-of two budgets: one for the mean view and one for the worst.
-"""
+"""`auto`: slabs, checked against true rays and refined until they meet a quality."""
 
 import math
-from itertools import product
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from plenovol.backends.slabs import split
 from plenovol.methods.check import PROBES, Probes, squares_in
 from plenovol.methods.layers import Canvas
-from plenovol.methods.plans import Plan
+from plenovol.methods.refine import IDLE_WORK, Floats, Refiner, error_parts
 
-Floats = NDArray[Any]
-
-_LEVELS = tuple(product(range(4), (1, 2, 3, 4)))  # angular fineness and density
-_SAFETY = 1.0  # standard errors by which the estimate must clear the quality
+_SAFETY = 1.3  # standard errors by which the estimate must clear the quality
 _CLEAR_MISS = 2.0  # dB short, which needs no more probes to be sure of
-_AIM = 0.96  # each round of refinement aims this much further below the budget, so that few are needed
-_REDRAWS = 2  # rounds that may change plans; their gain is a guess, while that of ray casting is sure
 _WORTHWHILE = 0.5  # slabs are tried if they cost under this share of ray casting every view
 _RISKY = 0.08  # above this share, a few tiles are tried before the rest
 _SHARP = 1.3  # pixels per voxel under which they are too, since one sample a pixel may not do
+_TRIED = 6  # one tile in this many
 _HOPELESS = 3  # times the budget, in those tiles, at which the rest start denser
 _MOST_PROBED = 0.05  # the share of all rays that one judge may cast
-_IDLE_WORK = 4  # the steps that a ray through nothing is worth
 _SMOOTH, _SMALLEST = 2.2, 400  # pixels per voxel, and per side, that a reduced first drawing keeps
-_CELLS = 1200  # at most, about
-_SURVEYED, _SURVEY_SEED = 0.015, 1 << 20  # the most of all rays that a survey starts from; not a judge's seed
-_PRIOR = 2  # the probes' worth that a cell's estimates borrow from its tile
 
 
 def _worst_view_allowance(rows: int) -> float:
@@ -44,10 +28,11 @@ def draw_to_quality(canvas: Canvas, quality: float) -> float:
     """Returns the estimated PSNR."""
     shot, watch = canvas.shot, canvas.watch
     budgets = 255**2 / 10 ** ((quality - np.array([0, _worst_view_allowance(shot.rig.shape[0])])) / 10)
-    judge = _draw_first(canvas, quality, budgets[0])
-    if judge is None:
+    if not _draw_first(canvas, quality, budgets[0]):
         canvas.cast(canvas.tiles)
         return math.inf
+    with watch("check"):
+        judge = Probes(canvas.backend, shot, canvas.tiles)
 
     refiner, fresh = None, True
     while True:
@@ -55,47 +40,46 @@ def draw_to_quality(canvas: Canvas, quality: float) -> float:
             if fresh and judge.psnr(canvas.views) > quality - _CLEAR_MISS:
                 judge = judge.confident(canvas.views, _MOST_PROBED)
             allowed = budgets / (1 + _SAFETY * judge.noise(canvas.views))
-            blur, drift = (part * judge.shares[:, None] / allowed for part in _error_parts(canvas, judge))
+            blur, drift = (part * judge.shares[:, None] / allowed for part in error_parts(canvas, judge))
             if ((blur + drift).sum(axis=0) <= 1).all():
                 if fresh:
                     return judge.psnr(canvas.views)
                 # Probes that steered a refinement flatter its result.
                 judge, fresh = judge.afresh(), True
                 continue
-            refiner = refiner or _Refiner(canvas, judge, (blur + drift).max(axis=1))
+            refiner = refiner or Refiner(canvas, judge, (blur + drift).max(axis=1))
         if not refiner.refine(blur, drift):
             return judge.psnr(canvas.views)
         fresh = False
 
 
-def _draw_first(canvas: Canvas, quality: float, budget: float) -> Probes | None:
-    """Draw every tile cheaply and return probes to judge them by; None if ray casting everything is the way."""
+def _draw_first(canvas: Canvas, quality: float, budget: float) -> bool:
+    """Draw every tile cheaply; False if ray casting everything is the way."""
     shot, first = canvas.shot, canvas.planner.plan(0, 1)
     if first is None:
-        return None
+        return False
     stake = first.cost / math.prod(shot.rig.shape) + 2 * PROBES / squares_in(shot)
     if stake > _WORTHWHILE:
-        return None
-    with canvas.watch("check"):
-        judge = Probes(canvas.backend, shot, canvas.tiles)
+        return False
 
     # A magnified volume has little detail for the pixels to show, unless much is asked of them.
     magnified = canvas.planner.pixels_per_voxel / _SMOOTH * min(10 ** ((42 - quality) / 20), 1)
     if (factor := int(min(magnified, min(shot.rig.camera.size) / _SMALLEST))) > 1:
         canvas.draw_reduced(factor)
     elif stake > _RISKY or canvas.planner.pixels_per_voxel < _SHARP:
-        trial = canvas.middle_first()[::6]
+        trial = canvas.middle_first()[::_TRIED]
         canvas.draw(dict.fromkeys(trial, first))
-        tried = np.isin(judge.tile, trial)
-        errors, work = judge.errors(canvas.views)[tried], judge.work[tried] + _IDLE_WORK
+        with canvas.watch("check"):
+            probes = Probes(canvas.backend, shot, [canvas.tiles[tile] for tile in trial], PROBES // _TRIED)
+            errors, work = probes.errors(canvas.views), probes.work + IDLE_WORK
         if stake + _share_to_cast(errors, work, budget) > 1:
-            return None
+            return False
         denser = canvas.planner.plan(1, 2)
         if errors.mean() > _HOPELESS * budget and denser and denser.cost < 2 * _RISKY * math.prod(shot.rig.shape):
             first = denser
     if rest := [tile for tile in canvas.middle_first() if tile not in canvas.plans]:
         canvas.draw(dict.fromkeys(rest, first))
-    return judge
+    return True
 
 
 def _share_to_cast(errors: Floats, work: Floats, budget: float) -> float:
@@ -104,130 +88,3 @@ def _share_to_cast(errors: Floats, work: Floats, budget: float) -> float:
     kept = best_first[np.cumsum(errors[best_first]) <= budget * len(errors)]
     # Cells are coarser than probes, so they take in some pixels that were good enough.
     return 1.25 * float(1 - work[kept].sum() / work.sum())
-
-
-def _error_parts(canvas: Canvas, probes: Probes) -> tuple[Floats, Floats]:
-    """Each tile's mean square error in the [mean, worst] view, in two parts.
-
-    Blur, from resampling the slabs, is alike in all views. Drift, from the slabs' thickness and from
-    lighting, grows with the square of the distance from the key view. A straight-line fit parts them.
-    """
-    tables = {plan: _slides(canvas, plan) for plan in set(canvas.plans.values())}
-    by_tile = np.array([tables[canvas.plans[tile]] for tile in range(len(canvas.tiles))])
-    remoteness, axes = by_tile[probes.tile, probes.row, probes.column].T
-
-    errors = probes.errors(canvas.views)
-    mean, typical = probes.tile_means(errors), probes.tile_means(remoteness)
-    # A view in the key's own row or column is resampled along one axis only: that is not drift.
-    levelled = errors / np.maximum(axes, 1) * axes.mean()
-    deviation = (remoteness - typical[probes.tile]) * (axes > 0)
-    evidence = (levelled - probes.tile_means(levelled)[probes.tile]) * deviation
-    # One slope for all tiles, relative to their means, and only as much of it as stands above the noise.
-    rise = max(evidence.sum() - np.linalg.norm(evidence), 0) / max(mean[probes.tile] @ deviation**2, 1e-30)
-    slope = mean * np.clip(rise, 0.2, 1 / np.maximum(typical, 1e-9))
-    return np.outer(mean - slope * typical, [1, 1]), np.column_stack([slope * typical, slope])
-
-
-def _slides(canvas: Canvas, plan: Plan) -> Floats:
-    """[row, column, 2]: a view's squared distance from its key, up to 1, and the axes along which they differ."""
-    rig = canvas.shot.rig
-    slides = np.zeros((*rig.shape, 2))
-    for stack in canvas.stacks[plan]:
-        across, down = np.take(rig.right, stack.columns) - stack.eye[0], np.take(rig.down, stack.rows) - stack.eye[1]
-        slides[np.ix_(stack.rows, stack.columns)] = np.dstack(
-            [np.add.outer(down**2, across**2), np.add.outer(1 * (down != 0), across != 0)]
-        )
-    slides[..., 0] /= max(slides[..., 0].max(), 1e-300)
-    return slides
-
-
-class _Refiner:
-    """Finds the worst cells with probes of its own, so that the judge's estimate is not flattered by the choice."""
-
-    def __init__(self, canvas: Canvas, judge: Probes, tile_errors: Floats) -> None:
-        self._canvas, self._rounds = canvas, 0
-        side = 16 * math.ceil(math.sqrt(math.prod(canvas.shot.rig.camera.size) / _CELLS) / 16)
-        cells = [(number, cell) for number, tile in enumerate(canvas.tiles) for cell in split(tile, side, side)]
-        self._tile, self._cells = np.array([number for number, _ in cells]), [cell for _, cell in cells]
-        self._cast = np.full(len(cells), False)
-        # A near miss is mended by finer slabs, which need little survey.
-        count = int(
-            min(len(judge.tile), 4 * PROBES, _SURVEYED * squares_in(canvas.shot))
-            * np.clip(tile_errors.sum() - 1.2, 0.1, 2.5)
-        )
-        attention = np.sqrt(tile_errors / judge.shares)[self._tile]
-        self._survey = Probes(canvas.backend, canvas.shot, self._cells, count, _SURVEY_SEED, attention)
-        self._work = self._per_cell(self._survey.work + _IDLE_WORK, judge.tile_means(judge.work) + _IDLE_WORK)
-        self._options = [plan for level in _LEVELS if (plan := canvas.planner.plan(*level))]
-        self._options += set(canvas.plans.values()) - set(self._options)
-
-    def _per_cell(self, values: Floats, tile_means: Floats) -> Floats:
-        """Each cell's total of something that the survey samples."""
-        survey = self._survey
-        return (survey.tile_sums(values) + _PRIOR * tile_means[self._tile]) / (survey.counts + _PRIOR) * survey.shares
-
-    def _by_tile(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, np.flatnonzero(np.diff(self._tile, prepend=-1)))
-
-    def refine(self, blur: Floats, drift: Floats) -> bool:
-        """Take the cheapest step that should meet both budgets. False once every cell is ray cast."""
-        canvas = self._canvas
-        self._rounds += 1
-        with canvas.watch("check"):
-            costs, errors = self._predict(blur, drift)
-            picks, cast = self._choose(costs, errors, self._error_shares())
-        order = np.argsort(-costs[np.arange(len(picks)), picks], kind="stable").tolist()
-        if plans := {t: self._options[picks[t]] for t in order if self._options[picks[t]] != canvas.plans[t]}:
-            canvas.draw(plans)
-            return True
-        if not cast.any():
-            cast = ~self._cast
-        self._cast |= cast
-        canvas.cast([self._cells[cell] for cell in np.flatnonzero(cast)], canvas.planner.faint)
-        return bool(cast.any())
-
-    def _error_shares(self) -> Floats:
-        """How each tile's error divides among its cells."""
-        errors = self._survey.errors(self._canvas.views)
-        typical = self._by_tile(self._survey.tile_sums(errors)) / np.maximum(self._by_tile(self._survey.counts), 1)
-        shares = self._per_cell(errors, typical + 1e-6) * ~self._cast
-        return shares / np.maximum(self._by_tile(shares), 1e-300)[self._tile]
-
-    def _predict(self, blur: Floats, drift: Floats) -> tuple[Floats, Floats]:
-        """The cost [tile, option] of each plan, and the errors [tile, option, 2] that it would leave."""
-        now = [self._canvas.plans[tile] for tile in range(len(blur))]
-        finer = np.array([[_steps(drawn, plan) for plan in self._options] for drawn in now])
-        angular, density = finer[..., :1], finer[..., 1:]
-        errors = blur[:, None] / density**1.25 + drift[:, None] / 3.5**angular
-        costs = np.outer(self._by_tile(self._work), [plan.cost for plan in self._options])
-        # Tiles only get finer, and are never drawn over their ray-cast cells, so refinement ends.
-        costs[(finer < (0, 1)).any(axis=-1) | (self._by_tile(self._cast * 1.0) > 0)[:, None]] = np.inf
-        if self._rounds > _REDRAWS:
-            costs[:] = np.inf
-        costs[(finer == (0, 1)).all(axis=-1)] = 0
-        return costs, errors
-
-    def _choose(self, costs: Floats, errors: Floats, shares: Floats) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-        """A plan for each tile and the cells to ray cast, at the lowest price of error that meets the aim."""
-        tiles, cells = np.arange(len(costs)), np.arange(len(shares))
-        cell_errors = errors[self._tile] * shares[:, None, None]
-        # Whichever budget is further exceeded sets the price.
-        excess = errors[tiles, costs.argmin(axis=1)].sum(axis=0)
-        priced = cell_errors @ (excess / excess.max()) ** 4
-        casting = self._work * math.prod(self._canvas.shot.rig.shape)
-
-        def choice(log_price: float) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-            charges = 2**log_price * priced
-            picks = (costs + self._by_tile(np.minimum(charges, casting[:, None]))).argmin(axis=1)
-            return picks, charges[cells, picks[self._tile]] > casting
-
-        low, high = -20.0, 60.0
-        for _ in range(14):
-            picks, cast = choice(middle := (low + high) / 2)
-            met = (cell_errors[cells, picks[self._tile]][~cast].sum(axis=0) <= _AIM**self._rounds).all()
-            low, high = (low, middle) if met else (middle, high)
-        return choice(high)
-
-
-def _steps(drawn: Plan, plan: Plan) -> tuple[int, float]:
-    return plan.angular - drawn.angular, plan.density / drawn.density
