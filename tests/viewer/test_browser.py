@@ -176,7 +176,7 @@ def test_the_panel_image_is_the_librarys(page, serve, tmp_path, optics):
     assert np.array_equal(screen[:128, :96], shown) and not screen[128:].any()
 
 
-def test_every_mode_draws_and_the_split_follows_the_pointer(page, serve):
+def test_every_mode_draws_and_the_split_follows_the_pointer(page, serve, tmp_path):
     recipe = opened(page, serve(method="warp", baseline=6))
     field, truth = pv.render(recipe()), pv.render(recipe(), method="direct")
     pictures = []
@@ -185,6 +185,11 @@ def test_every_mode_draws_and_the_split_follows_the_pointer(page, serve):
         pictures.append(picture(page))
         assert "dB" in page.inner_text("footer") and "warp" in page.inner_text(".times")
     assert all(shown.any() for shown in pictures) and len({shown.tobytes() for shown in pictures}) == len(pictures)
+
+    page.get_by_text("Export").click()
+    page.get_by_text("Stereo pair").click()
+    page.wait_for_selector('.toast[data-kind="done"]')
+    assert np.array_equal(pixels(tmp_path / "plenovol-001.png"), pictures[1])
 
     page.locator(".pad circle").nth(11).click()
     page.mouse.move(*at(page, 0.25, 0.5))

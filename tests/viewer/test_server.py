@@ -63,6 +63,7 @@ def test_a_draft_comes_first_and_then_what_render_gives(serve):
         ({}, {"method": "warp", "focus": 4, "view_angle": 2, "background": [0.2, 0, 1]}),
         ({"unlit": True}, {"clip": [{"point": [9, 9, 9], "normal": [1, 2, 3]}], "crop": [[0, 0, 0], [26, 30, 30]]}),
         ({"display": SMALL}, {"focus": -3}),
+        ({"quality": 30}, {"method": "direct"}),
         ({"volume": pv.Volume(lopsided(), [[0, 0.7, 0.1, 3], [-1.3, 0, 0, 1], [0, 0, 2, -9], [0, 0, 0, 1]])}, {}),
     ],
 )

@@ -19,6 +19,7 @@ from plenovol.viewer.studio import Studio
 from plenovol.viewer.wire import messages
 
 STILL = 0.15  # seconds without a change before the checked render starts
+_RENDER_OPTIONS = ("method", "quality", "warp", "model")
 _CLICK_TO_FOCUS = ("parallax", "anaglyph", "panel")  # the modes that need the depth map
 
 
@@ -119,7 +120,7 @@ class Session:
             if stale.wait(STILL):
                 return
             with studio.job(recipe) as job:
-                options = recipe.given("method", "quality", "warp")
+                options = {name: value for name, value in recipe.given().items() if name in _RENDER_OPTIONS}
                 self._checked = settings, job.renderer.render(job.rig(), **options, depth=True, cancel=stale)
 
         def direct(rig: Rig) -> modes.Pixels:

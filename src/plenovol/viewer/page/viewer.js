@@ -10,9 +10,9 @@ import { toolbar } from "./toolbar.js";
 
 const CONVERGED = ["stereo", "anaglyph", "quilt", "panel"]; // Their focus is the renderer's, not the shader's.
 const COMPARING = ["split", "error"];
-const STEERING = "Drag to orbit · Shift-drag to pan · scroll to zoom";
+const STEERING = "Drag: orbit · Shift: pan · Wheel: zoom";
 const HINTS = {
-  parallax: `${STEERING} · click to focus`,
+  parallax: `${STEERING} · Click: focus`,
   split: "Move the divider with the pointer · choose a view from the dots",
   error: "Choose a view from the dots",
   epipolar: "Point to choose the lines · the more a streak slants, the further it is from focus",
