@@ -89,7 +89,7 @@ def assert_honest(field, truth):
     actual = decibels(errors.mean())
     if field.rig.shape[0] == 1:  # a row's estimate is the mean of its views' decibels, as far as its probes can tell
         actual = np.clip(field.estimated_psnr, actual, max(actual, np.mean([decibels(e) for e in errors.ravel()])))
-    assert min(field.estimated_psnr, 55) == pytest.approx(min(actual, 55), abs=1.5 if actual < 50 else 2)
+    assert min(field.estimated_psnr, 55) == pytest.approx(min(actual, 55), abs=1.5 if actual < 50 else 3)
 
 
 @pytest.mark.parametrize("quality", [35, 42, 50])

@@ -29,7 +29,7 @@ def refocus(
             raise InputError("give the disparity or the depth to focus on, not both")
         disparity = disparity_at(field, depth)
     disparity = checks.number("disparity", disparity or 0, -1e4, 1e4)
-    down, across = _levers(field)
+    down, across = levers(field)
     radius = np.hypot(down[:, None], across)
     reach = max(checks.number("aperture", aperture, 0, 1) * radius.max(), radius.min())
     is_open = (radius <= reach * (1 + 1e-9)).astype(np.float32)
@@ -80,7 +80,7 @@ def focal_stack(field: LightField, disparities: ArrayLike | int = 16, *, apertur
     return stack
 
 
-def _levers(field: LightField) -> tuple[NDArray[Any], NDArray[Any]]:
+def levers(field: LightField) -> tuple[NDArray[Any], NDArray[Any]]:
     """Pixels that a point of unit disparity moves up in each row of views, and left in each column."""
     if (rig := field.rig) is None:
         rows, columns = field.views.shape[:2]

@@ -19,7 +19,7 @@ def native_image(
     field: LightField, calibration: str | Path | Calibration, device: Device = "auto"
 ) -> NDArray[np.uint8]:
     panel = calibration if isinstance(calibration, Calibration) else load_calibration(calibration)
-    _check_fit(Contents.of_field(field), panel)
+    check_fit(Contents.of_field(field), panel)
     views = np.ascontiguousarray(field.views[0])
     points = _sample_points(panel.width, views.shape[2]), _sample_points(panel.height, views.shape[1])
     return choose_backend(device).interleave(views, panel.phases(), points)
@@ -28,10 +28,10 @@ def native_image(
 def check_output(output: Output) -> None:
     if output.options.calibration is None:
         raise output.refuse("a native image needs the display's own visual.json: add --calibration FILE")
-    _check_fit(output.contents, load_calibration(output.options.calibration))
+    check_fit(output.contents, load_calibration(output.options.calibration))
 
 
-def _check_fit(contents: Contents, panel: Calibration) -> None:
+def check_fit(contents: Contents, panel: Calibration) -> None:
     rows, _, height, width = contents.shape
     aspect = (contents.rig and contents.rig.camera.aspect) or width / height
     if rows != 1:

@@ -13,7 +13,7 @@ from plenovol import checks
 from plenovol.camera import Camera
 from plenovol.display import DISPLAY_FOV, DISPLAYS, Display
 from plenovol.displays.calibration import load_calibration
-from plenovol.displays.native import _check_fit
+from plenovol.displays.native import check_fit
 from plenovol.errors import InputError
 from plenovol.framing import frame
 from plenovol.job import Job
@@ -44,7 +44,7 @@ class Studio:
         contents = Contents.of_rig(recipe._outline)
         check_fits(contents.shape)
         if recipe.output.calibration:
-            _check_fit(contents, load_calibration(recipe.output.calibration))
+            check_fit(contents, load_calibration(recipe.output.calibration))
         if isinstance(recipe.volume, str | os.PathLike):
             recipe = replace(recipe, volume=Path(recipe.volume).expanduser().absolute())
         self.frames = count_frames(recipe.volume, **recipe.given("series", "shape", "dtype"))

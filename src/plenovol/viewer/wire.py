@@ -8,7 +8,7 @@ import numpy as np
 from imagecodecs import jpeg8_encode
 from numpy.typing import NDArray
 
-from plenovol.analysis.refocus import _levers, focus_range
+from plenovol.analysis.refocus import focus_range, levers
 from plenovol.errors import InputError
 from plenovol.lightfield import LightField
 
@@ -37,7 +37,7 @@ def pixel_aspect(field: LightField) -> float:
 
 def describe(field: LightField) -> dict[str, Any]:
     rows, columns, height, width, _ = field.views.shape
-    down, across = _levers(field)
+    down, across = levers(field)
     psnr = field.estimated_psnr
     header = {
         "rows": rows,
