@@ -6,7 +6,7 @@ import numpy as np
 
 from plenovol.methods.check import PROBES, Probes, squares_in
 from plenovol.methods.layers import Canvas
-from plenovol.methods.refine import IDLE_WORK, Floats, Refiner, error_parts
+from plenovol.methods.mend import IDLE_WORK, Floats, Refiner, error_parts
 
 _SAFETY = 1.3  # standard errors by which the estimate must clear the quality
 _CLEAR_MISS = 2.0  # dB short, which needs no more probes to be sure of
