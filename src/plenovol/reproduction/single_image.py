@@ -72,9 +72,9 @@ def rendered(study: Study) -> str:
         f"the {own} field beats {REGRESSION}": outermost[own] < outermost[REGRESSION] for own in (FINAL, LAMBERTIAN)
     }
     claims[f"the final field beats {REGRESSION} at every view"] = (by_view[FINAL] <= by_view[REGRESSION]).all()
-    claims["a depth heuristic beats depth guessed from the picture, as Martin et al. argue"] = all(
-        outermost[name] < outermost[FINAL] for name in _WARPS
-    )
+    claims |= {
+        f"{name}, beats the final field, as Martin et al. argue": outermost[name] < outermost[FINAL] for name in _WARPS
+    }
     return section(
         "Srinivasan's Figure 1: rendered light fields from one picture",
         f"Budget: {_training(models[0])}, from {dataset.design.train} light fields of {dataset.design.size[0]} px of "

@@ -1,0 +1,52 @@
+"""Time `synthesize --model` on a 270x187 picture against the same network in eager PyTorch.
+
+python benchmarks/single_image_speed.py [WIDTH [THREADS]]
+"""
+
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+import numpy as np
+import torch
+
+from plenovol.learning.export import export
+from plenovol.learning.single_image.networks import SingleImage
+from plenovol.learning.task import Graph
+from plenovol.models import ModelInfo, ValidRig, load_model
+from plenovol.resources import core_count
+from plenovol.synthesis.predict import KIND, predict
+
+ROUNDS = 5
+
+
+def main(width: int = 128, threads: int | None = None) -> None:
+    threads = threads or core_count()
+    torch.set_num_threads(threads)
+    module = SingleImage((8, 8), width, 4, 4.0).eval()  # the time does not depend on the weights
+    picture = np.random.default_rng(0).integers(0, 256, (187, 270, 3), np.uint8)
+    image = torch.tensor(np.moveaxis(picture, -1, 0)[None] / 127.5 - 1, dtype=torch.float32)
+    info = ModelInfo(network=KIND, kind=KIND, rig=ValidRig(rows=8, columns=8), details={"reach": module.reach})
+    with tempfile.TemporaryDirectory() as folder:
+        export(Graph(module, {"image": image[..., :8, :8]}, module.outputs), info, path := Path(folder, "model.onnx"))
+        model = load_model(path, threads)
+
+    runs: dict[str, Callable[[], object]] = {
+        "ONNX Runtime, to 8-bit views": lambda: predict(model, picture),
+        "eager PyTorch, to floats": torch.inference_mode()(lambda: module(image)),
+    }
+    seconds: dict[str, list[float]] = {name: [] for name in runs}
+    for _ in range(1 + ROUNDS):
+        for name, run in runs.items():
+            start = perf_counter()
+            run()
+            seconds[name].append(perf_counter() - start)
+    for name, (_, *warm) in seconds.items():
+        print(f"{name}: {median(warm):.3f} s (width {width}, {threads} threads)")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
