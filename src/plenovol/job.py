@@ -23,6 +23,7 @@ from plenovol.displays.comfort import comfortable_depthiness, refocused, room_ne
 from plenovol.errors import InputError, NothingVisible
 from plenovol.framing import frame
 from plenovol.lightfield import LightField, empty_views
+from plenovol.models import load_model
 from plenovol.progress import progress
 from plenovol.recipe import FRAMING, Recipe
 from plenovol.renderer import Renderer
@@ -39,6 +40,8 @@ class Job:
         self.recipe = recipe
         hardware = recipe.given("device", "threads")
         choose_backend(**hardware)  # a missing GPU is refused before the volume is read
+        if recipe.model:  # and so is a bad model
+            load_model(Path(recipe.model).expanduser(), 1)
         self._read = recipe.volume_reader()
         self.scene = recipe.scene(envelope(recipe.read_volumes()))
         self._background = np.rint(255 * np.array(self.scene.background)).astype(np.uint8)
@@ -110,7 +113,7 @@ class Job:
         rig = self.rig(number / recipe.frames if recipe.turntable else 0)
         if not self._visible:
             return _blank(rig, self._background)
-        options = recipe.given("method", "quality", "warp")
+        options = recipe.given("method", "quality", "warp", "model")
         return self.renderer.render(rig, depth=depth or bool(recipe.depth), **options)
 
     def _for_workers(self) -> Recipe:
@@ -119,6 +122,8 @@ class Job:
         changes: dict[str, Any] = {}
         if isinstance(recipe.volume, str | os.PathLike):
             changes["volume"] = Path(recipe.volume).expanduser().absolute()
+        if recipe.model:
+            changes["model"] = Path(recipe.model).expanduser().absolute()
         if calibration := recipe.output.calibration:
             changes["output"] = replace(recipe.output, calibration=Path(calibration).expanduser().absolute())
         if recipe.quilt:

@@ -36,7 +36,7 @@ _RULED_OUT = (  # options, and the saved ones that give way to them
     (("frame", "time_series"), ("frame", "time_series")),
     (("preset", "transfer"), ("preset", "transfer")),
 )
-_DRAWING = ("method", "quality", "warp", "depth", "device", "threads")
+_DRAWING = ("method", "quality", "warp", "model", "depth", "device", "threads")
 _BESIDE_FRAMING = {"unlit", "background", "focus", "output", *_DRAWING}
 _MOST_FRAMES = 100_000
 
@@ -92,6 +92,7 @@ class Recipe:
     method: Method | None = None
     quality: float | Literal["draft"] | None = None
     warp: Warp | None = None
+    model: Path | None = None
     depth: bool | None = None
     device: Device | None = None
     threads: int | None = None
@@ -132,7 +133,8 @@ class Recipe:
             (self.parallel, ("focus",), "parallel cameras have no plane of focus"),
             (self.time_series, ("frame",), "a time series shows every frame"),
             (method != "warp", ("warp",), f"the method is {method}"),
-            (method in ("warp", "direct"), ("quality",), f"the method is {method}"),
+            (method != "learned", ("model",), f"the method is {method}"),
+            (method in ("warp", "learned", "direct"), ("quality",), f"the method is {method}"),
         ):
             if holds and (clash := self.given(*options)):
                 raise InputError(f"{cause}, so {', '.join(clash)} cannot apply: remove one")
@@ -146,7 +148,7 @@ class Recipe:
         """With some options replaced. What they rule out is dropped; what they bear on is chosen afresh."""
         dropped = [name for cause, names in _RULED_OUT if options.keys() & cause for name in names]
         if options.get("method", self.method) != self.method:
-            dropped += ["warp", "quality"]
+            dropped += ["warp", "model", "quality"]
         chosen = dict(self.chosen_with or {})
         recalibrated = options.get("output", self.output).calibration != self.output.calibration
         reframed = "view" in chosen and (recalibrated or bool(options.keys() - _BESIDE_FRAMING))
@@ -177,7 +179,7 @@ class Recipe:
     @property
     def inputs(self) -> list[str | Path]:
         """The files and folders that it reads."""
-        sources = (self.volume, self.transfer, self.output.calibration)
+        sources = (self.volume, self.transfer, self.model, self.output.calibration)
         return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
 
     @cached_property

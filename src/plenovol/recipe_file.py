@@ -110,7 +110,9 @@ def check_recipe_name(path: Path) -> None:
 
 
 def _with_paths(options: dict[str, Any], change: Callable[[Path], Path]) -> dict[str, Any]:
-    options = options | {name: change(Path(options[name])) for name in ("volume", "transfer") if name in options}
+    options = options | {
+        name: change(Path(options[name])) for name in ("volume", "transfer", "model") if name in options
+    }
     if (output := options.get("output")) and output.calibration:
         options["output"] = replace(output, calibration=change(output.calibration))
     if "chosen_with" in options:

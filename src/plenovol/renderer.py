@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from pathlib import Path
 from threading import Event
 from time import perf_counter
 from typing import Literal, get_args
@@ -37,7 +38,7 @@ class Renderer:
     """
 
     def __init__(self, scene: Scene, *, device: Device = "auto", threads: int | None = None) -> None:
-        self.backend = choose_backend(device, threads)
+        self.backend, self._threads = choose_backend(device, threads), threads
         self.stage = Stage(scene)
 
     @property
@@ -55,6 +56,7 @@ class Renderer:
         *,
         quality: float | Literal["draft"] | None = None,
         warp: Warp | None = None,
+        model: str | Path | None = None,
         depth: bool = False,
         cancel: Event | None = None,
     ) -> LightField:
@@ -63,6 +65,7 @@ class Renderer:
         `quality` is the PSNR against `direct`, in dB, that `auto` meets and `layers` aims for: 42 for a grid and
         40 for a single row unless given. "draft" is for interaction, and reports whatever error it has.
         `warp` sets the details of `method="warp"`. `depth` asks the other methods for a depth map too.
+        `model` is a file from `plenovol train`, for `method="learned"` to use in place of the shipped one.
         Setting `cancel` from another thread stops the render, which raises `plenovol.errors.Cancelled`.
         """
         checks.instance("rig", rig, Rig, "use Rig.grid(camera), or Rig(camera) for a single view")
@@ -70,6 +73,8 @@ class Renderer:
         checks.choice("method", method, get_args(Method))
         if warp is not None and method != "warp":
             raise InputError(f"warp settings apply to the method 'warp', not {method!r}")
+        if model is not None and method != "learned":
+            raise InputError(f"a model applies to the method 'learned', not {method!r}")
         if quality is not None and method not in ("auto", "layers"):
             raise InputError(f"quality applies to the methods 'auto' and 'layers', not {method!r}")
         if quality is None:
@@ -77,10 +82,16 @@ class Renderer:
         elif quality != "draft":
             quality = checks.number('quality, in dB unless "draft",', quality, 10, 100)
         with cancelled_by(cancel):
-            return self._render(rig, method, quality, warp, depth)
+            return self._render(rig, method, quality, warp, model, depth)
 
     def _render(
-        self, rig: Rig, method: Method, quality: float | Literal["draft"], warp: Warp | None, depth: bool
+        self,
+        rig: Rig,
+        method: Method,
+        quality: float | Literal["draft"],
+        warp: Warp | None,
+        model: str | Path | None,
+        depth: bool,
     ) -> LightField:
         start = perf_counter()
         views, watch, depth_map = self.backend.blank(*rig.shape, *rig.camera.size), Stopwatch(), None
@@ -92,6 +103,12 @@ class Renderer:
             psnr = math.inf
         elif method == "warp":
             depth_map = self._warp(rig, warp or Warp(), views, watch)
+        elif method == "learned":
+            from plenovol.methods.learned import learn_from_scene, open_model
+
+            network = open_model(model, rig, self._threads)
+            drawn, depth_map = learn_from_scene(self.backend, network, self.stage, rig, self._threads, watch)
+            views = self.backend.upload(drawn)
         elif quality == "draft":
             Canvas(self.backend, shot, views, DISPLAY_QUALITY, watch).draw_reduced(2, _DRAFT_SAMPLES_PER_VOXEL)
         elif method == "layers":

@@ -6,7 +6,7 @@ from typing import Literal, Self, get_args
 from plenovol import checks
 from plenovol.errors import InputError
 
-Method = Literal["auto", "layers", "direct", "warp"]
+Method = Literal["auto", "layers", "direct", "warp", "learned"]
 Device = Literal["auto", "cpu", "cuda"]
 Heuristic = Literal["MeanDepth", "OneDepth", "TwoDepthFar", "TwoDepthClose", "IsoDepth", "FirstDepth"]
 Mapping = Literal["projected", "backward", "forward"]

@@ -31,6 +31,7 @@ results["chosen"] = None if gpu.backend.name == "cuda" else gpu.backend.name
 camera = pv.Camera((9, 16, 8), (2.5, 3, 3.5), size=(8, 8))
 cases = {
     "auto": (pv.Rig.grid(camera, 3, 3), {"quality": 35}),
+    "learned": (pv.Rig.grid(camera, 1, 2), {"method": "learned"}),
     "iso": (pv.Rig.grid(camera, 1, 2), {"method": "warp", "warp": pv.Warp("IsoDepth", mapping="backward")}),
 }
 for name, (rig, options) in cases.items():

@@ -45,6 +45,9 @@ class CpuBackend:
     def blank(self, rows: int, columns: int, width: int, height: int) -> Views:
         return empty_views(rows, columns, width, height)
 
+    def upload(self, views: Views) -> Views:
+        return views
+
     def download(self, views: Views) -> Views:
         return views
 

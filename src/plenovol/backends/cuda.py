@@ -90,6 +90,9 @@ class CudaBackend:
         check_size(rows, columns, width, height)
         return _allocate((rows, columns, height, width, 3), np.uint8)
 
+    def upload(self, views: Pixels) -> Views:
+        return _upload(views)
+
     def download(self, views: Views) -> Pixels:
         return np.asarray(views.copy_to_host())
 

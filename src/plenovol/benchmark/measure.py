@@ -27,6 +27,7 @@ METHODS: dict[str, dict[str, Any]] = {
     "layers": {"method": "layers"},
     "draft": {"quality": "draft"},
     "warp": {"method": "warp"},
+    "learned": {"method": "learned"},
     "paper": {"method": "warp", "warp": Warp.paper()},
 }
 _TURN = 0.002  # radians that the camera moves between repeats

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 _RIGS = ("grid", "portrait")
-_METHODS = ("auto", "layers", "draft", "warp", "paper")
+_METHODS = ("auto", "layers", "draft", "warp", "learned", "paper")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

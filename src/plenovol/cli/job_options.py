@@ -72,7 +72,8 @@ def add_job_options(parser: argparse.ArgumentParser, *, grid: bool = True) -> No
     add("--time-series", action="store_true", default=None, help="every frame of 4D data")
 
     add = parser.add_argument_group("the method").add_argument
-    add("--method", choices=("auto", "layers", "direct", "warp"), help="auto unless given")
+    add("--method", choices=("auto", "layers", "direct", "warp", "learned"), help="auto unless given")
+    add("--model", type=Path, metavar="FILE", help="for the method learned: from plenovol train (the shipped one)")
     add("--depth", action="store_true", default=None, help="keep a depth map, in formats that hold one")
     add("--quality", type=quality, metavar="DB", help="PSNR that auto meets (42; 40 for one row), or draft")
     add("--device", choices=("auto", "cpu", "cuda"), help="auto unless given")
@@ -127,5 +128,7 @@ def recipe_from(arguments: argparse.Namespace, **fixed: Any) -> "Recipe":
     options["warp"] = warp_from(arguments, saved.warp if saved else None)
     if options["warp"] and not options["method"]:
         options["method"] = "warp"
+    if options["model"] and not options["method"]:
+        options["method"] = "learned"
     options = {name: value for name, value in (options | fixed).items() if value is not None}
     return saved.changed(**options) if saved else Recipe(arguments.volume, **options)

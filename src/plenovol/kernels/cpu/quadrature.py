@@ -5,20 +5,34 @@ Three depths and three weights match the moments up to the fifth. One, two or th
 
 from plenovol.kernels.compile import device, kernel
 from plenovol.kernels.cpu.packet import load_row, store_row
-from plenovol.kernels.lanes import HALF, HUGE, ONE, TINY, ZERO, Array, Floats, Triple, maximum, select, single, sqrt
-from plenovol.kernels.maths import clamp, total
+from plenovol.kernels.lanes import (
+    HALF,
+    HUGE,
+    ONE,
+    TINY,
+    ZERO,
+    Array,
+    Floats,
+    Triple,
+    maximum,
+    minimum,
+    select,
+    single,
+    sqrt,
+)
+from plenovol.kernels.maths import clamp, dot, scaled, total
 from plenovol.kernels.moments import FIRST_DEPTH, MEAN_DEPTH, MOMENTS, OPACITY, POWERS, brightness
 from plenovol.kernels.simd import WIDTH
 
 LAYERS, LAYER_CHANNELS, SHIFT = 3, 5, 4  # a layer is what it adds to red, green, blue and opacity, and its shift
-# After the layers of a guess come the shifts at the mean and first depths.
-MEAN_SHIFT, FIRST_SHIFT, GUESS_CHANNELS = 15, 16, 17
-SHIFT_CHANNELS = (*range(SHIFT, MEAN_SHIFT, LAYER_CHANNELS), MEAN_SHIFT, FIRST_SHIFT)
+# After the layers of a guess come the shifts at the mean and first depths, and then a hidden layer.
+MEAN_SHIFT, FIRST_SHIFT, HIDDEN, GUESS_CHANNELS = 15, 16, 17, 22
+SHIFT_CHANNELS = (*range(SHIFT, MEAN_SHIFT, LAYER_CHANNELS), MEAN_SHIFT, FIRST_SHIFT, HIDDEN + SHIFT)
 
 _BLUR = single(0.1**2)  # the variance, in pixels, given to every sample: one surface alone has no three depths
 _WILDEST = single(40)  # standard deviations; higher moments than this allows are rounding error
 _FLATTEST = single(0.01)
-_LEAST_TILT = single(0.2)
+_TILTS = single(0.3), single(2)
 _ROOT_3 = single(3**0.5)
 
 
@@ -65,12 +79,22 @@ def _quadrature(m1: Floats, m2: Floats, m3: Floats, m4: Floats, m5: Floats) -> t
 
 
 @device
-def _tilted(nodes: Triple, weights: Triple, mean: Floats) -> Triple:
+def _leanings(nodes: Triple, weights: Triple) -> Triple:
+    """Relative changes of the weights that move their mean by 1. Those of faint outliers are held back."""
+    pulls = sqrt(weights[0]), weights[1] * ZERO, ZERO - sqrt(weights[2])
+    middle = dot(pulls, weights)
+    centred = pulls[0] - middle, pulls[1] - middle, pulls[2] - middle
+    moved = dot((centred[0] * nodes[0], centred[1] * nodes[1], centred[2] * nodes[2]), weights)
+    return scaled(centred, ONE / maximum(moved, _FLATTEST))
+
+
+@device
+def _tilted(leanings: Triple, weights: Triple, mean: Floats) -> Triple:
     """Weights that lean towards one channel's own `mean`."""
     return (
-        weights[0] * maximum(ONE + mean * nodes[0], _LEAST_TILT),
-        weights[1] * maximum(ONE + mean * nodes[1], _LEAST_TILT),
-        weights[2] * maximum(ONE + mean * nodes[2], _LEAST_TILT),
+        weights[0] * clamp(ONE + mean * leanings[0], _TILTS[0], _TILTS[1]),
+        weights[1] * clamp(ONE + mean * leanings[1], _TILTS[0], _TILTS[1]),
+        weights[2] * clamp(ONE + mean * leanings[2], _TILTS[0], _TILTS[1]),
     )
 
 
@@ -82,6 +106,25 @@ def _rgba(maps: Array, first: int, pixel: int) -> tuple[Floats, Floats, Floats, 
         load_row(maps[first + 2], pixel),
         load_row(maps[first + 3], pixel),
     )
+
+
+@device
+def _room(guess: Array, layer: int, pixel: int) -> tuple[Floats, Floats]:
+    """The opacity that a layer's colour needs, and what it has to spare."""
+    red, green, blue, opacity = _rgba(guess, layer * LAYER_CHANNELS, pixel)
+    needed = maximum(red, maximum(green, blue))
+    return needed, maximum(opacity - needed, ZERO)
+
+
+@device
+def _cover_colours(guess: Array, pixel: int, opacity: Floats) -> None:
+    """Move opacity to layers that are brighter than white: once uncovered, they would glow."""
+    rooms = _room(guess, 0, pixel), _room(guess, 1, pixel), _room(guess, 2, pixel)
+    needed, spare = rooms[0][0] + rooms[1][0] + rooms[2][0], rooms[0][1] + rooms[1][1] + rooms[2][1]
+    granted = minimum(opacity / maximum(needed, TINY), ONE)
+    kept = maximum(opacity - needed, ZERO) / maximum(spare, TINY)
+    for layer in range(LAYERS):
+        store_row(guess[layer * LAYER_CHANNELS + OPACITY], pixel, rooms[layer][0] * granted + rooms[layer][1] * kept)
 
 
 @kernel
@@ -103,12 +146,14 @@ def guess_layers(survey: Array, lever: float, convergence: float, guess: Array) 
             powers[2] * square * unit * scale,
             powers[3] * square * square * scale,
         )
+        leanings = _leanings(nodes, weights)
         for channel in range(4):
             own_mean = moments[channel] * unit / maximum(sums[channel], single(1e-9))
-            shares = _tilted(nodes, weights, (own_mean - mean) / deviation)
+            shares = _tilted(leanings, weights, (own_mean - mean) / deviation)
             whole = sums[channel] / maximum(total(shares), TINY)
             for layer in range(LAYERS):
                 store_row(guess[layer * LAYER_CHANNELS + channel], pixel, shares[layer] * whole)
+        _cover_colours(guess, pixel, sums[OPACITY])
         for layer in range(LAYERS):
             behind = clamp(mean + nodes[layer] * deviation, ZERO - HALF - unit, HALF)
             store_row(guess[layer * LAYER_CHANNELS + SHIFT], pixel, first + behind)

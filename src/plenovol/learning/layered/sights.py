@@ -1,0 +1,72 @@
+"""The depth moments of a data set's light fields. A data set does not hold them, so its scenes are drawn again."""
+
+import logging
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from plenovol.atomic import replacing
+from plenovol.backends.cpu import CpuBackend
+from plenovol.backends.staging import Stage, aim
+from plenovol.datasets.design import SPLITS, Split
+from plenovol.datasets.draw import digest
+from plenovol.datasets.store import Dataset, Item
+from plenovol.datasets.volumes import random_volume
+from plenovol.metrics import psnr
+from plenovol.progress import progress
+from plenovol.readers.load import load_volume
+from plenovol.rig import Rig
+from plenovol.scene import Scene
+from plenovol.transfer import TransferFunction
+from plenovol.volume import Volume
+
+SCANS = "scans"  # the folder, inside a data set, where the volumes that it was given are looked for
+_ALIKE = 50  # dB
+
+
+def survey_path(item: Item) -> Path:
+    return item.path.with_suffix(".survey.npy")
+
+
+def add_surveys(dataset: Dataset, split: Split, threads: int) -> None:
+    """Keep a survey beside each light field whose scene can be rebuilt."""
+    items = sorted((item for item in dataset.split(split) if not survey_path(item).exists()), key=_volume_number)
+    if not items:
+        return
+    volume_of, stage = _volumes(dataset, split), None
+    with progress("Measuring depth moments", len(items)) as advance:
+        for item in items:
+            record = item.record
+            if (volume := volume_of(record.volume)) is not None:
+                transfer = TransferFunction(record.transfer, record.unit_distance)
+                stage = Stage(Scene(volume, transfer, record.lighting, record.background, record.clip_planes), stage)
+                image, survey = CpuBackend(threads).survey(aim(stage, Rig(record.rig.camera)))
+                if psnr(image, item.patch().reference) > _ALIKE:  # a record leaves out some of what presets can set
+                    with replacing(survey_path(item)) as scratch:
+                        np.save(scratch, survey)
+            advance()
+    if lacking := sum(not survey_path(item).exists() for item in items):
+        logging.getLogger(__name__).warning(
+            "%d %s light fields teach only synthesis from one depth, as their scenes cannot be drawn again. "
+            "If they are of your own scans, copy or link those into %s.",
+            *(lacking, split, dataset.folder / SCANS),
+        )
+
+
+def _volume_number(item: Item) -> int:
+    return item.record.volume
+
+
+def _volumes(dataset: Dataset, split: Split) -> Callable[[int], Volume | None]:
+    design = dataset.design
+    scans = {digest(load_volume(path)): path for path in (dataset.folder / SCANS).glob("[!.]*")}
+
+    @lru_cache(maxsize=1)
+    def volume_of(number: int) -> Volume | None:
+        if (generated := number - len(design.volumes)) >= 0:
+            return random_volume(np.random.default_rng((design.seed, SPLITS.index(split), generated, 1)))
+        return load_volume(path) if (path := scans.get(design.volumes[number])) else None
+
+    return volume_of
