@@ -56,10 +56,10 @@ class Synthesis:
     ) -> None:
         self.method, self.model = method or ("warp" if model is None else "learned"), model
         checks.choice("method", self.method, ("warp", "learned"))
-        if (warp if self.method == "learned" else model) is not None:
-            raise InputError(
-                f"the method is {self.method}, so {'a model' if self.method == 'warp' else 'warp settings'} cannot apply"
-            )
+        if self.method == "learned" and warp is not None:
+            raise InputError("the method is learned, so warp settings cannot apply")
+        if self.method == "warp" and model is not None:
+            raise InputError("the method is warp, so a model cannot apply")
         picture, values = _read(image, depth)
         name = Path(depth).name if _is_path(depth) else ""
         kind = depth_kinds.depth_kind(values, name, depth_kind, near, far)
