@@ -28,6 +28,7 @@ from plenovol.settings import Device, Method, Warp
 
 GRID_QUALITY, DISPLAY_QUALITY = 42.0, 40.0
 _DRAFT_SAMPLES_PER_VOXEL = 1.5
+_MOST_PROBED = {"layers": 0.5, "warp": 0.02, "learned": 0.01}  # shares of all rays that an error estimate may cast
 
 
 class Renderer:
@@ -118,9 +119,7 @@ class Renderer:
         if psnr is None:
             with watch("check"):
                 probes = Probes(self.backend, shot, whole, PROBES // (3 if quality == "draft" else 1))
-                psnr = (
-                    probes if quality == "draft" else probes.confident(views, 0.5 if method == "layers" else 0.02)
-                ).psnr(views)
+                psnr = (probes if quality == "draft" else probes.confident(views, _MOST_PROBED[method])).psnr(views)
         if depth and depth_map is None:
             with watch("depth"):
                 _, depth_map = colour_and_depth(
