@@ -4,6 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -54,6 +55,14 @@ class Job:
                 "the scene is deep for a display, so depthiness is %g: --depthiness 1 is true to shape",
                 self._depthiness,
             )
+
+    def changed(self, recipe: Recipe, volume: Volume) -> "Job":
+        """A job for another recipe, which gives its camera, that takes over this one's warm renderer."""
+        job = copy(self)
+        job.recipe, job.camera, job.scene = recipe, recipe.camera or self.camera, recipe.scene(volume)
+        job.renderer.scene = job.scene
+        job._depthiness = job._chosen_depthiness(job.camera)
+        return job
 
     def _framed(self) -> Camera:
         options, quilt = self.recipe.given(*FRAMING, "size"), self.recipe.quilt

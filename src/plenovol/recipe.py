@@ -121,7 +121,7 @@ class Recipe:
         checks.choice("method", self.method or "auto", get_args(Method))
         checks.choice("device", self.device or "auto", get_args(Device))
         orientation(**{"view": "anterior", **self.given("view", "azimuth", "elevation")})
-        check_size(*self._outline.shape, *self._outline.camera.size)
+        check_size(*self.outline.shape, *self.outline.camera.size)
 
     def _check_combinations(self) -> None:
         method = self.method or "auto"
@@ -206,7 +206,7 @@ class Recipe:
         self, paths: Sequence[str | Path], inputs: Iterable[str | Path] = (), optional: Collection[str] = ()
     ) -> list[Output]:
         """See `plan_outputs`."""
-        contents = Contents.of_rig(self._outline, self.frames if self.animated else None)
+        contents = Contents.of_rig(self.outline, self.frames if self.animated else None)
         return plan_outputs(paths, self.output, contents, [*self.inputs, *inputs], optional)
 
     def read_volumes(self, *, again: bool = False) -> Iterator[Volume]:
@@ -244,7 +244,7 @@ class Recipe:
         return Rig.grid(camera, *grid, **self.given("baseline", "parallel"))
 
     @cached_property
-    def _outline(self) -> Rig:
+    def outline(self) -> Rig:
         """A rig of the right shape and size, before there is a camera."""
         return self.rig(self.camera or Camera((0, 1e9, 0), (0, 0, 0), **self.given("fov", "size")))
 

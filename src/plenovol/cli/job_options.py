@@ -30,9 +30,13 @@ def colour(text: str) -> tuple[float, ...]:
     return tuple(channel / 255 for channel in ImageColor.getrgb(text)[:3])
 
 
-def add_job_options(parser: argparse.ArgumentParser, *, grid: bool = True) -> None:
-    """`grid` is False for a command whose views are always for a display."""
-    parser.add_argument("volume", help="a volume file, a DICOM folder, or a recipe (.toml) that options override")
+def add_job_options(parser: argparse.ArgumentParser, without_volume: str | None = None) -> None:
+    """`without_volume` says what is shown if none is named; otherwise one is required."""
+    sources = "a volume file, a DICOM folder, or a recipe (.toml) that options override"
+    if without_volume:
+        parser.add_argument("volume", nargs="?", default="", help=f"{sources}; {without_volume} unless given")
+    else:
+        parser.add_argument("volume", help=sources)
     add_volume_options(parser)
 
     add = parser.add_argument_group("the look (chosen from the data unless given)").add_argument

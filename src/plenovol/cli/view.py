@@ -21,10 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--calibration", type=Path, metavar="FILE", help="a display's visual.json, for its live panel image")
     add("--bridge-port", type=int, default=33334, metavar="N", help="Looking Glass Bridge's port (%(default)s)")
     add_display_options(parser)
-    add_job_options(parser)
-    volume = next(action for action in parser._actions if action.dest == "volume")
-    volume.nargs, volume.required, volume.default = "?", False, ""
-    volume.help = f"{volume.help}; a generated heart unless given"
+    add_job_options(parser, without_volume="a generated heart")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from threading import Lock
@@ -41,7 +40,7 @@ class Studio:
     """
 
     def __init__(self, recipe: Recipe) -> None:
-        contents = Contents.of_rig(recipe._outline)
+        contents = Contents.of_rig(recipe.outline)
         check_fits(contents.shape)
         if recipe.output.calibration:
             check_fit(contents, load_calibration(recipe.output.calibration))
@@ -128,12 +127,9 @@ class Studio:
     def job(self, recipe: Recipe) -> Iterator[Job]:
         """For one thread at a time, since neither the renderer nor the DICOM reader can be shared."""
         with self._lock:
-            assert recipe.camera is not None
-            job, frame = copy(self._job), recipe.frame or 0  # The copy shares the warm renderer.
-            volume = job.renderer.scene.volume if frame == self._frame else self._read(frame)
-            job.recipe, job.camera, job.scene = recipe, recipe.camera, recipe.scene(volume)
-            job.renderer.scene, self._frame = job.scene, frame
-            job._depthiness = job._chosen_depthiness(job.camera)
+            frame = recipe.frame or 0
+            volume = self._job.renderer.scene.volume if frame == self._frame else self._read(frame)
+            job, self._frame = self._job.changed(recipe, volume), frame
             yield job
 
     def preset(self, name: str) -> LookTable:
