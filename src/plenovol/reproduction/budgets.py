@@ -33,7 +33,7 @@ BUDGETS = {
     budget.name: budget
     for budget in (
         Budget("tiny", 24, 2, 1, 1, ("paper",), _TOKEN),
-        Budget("small", 512, 8, 4, 2, ("modern", "paper"), {"steps": 600, "batch": 4, "patch": 32}, _NARROW),
+        Budget("small", 512, 8, 4, 6, ("modern", "paper"), {"steps": 600, "batch": 4, "patch": 32}, _NARROW),
         Budget("paper", 512, 2000, 100, 10, ("paper",)),
     )
 }

@@ -18,6 +18,7 @@ _FIGURE_5 = {
     ANGULAR: (34.34, 0.9235),
     "direct3d": (26.1, 0.83),
 }
+_NOTHING = 0.05  # dB
 _RINGS = np.maximum.outer(np.abs(OFFSETS), np.abs(OFFSETS))
 
 
@@ -84,8 +85,8 @@ def figure6(study: Study) -> str:
     rows = [[name, *(f"{psnr:+.2f} / {ssim:+.4f}" for psnr, ssim in ring)] for name, ring in rings.items()]
     claims = {}
     for name, ring in rings.items():
-        claims[f"the outermost views gain PSNR ({name} regime)"] = ring[4, 0] > 0
-        claims[f"the views next to the reference lose PSNR ({name} regime)"] = ring[1, 0] < 0
+        claims[f"the outermost views gain, by over {_NOTHING} dB ({name} regime)"] = ring[4, 0] > _NOTHING
+        claims[f"the innermost views lose, by over {_NOTHING} dB ({name} regime)"] = ring[1, 0] < -_NOTHING
     return section(
         "Figure 6: what AngularEDSR changes in each view",
         f"Budget: {training_budget(study)}; the mean of {len(items)} validation light fields. The paper has one, "
