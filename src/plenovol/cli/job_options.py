@@ -30,8 +30,11 @@ def colour(text: str) -> tuple[float, ...]:
     return tuple(channel / 255 for channel in ImageColor.getrgb(text)[:3])
 
 
-def add_job_options(parser: argparse.ArgumentParser, without_volume: str | None = None) -> None:
-    """`without_volume` says what is shown if none is named; otherwise one is required."""
+def add_job_options(parser: argparse.ArgumentParser, without_volume: str | None = None, *, grid: bool = True) -> None:
+    """`without_volume` says what is shown if none is named; otherwise one is required.
+
+    `grid` is False for a command whose views are always for a display.
+    """
     sources = "a volume file, a DICOM folder, or a recipe (.toml) that options override"
     if without_volume:
         parser.add_argument("volume", nargs="?", default="", help=f"{sources}; {without_volume} unless given")
