@@ -31,7 +31,7 @@ def apply(
 ) -> NDArray[np.uint8]:
     """New views from those that `WARP` made with `disparity` [y, x], in pixels per column.
 
-    A pixel with no disparity counts as the farthest. Like the paper's, the result changes the reference view too.
+    A pixel with no disparity counts as the farthest. As in the paper, the reference view may change too.
     The network runs on overlapping squares of `tile` pixels, whose size bounds memory and does not alter the result.
     """
     model.require_kind(KIND, "refine warped views")

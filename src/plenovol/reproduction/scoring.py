@@ -59,7 +59,7 @@ def warped(study: Study, item: Item, warp: Warp = refine.WARP) -> Pixels:
 
 
 def warp_scores(study: Study, items: Sequence[Item], warp: Warp = refine.WARP) -> Scores:
-    return _scores(study, f"{warp.heuristic}-{warp.mapping}", items, lambda item: warped(study, item, warp))
+    return scores_of(study, f"{warp.heuristic}-{warp.mapping}", items, lambda item: warped(study, item, warp))
 
 
 def network_scores(study: Study, items: Sequence[Item], network: str, regime: str) -> Scores:
@@ -69,7 +69,7 @@ def network_scores(study: Study, items: Sequence[Item], network: str, regime: st
         disparity = item.patch().disparity(refine.WARP.heuristic, far=True)
         return refine.apply(model, warped(study, item), disparity, item.rig)
 
-    return _scores(study, f"{network}-{regime}", items, draw)
+    return scores_of(study, f"{network}-{regime}", items, draw)
 
 
 def score_view(view: Pixels, truth: Pixels) -> tuple[float, float]:
@@ -80,7 +80,7 @@ def score_field(study: Study, views: Pixels, truth: Pixels) -> list[tuple[float,
     return in_parallel(lambda view: score_view(views[view], truth[view]), np.ndindex(8, 8), study.threads)
 
 
-def _scores(study: Study, method: str, items: Sequence[Item], draw: Callable[[Item], Pixels]) -> Scores:
+def scores_of(study: Study, method: str, items: Sequence[Item], draw: Callable[[Item], Pixels]) -> Scores:
     def measure(item: Item) -> list[tuple[float, float]]:
         return score_field(study, draw(item), item.patch().views)
 

@@ -54,13 +54,16 @@ class Subject:
             return load_volume(self.path)
         return heart(96).volume if self.role == "heart" else random_volume(np.random.default_rng(0))
 
+    @cached_property
+    def value_range(self) -> tuple[float, float]:
+        """What stands for the paper's 0 to 255."""
+        low, high = self.volume.value_range
+        return _HOUNSFIELD_RANGE if low < -500 and high > 300 else (low, high)
+
     def look(self, which: str) -> Look:
         """The "seen" transfer function is the one that the networks train on; the other is "new"."""
-        low, high = self.volume.value_range
-        if low < -500 and high > 300:
-            low, high = _HOUNSFIELD_RANGE
         points = np.array(_POINTS[which])
-        points[:, 0] = low + (high - low) * points[:, 0]
+        points[:, 0] = np.interp(points[:, 0], (0, 1), self.value_range)
         side = np.prod(self.volume.spacing * self.volume.data.shape) ** (1 / 3)
         return Look(TransferFunction(points, float(side) / _UNIT_DISTANCES), _LIGHTING[which])
 

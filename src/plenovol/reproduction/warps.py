@@ -7,12 +7,14 @@ from matplotlib.figure import Figure
 
 from plenovol.datasets.store import Item
 from plenovol.methods.refine import WARP
+from plenovol.renderer import Renderer
 from plenovol.reproduction.markdown import findings, quality, section, table
-from plenovol.reproduction.scoring import score_view, warp_scores, warped
+from plenovol.reproduction.scoring import Pixels, Scores, score_view, scores_of, warp_scores, warped
 from plenovol.reproduction.study import Study
 from plenovol.settings import Heuristic, Warp
 
 _FIELDS = 10
+_ISOVALUE = 80  # of 255
 _TABLE_1: dict[Heuristic, tuple[float, float]] = {
     "OneDepth": (34.63, 0.907),
     "TwoDepthFar": (35.95, 0.923),
@@ -29,7 +31,7 @@ _FIGURE_2 = {
 
 def table1(study: Study) -> str:
     items = _unclipped(study)
-    scores = {name: warp_scores(study, items, replace(WARP, heuristic=name)) for name in _TABLE_1}
+    scores = {name: _heuristic_scores(study, items, name) for name in _TABLE_1}
     ours = warp_scores(study, items, Warp())
     rows = [
         [name, quality(*_TABLE_1[name]), quality(*each.mean), quality(*each.novel), f"{each.fields[:, 0].std():.2f}"]
@@ -84,6 +86,20 @@ def figure2(study: Study) -> str:
             }
         ),
     )
+
+
+def _heuristic_scores(study: Study, items: list[Item], heuristic: Heuristic) -> Scores:
+    warp = replace(WARP, heuristic=heuristic)
+    if heuristic != "IsoDepth":
+        return warp_scores(study, items, warp)
+    # The data set's isovalue is in the volume's whole range, where it may be a surface that the look hides.
+    iso, scene = float(np.interp(_ISOVALUE, (0, 255), study.heart.value_range)), study.heart.scene("seen")
+
+    def draw(item: Item) -> Pixels:
+        renderer = Renderer(replace(scene, clip_planes=item.record.clip_planes), device="cpu", threads=study.threads)
+        return renderer.render(item.rig, "warp", warp=replace(warp, iso=iso, far=item.record.far)).views
+
+    return scores_of(study, "isosurface", items, draw)
 
 
 def _unclipped(study: Study) -> list[Item]:
