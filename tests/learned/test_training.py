@@ -12,6 +12,7 @@ import plenovol as pv  # noqa: E402
 from plenovol.backends.cpu import CpuBackend  # noqa: E402
 from plenovol.backends.cpu_layers import LayerStack  # noqa: E402
 from plenovol.backends.staging import Stage, aim  # noqa: E402
+from plenovol.cli.main import run  # noqa: E402
 from plenovol.datasets.make import make_dataset  # noqa: E402
 from plenovol.learning.export import load_weights  # noqa: E402
 from plenovol.learning.layered.examples import draw_example  # noqa: E402
@@ -119,3 +120,15 @@ def test_a_network_of_the_paper_refines_the_warp_of_the_paper(dataset, tmp_path)
 
 def _far(rig):
     return rig.camera.to_eye(SCENE.volume.corners)[:, 2].max()
+
+
+def test_training_on_a_volume_learns_from_its_depth_moments_in_one_command(tmp_path, caplog):
+    np.save(tmp_path / "scan.npy", clouds())
+    (tmp_path / "edges.toml").write_text(
+        f"version = 1\npoints = {RAINBOW.points.tolist()}\ngradient_opacity = [[0.0, 0.2], [20.0, 1.0]]"
+    )
+    options = "--network layered --spacing 1 --fields 2 --grid 3 --size 48 --steps 1 --patch 32"
+    paths = ["--volume", tmp_path / "scan.npy", "--look", tmp_path / "edges.toml", "-o", tmp_path / "mine.onnx"]
+    assert run(["train", *options.split(), *map(str, paths)]) == 0
+    assert len(list((tmp_path / "mine.data").glob("*/*.survey.npy"))) == 4
+    assert "teach only" not in caplog.text

@@ -68,7 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.volume:
         options.setdefault("steps", _STEPS_ON_A_VOLUME)
         check_request(network, arguments.output, **options)
-        data = _render_data(arguments, start.rig if start else None)
+        data = _render_data(arguments, network, start.rig if start else None)
     elif unused := _given(arguments, "fields", "look", "grid", "size") | volume_keywords(arguments):
         raise InputError(f"--{next(iter(unused))} applies to --volume, not to a finished data set")
     else:
@@ -83,7 +83,7 @@ def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
 
 
-def _render_data(arguments: argparse.Namespace, rig: "ValidRig | None") -> Path:
+def _render_data(arguments: argparse.Namespace, network: str, rig: "ValidRig | None") -> Path:
     """Light fields framed as `plenovol render` frames them, so that the model suits that command."""
     from plenovol import checks
     from plenovol.datasets.make import make_dataset
@@ -96,5 +96,12 @@ def _render_data(arguments: argparse.Namespace, rig: "ValidRig | None") -> Path:
     splits: dict[str, Any] = {"train": fields, "validation": max(2, fields // 8), "test": 0}
     print(f"rendering the volume into {folder}", flush=True)
     looks, reading = arguments.look or (), volume_keywords(arguments)
-    make_dataset(folder, arguments.volume, looks=looks, reading=reading, **splits, **choices)
+    dataset = make_dataset(folder, arguments.volume, looks=looks, reading=reading, **splits, **choices)
+    if network == "layered":  # it also learns from depth moments, which need the scan itself
+        from plenovol.learning.layered.sights import add_surveys
+        from plenovol.readers.load import load_volume
+
+        scan = load_volume(arguments.volume, **reading)
+        add_surveys(dataset, "train", arguments.threads, scan)
+        add_surveys(dataset, "validation", arguments.threads, scan)
     return folder

@@ -89,10 +89,12 @@ class Studio:
         else:
             raise InputError(f"the look {name} shows almost nothing of volume {number + 1}, from any camera")
 
+        edges = look.transfer.gradient_opacity
         record = Record(
             rig=rig, far=far, volume=number, look=name, clipped=clipped, clip_planes=planes,
             transfer=look.transfer.points.tolist(), unit_distance=look.transfer.unit_distance,
             lighting=look.lighting, background=design.background,
+            gradient_opacity=None if edges is None else edges.tolist(),
         )  # fmt: skip
         depths = {
             heuristic: colour_and_depth(renderer.backend, renderer.stage, rig.camera, Warp(heuristic))[1]

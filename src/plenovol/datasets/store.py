@@ -50,6 +50,7 @@ class Record(BaseModel):
     lighting: Lighting | None
     background: Vector
     clip_planes: list[ClipPlane]
+    gradient_opacity: list[list[float]] | None = None
 
 
 @dataclass(frozen=True)

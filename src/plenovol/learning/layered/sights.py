@@ -30,20 +30,20 @@ def survey_path(item: Item) -> Path:
     return item.path.with_suffix(".survey.npy")
 
 
-def add_surveys(dataset: Dataset, split: Split, threads: int) -> None:
-    """Keep a survey beside each light field whose scene can be rebuilt."""
+def add_surveys(dataset: Dataset, split: Split, threads: int | None, scan: Volume | None = None) -> None:
+    """Keep a survey beside each light field whose scene can be rebuilt: generated, of `scan`, or of one in `SCANS`."""
     items = sorted((item for item in dataset.split(split) if not survey_path(item).exists()), key=_volume_number)
     if not items:
         return
-    volume_of, stage = _volumes(dataset, split), None
+    volume_of, stage = _volumes(dataset, split, scan), None
     with progress("Measuring depth moments", len(items)) as advance:
         for item in items:
             record = item.record
             if (volume := volume_of(record.volume)) is not None:
-                transfer = TransferFunction(record.transfer, record.unit_distance)
+                transfer = TransferFunction(record.transfer, record.unit_distance, record.gradient_opacity)
                 stage = Stage(Scene(volume, transfer, record.lighting, record.background, record.clip_planes), stage)
                 image, survey = CpuBackend(threads).survey(aim(stage, Rig(record.rig.camera)))
-                if psnr(image, item.patch().reference) > _ALIKE:  # a record leaves out some of what presets can set
+                if psnr(image, item.patch().reference) > _ALIKE:  # it was drawn as it is now
                     with replacing(survey_path(item)) as scratch:
                         np.save(scratch, survey)
             advance()
@@ -59,14 +59,15 @@ def _volume_number(item: Item) -> int:
     return item.record.volume
 
 
-def _volumes(dataset: Dataset, split: Split) -> Callable[[int], Volume | None]:
+def _volumes(dataset: Dataset, split: Split, scan: Volume | None) -> Callable[[int], Volume | None]:
     design = dataset.design
-    scans = {digest(load_volume(path)): path for path in (dataset.folder / SCANS).glob("[!.]*")}
+    sources = [*(dataset.folder / SCANS).glob("[!.]*"), *filter(None, [scan])]
+    scans = {digest(load_volume(source)): source for source in sources}
 
     @lru_cache(maxsize=1)
     def volume_of(number: int) -> Volume | None:
         if (generated := number - len(design.volumes)) >= 0:
             return random_volume(np.random.default_rng((design.seed, SPLITS.index(split), generated, 1)))
-        return load_volume(path) if (path := scans.get(design.volumes[number])) else None
+        return load_volume(source) if (source := scans.get(design.volumes[number])) else None
 
     return volume_of
