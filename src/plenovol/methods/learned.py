@@ -143,11 +143,11 @@ def predict_layers(model: Model, sight: Sight, lever: float, convergence: float,
         result = model.run(**inputs)[0]
         if result.shape != (1, len(layers), *inputs["guess"].shape[2:]):
             raise InputError(f"the model {model.name} does not give four layers the size of the picture")
-        inner = (
+        rows, columns = (
             slice(part.start - around.start, part.stop - around.start)
             for part, around in zip(block, wider, strict=True)
         )
-        layers[:, *block] = result[0, :, *inner]
+        layers[:, *block] = result[0, :, rows, columns]
 
     seen = sight.survey[OPACITY] > 0
     blocks = [

@@ -61,7 +61,7 @@ def _volume_number(item: Item) -> int:
 
 def _volumes(dataset: Dataset, split: Split, scan: Volume | None) -> Callable[[int], Volume | None]:
     design = dataset.design
-    sources = [*(dataset.folder / SCANS).glob("[!.]*"), *filter(None, [scan])]
+    sources: list[Path | Volume] = [*(dataset.folder / SCANS).glob("[!.]*"), *filter(None, [scan])]
     scans = {digest(load_volume(source)): source for source in sources}
 
     @lru_cache(maxsize=1)
