@@ -38,7 +38,7 @@ def test_every_kernel_compiles_to_ptx_without_float64():
 @needs_extra
 def test_the_simulator_draws_what_the_cpu_does():
     results = run_script("simulate.py", NUMBA_ENABLE_CUDASIM="1")
-    assert len(results) == 6
+    assert len(results) == 7
     assert not any(results.values()), results
 
 
