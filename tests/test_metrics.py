@@ -59,3 +59,15 @@ def test_quality_leaves_out_the_reference_and_finds_the_worst_view():
     assert result.worst_psnr == pytest.approx(foreground[1] + 10 * np.log10(2))
     with pytest.raises(InputError, match="differ in shape"):
         quality(views[:, :2], truth)
+
+
+def test_flip_of_a_small_change_equals_the_librarys_on_the_whole_picture():
+    from flip_evaluator import evaluate
+
+    from plenovol.metrics import flip
+
+    truth = np.random.default_rng(3).integers(0, 256, (120, 150, 3), dtype=np.uint8)
+    image = truth.copy()
+    image[50:60, 5:70] //= 2
+    whole = evaluate(truth / np.float32(255), image / np.float32(255), "LDR", applyMagma=False, parameters={})[1]
+    assert flip(image, truth) == pytest.approx(whole, rel=1e-4)

@@ -10,6 +10,7 @@ from plenovol.errors import InputError
 from plenovol.resources import in_parallel
 
 IDENTICAL = 100.0  # dB given to a view with no error, as Martin et al. 2019 do
+_FLIP_MARGIN = 24  # pixels: over twice the radius of its filters
 
 Image = NDArray[Any]  # [y, x, channel], from 0 to 255
 
@@ -43,8 +44,14 @@ def flip(image: Image, truth: Image) -> float:
     """Mean LDR FLIP error at 67 pixels per degree, from 0 to 1 (Andersson et al. 2020)."""
     from flip_evaluator import evaluate
 
-    pair = (np.ascontiguousarray(picture, np.float32) / 255 for picture in (truth, image))
-    return float(evaluate(*pair, "LDR", applyMagma=False, parameters={})[1])
+    differs = (image != truth).any(axis=-1)
+    if not differs.any():
+        return 0.0
+    # The error is zero beyond its filters' reach of any difference, and FLIP is slow.
+    spans = np.flatnonzero(differs.any(axis=1)), np.flatnonzero(differs.any(axis=0))
+    box = tuple(slice(max(span[0] - _FLIP_MARGIN, 0), span[-1] + 1 + _FLIP_MARGIN) for span in spans)
+    pair = (np.ascontiguousarray(picture[box], np.float32) / 255 for picture in (truth, image))
+    return float(evaluate(*pair, "LDR", applyMagma=False, parameters={})[1]) * differs[box].size / differs.size
 
 
 def check_comparable(views: Image, truth: Image) -> None:
