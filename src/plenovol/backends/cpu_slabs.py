@@ -13,6 +13,7 @@ from plenovol.backends.staging import Shot, floats
 from plenovol.kernels.cpu.composite import LINE, LINE_CHANNELS, composite
 from plenovol.kernels.cpu.packet import SIDE
 from plenovol.kernels.cpu.sweep import BORDER, Slabs, sweep
+from plenovol.kernels.cpu.trail import TRAIL_TRIPLES
 from plenovol.kernels.lanes import single
 from plenovol.kernels.simd import WIDTH
 
@@ -75,14 +76,16 @@ def _sweep_phases(
     shot: Shot, stack: Stack, origin: NDArray[np.int64], windows: NDArray[np.int64], slabs: Slabs, used: int
 ) -> None:
     _, _, rows, columns = slabs.bricks.shape
+    packets, trail = (rows, columns * WIDTH // SIDE), TRAIL_TRIPLES * 3 * WIDTH
+    trails = aligned(math.prod(packets) * trail).reshape(*packets, trail)
     for phase, (y, x) in enumerate(product(range(stack.down.phases), range(stack.across.phases))):
         visibility = np.zeros((rows * SIDE + 2 * BORDER[1], columns * WIDTH + 2 * BORDER[0]), np.float32)
         visibility[BORDER[1] : -BORDER[1], BORDER[0] : -BORDER[0]] = 1
-        needed, resume = np.zeros((2, rows, columns * WIDTH // SIDE), np.float32)
+        needed, resume = np.zeros((2, *packets), np.float32)
         shifted = floats(np.add(origin, (x / stack.across.phases, y / stack.down.phases)))
         used = sweep(
             shot.stage.medium, shot.frame, floats(stack.eye), shifted, single(stack.faint), stack.planes,
-            windows, stack.drift, slabs, phase, used, visibility.ravel(), needed, resume,
+            windows, stack.drift, slabs, phase, used, visibility.ravel(), needed, resume, trails,
         )  # fmt: skip
 
 

@@ -41,22 +41,25 @@ class Ray(NamedTuple):
 
 
 @device
-def _clip(space: Space, origin: Triple, step: Triple) -> tuple[Floats, Floats]:
-    enter = origin[0] * ZERO
-    leave = enter + NEVER
-    planes = space.half_spaces
+def between(ray: Ray, enter: Floats, leave: Floats) -> Ray:
+    return Ray(ray.origin, ray.step, ray.heading, ray.length, enter, leave)
+
+
+@device
+def clipped(space: Space, ray: Ray) -> Ray:
+    enter, leave, planes = ray.enter, ray.leave, space.half_spaces
     for row in range(len(planes)):
         normal = planes[row, 0], planes[row, 1], planes[row, 2]
-        height, climb = dot(origin, normal) + planes[row, 3], dot(step, normal)
+        height, climb = dot(ray.origin, normal) + planes[row, 3], dot(ray.step, normal)
         rising = climb >= ZERO
         crossing = (ZERO - height) / (climb + select(rising, TINY, -TINY))
         enter = select(rising, maximum(crossing, enter), enter)
         leave = select(rising, leave, minimum(crossing, leave))
-    return select(enter < leave, enter, NEVER), select(enter < leave, leave, ZERO)
+    return between(ray, select(enter < leave, enter, NEVER), select(enter < leave, leave, ZERO))
 
 
 @device
-def make_ray(space: Space, frame: Frame, eye: tuple[float, float], x: Floats, y: Floats) -> Ray:
+def unclipped_ray(frame: Frame, eye: tuple[float, float], x: Floats, y: Floats) -> Ray:
     """The ray through pixel (x, y) of the view whose eye is `eye` mm right of and below the camera."""
     slope_x = (x - frame.centre[0]) * frame.pitch[0] - eye[0] * frame.convergence
     slope_y = (y - frame.centre[1]) * frame.pitch[1] - eye[1] * frame.convergence
@@ -64,9 +67,13 @@ def make_ray(space: Space, frame: Frame, eye: tuple[float, float], x: Floats, y:
     origin = along(origin, frame.down, eye[1] + slope_y * frame.near)
     step = scaled(along(along(frame.forward, frame.right, slope_x), frame.down, slope_y), frame.step)
     secant = sqrt(slope_x * slope_x + slope_y * slope_y + ONE)
-    cosine = ONE / secant
-    enter, leave = _clip(space, origin, step)
-    return Ray(origin, step, (slope_x * cosine, slope_y * cosine, cosine), secant * frame.stretch, enter, leave)
+    cosine, start = ONE / secant, secant * ZERO
+    return Ray(origin, step, (slope_x * cosine, slope_y * cosine, cosine), secant * frame.stretch, start, start + NEVER)
+
+
+@device
+def make_ray(space: Space, frame: Frame, eye: tuple[float, float], x: Floats, y: Floats) -> Ray:
+    return clipped(space, unclipped_ray(frame, eye, x, y))
 
 
 @device

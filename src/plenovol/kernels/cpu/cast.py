@@ -13,12 +13,13 @@ from plenovol.kernels.cpu.packet import (
     stack_array,
     store_square,
 )
+from plenovol.kernels.cpu.trail import TRAIL_TRIPLES, on_trail, start_trail
 from plenovol.kernels.depth import millimetres
 from plenovol.kernels.inputs import DepthRule, Frame, Medium
 from plenovol.kernels.lanes import ZERO, Array, Floats, Triple, minimum
 from plenovol.kernels.maths import pack_colour, store_pixel
 from plenovol.kernels.moments import CHANNELS, finish_survey, start_survey
-from plenovol.kernels.rays import make_ray
+from plenovol.kernels.rays import unclipped_ray
 
 
 @device
@@ -63,6 +64,7 @@ def cast_patches(
     """
     background = spread(medium.background[0]), spread(medium.background[1]), spread(medium.background[2])
     survey: Array = None if maps is None else stack_array(CHANNELS, spread(ZERO))
+    trail = stack_array(TRAIL_TRIPLES, background)
     for patch in range(len(eyes)):
         eye = eyes[patch, 0], eyes[patch, 1]
         for top in range(0, size[1], SIDE):
@@ -72,8 +74,9 @@ def cast_patches(
                 x, y = square_at(corners[patch, 0] + left, corners[patch, 1] + top)
                 if maps is not None:
                     start_survey(survey, spread(ZERO))
-                ray = make_ray(medium.space, frame, eye, x, y)
-                trace, _, steps = march(medium, frame, ray, planes, CUTOFF, faint, rule, survey)
+                ray = unclipped_ray(frame, eye, x, y)
+                start_trail(trail, medium.space, ray)
+                trace, _, steps = march(medium, frame, on_trail(trail, ray), trail, planes, CUTOFF, faint, rule, survey)
                 if maps is not None:
                     finish_survey(survey, frame, trace)
                     for channel in range(CHANNELS):

@@ -17,10 +17,10 @@ from plenovol.kernels.blending import (
 from plenovol.kernels.classify import classify_step, entry_between, level, nearest_fine
 from plenovol.kernels.compile import device
 from plenovol.kernels.cpu.packet import stack_array
+from plenovol.kernels.cpu.trail import OVERLAP, recall, remember
 from plenovol.kernels.inputs import DepthRule, Frame, Medium
 from plenovol.kernels.lanes import (
     HUGE,
-    ONE,
     ZERO,
     Array,
     Floats,
@@ -36,18 +36,21 @@ from plenovol.kernels.rays import Ray, cell_at, place_on, plane_range, skip_empt
 from plenovol.kernels.sampling import gradient_in, read, sharpened
 
 _STRETCH = 8  # steps taken between looks for empty space
-_ENDS, _SLOTS = _STRETCH + 1, _STRETCH + 3
+_ENDS, _SLOTS = _STRETCH + 1, _STRETCH + OVERLAP
 
 
 @device
-def _sample(medium: Medium, ray: Ray, plane: float, slots: range, places: Array, readings: Array) -> None:
+def _sample(medium: Medium, ray: Ray, plane: float, steps: int, trail: Array, places: Array, readings: Array) -> None:
     """Slot 1 is `plane`: sharpening needs one more sample at each end of a stretch."""
     cells = stack_array(_SLOTS, cell_at(medium.grid, ray, ray.enter))
-    for slot in slots:
+    for slot in range(steps + OVERLAP):
         places[slot] = place_on(ray, plane + single(slot - 1))
+    unknown = range(recall(trail, plane, readings), steps + OVERLAP)
+    for slot in unknown:
         cells[slot] = cell_at(medium.grid, ray, places[slot])
-    for slot in slots:
+    for slot in unknown:
         readings[slot] = read(medium.grid, cells[slot])
+    remember(trail, plane + to_float(steps), readings, steps)
 
 
 @device
@@ -126,6 +129,7 @@ def march(
     medium: Medium,
     frame: Frame,
     ray: Ray,
+    trail: Array,
     planes: tuple[float, float],
     cutoff: float,
     faint: float,
@@ -144,17 +148,14 @@ def march(
     trace = start_trace(ray)
     crosses = (ray.enter < planes[1]) & (ray.leave > planes[0])
     plane, last = plane_range(ray, planes[0], planes[1])
-    sampled, steps, work = -ONE, 0, 0
+    work = 0
     while plane < last:
         plane = skip_empty(medium, ray, plane, last, unfinished(rule, trace, cutoff))
         if plane >= last:
             break
-        known = 3 if plane == sampled else 0
-        for slot in range(known):
-            places[slot], readings[slot] = places[steps + slot], readings[steps + slot]
         steps = min(truncate(last - plane), _STRETCH)
-        _sample(medium, ray, plane, range(known, steps + 3), places, readings)
-        sampled = plane = plane + to_float(steps)
+        _sample(medium, ray, plane, steps, trail, places, readings)
+        plane += to_float(steps)
         work += steps
         if medium.maximum:
             for slot in range(1, steps + 2):

@@ -130,3 +130,13 @@ def stack_array(_: Any, length: Any, example: Any) -> Typed:
         return cgutils.alloca_once(builder, context.get_data_type(example), size=length.literal_value)
 
     return types.CPointer(example)(length, example), emit
+
+
+@intrinsic
+def packets_in(_: Any, array: Any, example: Any) -> Typed:
+    """An array's memory, which must start on a cache line, as room for values of the example's type."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return _address(context, builder, array, values[0], INDEX(0), context.get_data_type(example))
+
+    return types.CPointer(example)(array, example), emit

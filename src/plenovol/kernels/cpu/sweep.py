@@ -9,15 +9,17 @@ from plenovol.kernels.cpu.packet import (
     SIDE,
     load_row,
     load_square,
+    packets_in,
     spread,
     square_at,
     store_row,
     store_square,
 )
+from plenovol.kernels.cpu.trail import on_trail, start_trail
 from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.inputs import Frame, Medium
-from plenovol.kernels.lanes import ONE, ZERO, Array, any_ray, highest, maximum, single
-from plenovol.kernels.rays import make_ray
+from plenovol.kernels.lanes import ONE, ZERO, Array, Floats, any_ray, highest, maximum, single
+from plenovol.kernels.rays import unclipped_ray
 from plenovol.kernels.simd import WIDTH
 
 BORDER = WIDTH // 2, SIDE  # dark columns and rows around the visibility image
@@ -40,12 +42,20 @@ class Slabs(NamedTuple):
 
 
 @device
-def _widen(visibility: Array, size: int, offset: int) -> None:
-    """Give each pixel the greatest of itself and its neighbours `offset` before and after it."""
-    for start in range(0, size, WIDTH):
-        store_row(visibility, start, maximum(load_row(visibility, start), load_row(visibility, start + offset)))
-    for start in range(size - WIDTH, offset - 1, -WIDTH):
-        store_row(visibility, start, maximum(load_row(visibility, start), load_row(visibility, start - offset)))
+def _brightest_around(visibility: Array, index: int, offset: int) -> Floats:
+    sides = maximum(load_row(visibility, index - offset), load_row(visibility, index + offset))
+    return maximum(sides, load_row(visibility, index))
+
+
+@device
+def _widen(visibility: Array, rows: range, offset: int) -> None:
+    """Give each pixel of some `rows` of 16 the greatest of itself and its neighbours `offset` before and after it."""
+    # Each row is stored a turn late, once the next has read it.
+    widened = _brightest_around(visibility, rows.start, offset)
+    for index in rows:
+        following = _brightest_around(visibility, min(index + rows.step, rows.stop - rows.step), offset)
+        store_row(visibility, index, widened)
+        widened = following
 
 
 @device
@@ -113,6 +123,7 @@ def sweep(
     visibility: Array,
     needed: Array,
     resume: Array,
+    trails: Array,
 ) -> int:
     """Fill one phase of the slabs, front to back, and return how much of the pool is in use.
 
@@ -126,9 +137,12 @@ def sweep(
     corner = BORDER[1] * stride + BORDER[0]
     for slab in range(len(windows)):
         left, top, right, bottom = windows[slab, 0], windows[slab, 1], windows[slab, 2], windows[slab, 3]
-        for axis, offset in enumerate((1, stride)):
-            for _ in range(drift[slab, axis]):
-                _widen(visibility, len(visibility) - stride, offset)
+        first, last = BORDER[1] * stride, len(visibility) - BORDER[1] * stride
+        for _ in range(drift[slab, 0]):
+            _widen(visibility, range(first, last, WIDTH), 1)
+        for _ in range(drift[slab, 1]):
+            for x in range(0, stride, WIDTH):
+                _widen(visibility, range(first + x, last + x, stride), stride)
         for row in range(top, bottom):
             for column in range(left, right):
                 needed[row, column] = ZERO
@@ -142,9 +156,14 @@ def sweep(
                 if need <= CUTOFF:
                     continue
                 x, y = square_at(origin[0] + single(column * SIDE), origin[1] + single(row * SIDE))
-                ray = make_ray(medium.space, frame, eye, x, y)
+                ray = unclipped_ray(frame, eye, x, y)
+                trail = packets_in(trails[row, column], ray.step)
+                if resume[row, column] == ZERO:
+                    start_trail(trail, medium.space, ray)
                 span = max(planes[slab], resume[row, column]), planes[slab + 1]
-                trace, resume[row, column], _ = march(medium, frame, ray, span, CUTOFF / need, faint / need, NO_DEPTH)
+                trace, resume[row, column], _ = march(
+                    medium, frame, on_trail(trail, ray), trail, span, CUTOFF / need, faint / need, NO_DEPTH
+                )
                 if any_ray((trace.light < ONE) | (trace.colour[0] > ZERO)):
                     used = _store(slabs, slab, phase, row, column, trace, used)
                     index = corner + (row * stride + column) * SIDE
