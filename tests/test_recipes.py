@@ -3,10 +3,12 @@ import shutil
 from dataclasses import fields
 from pathlib import Path
 
+import numpy as np
 import pytest
 from display_props import LOOK, calibration_file, command, lopsided, moving_ball, scan_file
 
 import plenovol as pv
+from plenovol.job import Job
 from plenovol.writers.options import OutputOptions
 
 
@@ -104,6 +106,27 @@ def test_saved_output_options_do_not_bar_other_outputs(folder):
         "j.toml",
     )
     assert written("j.toml", "-o", "out.npy").startswith(b"\x93NUMPY")
+
+
+@pytest.mark.parametrize(("thin_axis", "side"), [(0, "left"), (1, "anterior"), (2, "inferior")])
+@pytest.mark.parametrize("stored", [(0, 1, 2), (2, 0, 1)])
+def test_a_thin_slab_is_seen_face_on_even_when_its_recipe_is_reframed(thin_axis, side, stored):
+    affine = np.diag([*np.where(np.arange(3) == thin_axis, 0.05, 1), 1])
+    volume = pv.Volume(lopsided().transpose(stored), affine[:, [*stored, 3]])
+    options = {"look": LOOK, "size": 32, "grid": 1}
+    expected = pv.render(volume, view=side, **options).views
+    assert np.array_equal(pv.render(volume, **options).views, expected)
+    saved = Job(pv.Recipe(volume, **options | {"size": 16})).pinned()
+    assert np.array_equal(pv.render(saved, size=32).views, expected)
+
+
+def test_a_background_may_be_named(folder):
+    scan = scan_file(folder)
+    (folder / "named.toml").write_text(f'version = 1\nvolume = "{scan.name}"\nbackground = "#ff8000"')
+    assert pv.load_recipe(folder / "named.toml").background == (1, 128 / 255, 0)
+    assert (pv.render(scan, background="navy", size=16, grid=1).views[0, 0, 0, 0] == (0, 0, 128)).all()
+    with pytest.raises(pv.InputError, match="not 'blurple'"):
+        pv.Recipe(scan, background="blurple")
 
 
 def test_a_recipe_made_in_python(folder):

@@ -29,7 +29,7 @@ def turned(camera: Camera, turns: float) -> Camera:
 
 def frame_turntable(
     renderer: Renderer,
-    view: str = "anterior",
+    view: str,
     *,
     azimuth: float = 0.0,
     elevation: float = 0.0,

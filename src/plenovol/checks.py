@@ -34,6 +34,20 @@ def vector(name: str, value: Any) -> Vector:
     return x, y, z
 
 
+def colour(name: str, value: Any) -> Vector:
+    """Red, green and blue from 0 to 1, given as such, by name or as #rrggbb."""
+    if isinstance(value, str):
+        from PIL import ImageColor
+
+        try:
+            value = np.divide(ImageColor.getrgb(value)[:3], 255)
+        except ValueError:
+            raise InputError(f"{name} must be a colour's name or #rrggbb, not {value!r}") from None
+    for channel in vector(name, value):
+        number(f"each channel of the {name}", channel, 0, 1)
+    return vector(name, value)
+
+
 def direction(name: str, value: Any) -> Vector:
     """`value` scaled to unit length."""
     x, y, z = vector(name, value)

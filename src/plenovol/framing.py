@@ -14,7 +14,7 @@ from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.lanes import single
 from plenovol.renderer import Renderer
 from plenovol.rig import Rig
-from plenovol.sides import orientation
+from plenovol.sides import default_side, orientation
 
 _PREVIEW = 192  # pixels
 _MARGIN = 1.08
@@ -28,7 +28,7 @@ _THRESHOLDS = (
 
 def frame(
     renderer: Renderer,
-    view: str = "anterior",
+    view: str | None = None,
     *,
     azimuth: float = 0.0,
     elevation: float = 0.0,
@@ -39,9 +39,11 @@ def frame(
 ) -> Camera:
     """Look from a side of the patient, orbited by `azimuth` and `elevation` degrees.
 
+    With no `view` that is the front or, for a thin slab, its face.
     `zoom` narrows the field of view rather than moving the camera, so it never cuts into the scene.
     """
     checks.instance("what is framed", renderer, Renderer, "use frame(Renderer(scene))")
+    view = default_side(renderer.scene.volume) if view is None else view
     towards_camera, up = orientation(view, azimuth, elevation)
     zoom = checks.number("zoom", zoom, 0.1, 100)
     camera = Camera(towards_camera, (0, 0, 0), up, fov, size, aspect)

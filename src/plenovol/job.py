@@ -29,6 +29,7 @@ from plenovol.progress import progress
 from plenovol.recipe import FRAMING, Recipe
 from plenovol.renderer import Renderer
 from plenovol.rig import Rig
+from plenovol.sides import default_side
 from plenovol.volume import Volume
 from plenovol.writers.output import Output
 from plenovol.writers.save import write, write_animation
@@ -66,6 +67,10 @@ class Job:
 
     def _framed(self) -> Camera:
         options, quilt = self.recipe.given(*FRAMING, "size"), self.recipe.quilt
+        if "view" not in options and options.setdefault("view", default_side(self.scene.volume)) != "anterior":
+            logging.getLogger(__name__).warning(
+                "the volume is a thin slab, so the view is %s: --view anterior shows its edge", options["view"]
+            )
         framing = frame_turntable if self.recipe.turntable else frame
         if quilt is None:
             camera = framing(self.renderer, **options)

@@ -19,7 +19,7 @@ from plenovol.lightfield import check_size
 from plenovol.rig import Rig
 from plenovol.scene import ClipPlane, Look, Projection, Scene
 from plenovol.settings import Device, Method, Warp
-from plenovol.sides import orientation
+from plenovol.sides import default_side, orientation
 from plenovol.transfer import TransferFunction
 from plenovol.volume import Volume
 from plenovol.writers.options import OutputOptions
@@ -66,7 +66,7 @@ class Recipe:
     look: Look | None = None
 
     unlit: bool | None = None
-    background: Vector | None = None
+    background: Vector | str | None = None
     clip: tuple[ClipPlane, ...] | None = None
     crop: tuple[Vector, Vector] | None = None
 
@@ -113,6 +113,8 @@ class Recipe:
                 vars(self)[name] = (getattr(self, name),) * 2
             if (value := getattr(self, name)) is not None:
                 checks.finite_array(name, value, (2,), "two whole numbers")
+        if self.background is not None:
+            vars(self).update(background=checks.colour("background", self.background))
         self._check_combinations()
         if self.turntable is not None:
             checks.count("turntable", self.turntable, _MOST_FRAMES)
@@ -163,7 +165,7 @@ class Recipe:
 
     def pinned(self, scene: Scene, camera: Camera) -> Self:
         """The same job with the look and camera that it chose written out, to outlast our defaults."""
-        framed = {} if self.camera else {"view": "anterior"}  # a view marks the camera as one that we framed
+        framed = {} if self.camera else {"view": default_side(scene.volume)}  # marks a camera that we framed
         changes: dict[str, Any] = {
             **dict.fromkeys((*LOOK, *FRAMING)),
             "look": Look(scene.transfer, scene.lighting, scene.projection),

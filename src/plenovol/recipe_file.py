@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Discriminator, Tag, ValidationError, create_model
 
 from plenovol.atomic import replacing
+from plenovol.checks import Vector
 from plenovol.display import Display
 from plenovol.errors import InputError
 from plenovol.looks.formats.native import LookTable, first_problem, toml_text
@@ -36,6 +37,7 @@ _FIELDS |= {
     "volume": (Path, ...),
     "spacing": (_either(float, tuple[float, ...], list | tuple), None),
     "look": (LookTable | None, None),
+    "background": (_either(Vector, str, str), None),
     "display": (_either(str, Display, dict | Display), None),
     "quality": (_either(float, Literal["draft"], str), None),
     "output": (OutputOptions | None, None),

@@ -79,10 +79,7 @@ class Scene:
         for plane in self.clip_planes:
             checks.instance("a clip plane", plane, ClipPlane, "use ClipPlane(point, normal)")
         checks.choice("projection", self.projection, get_args(Projection))
-        background = checks.vector("background", self.background)
-        for channel in background:
-            checks.number("each channel of the background", channel, 0, 1)
-        vars(self).update(background=background, clip_planes=tuple(self.clip_planes))
+        vars(self).update(background=checks.colour("background", self.background), clip_planes=tuple(self.clip_planes))
         if self.crop is not None:
             low, high = checks.finite_array("crop", self.crop, (2, 3), "two corners of three numbers")
             if (low >= high).any():

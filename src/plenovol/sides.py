@@ -6,6 +6,7 @@ import numpy as np
 
 from plenovol import checks
 from plenovol.checks import Vector
+from plenovol.volume import Volume
 
 # The direction from the patient to the camera, and up, in RAS.
 SIDES: dict[str, tuple[Vector, Vector]] = {
@@ -22,6 +23,17 @@ SIDES |= {
     "top": SIDES["superior"],
     "bottom": SIDES["inferior"],
 }
+_THIN = 1 / 8  # of a slab's width
+_AS_SLICES_ARE_READ = "left", "anterior", "inferior"  # sagittal, coronal and axial
+
+
+def default_side(volume: Volume) -> str:
+    """The front, unless the volume is a slab so thin that it would be little more than a line from there."""
+    lengths = volume.spacing * (np.array(volume.data.shape) - 1)
+    thinnest, width, _ = np.argsort(lengths)
+    if lengths[thinnest] >= _THIN * lengths[width]:
+        return "anterior"
+    return _AS_SLICES_ARE_READ[np.abs(volume.voxel_from_world[thinnest, :3]).argmax()]
 
 
 def orientation(view: str, azimuth: float = 0.0, elevation: float = 0.0) -> tuple[Vector, Vector]:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from plenovol.cli.cluster_options import add_scheduler_option
-from plenovol.cli.job_options import colour, pair
+from plenovol.cli.job_options import pair
 from plenovol.cli.volume_options import add_volume_options, volume_keywords
 
 
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--generated", type=int, metavar="N", help="generated volumes, beside any given; each split has its own")
     add("--look", action="append", default=[], metavar="NAME", dest="looks",
         help="default, random, a preset or a transfer function file; may be repeated")  # fmt: skip
-    add("--background", type=colour, metavar="COLOUR", help="a name or #rrggbb (black)")
+    add("--background", metavar="COLOUR", help="a name or #rrggbb (black)")
     add("--clipped", type=float, metavar="SHARE", help="cut open by a plane that faces the camera (0.5)")
     add("--seed", type=int, metavar="N", help="decides every random choice (0)")
 

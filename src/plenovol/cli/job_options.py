@@ -24,12 +24,6 @@ def quality(text: str) -> float | str:
     return text if text == "draft" else float(text)
 
 
-def colour(text: str) -> tuple[float, ...]:
-    from PIL import ImageColor
-
-    return tuple(channel / 255 for channel in ImageColor.getrgb(text)[:3])
-
-
 def add_job_options(parser: argparse.ArgumentParser, without_volume: str | None = None, *, grid: bool = True) -> None:
     """`without_volume` says what is shown if none is named; otherwise one is required.
 
@@ -55,14 +49,18 @@ def add_job_options(parser: argparse.ArgumentParser, without_volume: str | None 
     add("--colormap", metavar="NAME", help="a matplotlib colour map")
     add("--projection", choices=("composite", "maximum"), help="maximum: maximum intensity projection")
     add("--unlit", action="store_true", default=None, help="no lighting")
-    add("--background", type=colour, metavar="COLOUR", help="a name or #rrggbb (black)")
+    add("--background", metavar="COLOUR", help="a name or #rrggbb (black)")
     six: dict[str, Any] = {"type": float, "nargs": 6}
     add("--clip", action="append", metavar=("X", "Y", "Z", "NX", "NY", "NZ"), **six,
         help="keep the side of a plane that its normal points to, in RAS mm; may be repeated")  # fmt: skip
     add("--crop", metavar=("X0", "Y0", "Z0", "X1", "Y1", "Z1"), **six, help="keep a box, in RAS mm")
 
     add = parser.add_argument_group("the cameras").add_argument
-    add("--view", metavar="SIDE", help="anterior (default), posterior, left, right, superior or inferior")
+    add(
+        "--view",
+        metavar="SIDE",
+        help="anterior, posterior, left, right, superior or inferior (anterior, or the face of a thin slab)",
+    )
     add("--azimuth", type=float, metavar="DEGREES", help="orbit to the camera's right")
     add("--elevation", type=float, metavar="DEGREES", help="orbit upwards")
     add("--zoom", type=float, metavar="FACTOR", help="1 frames all that is visible")

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from plenovol.camera import MAX_SIDE
-from plenovol.checks import Vector
+from plenovol.checks import Vector, colour
 from plenovol.errors import InputError
 from plenovol.rig import DEFAULT_VIEW_ANGLE, MAX_VIEWS_PER_AXIS
 
@@ -48,6 +48,8 @@ class Design(BaseModel):
 
     @classmethod
     def checked(cls, **options: Any) -> Self:
+        if "background" in options:
+            options["background"] = colour("background", options["background"])
         try:
             return cls(**options)
         except ValidationError as error:
