@@ -2,39 +2,103 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import dicom_files
+import nibabel
+import nrrd
 import numpy as np
 import pytest
+from display_props import calibration_file, command, moving_ball
+from PIL import Image
 
+import plenovol as pv
 from plenovol.cli.main import build_parser
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
+# These wait for a person, take minutes, or need a display, a cluster or someone else's files, so are only parsed.
+# The VTK script has a test of its own.
+NOT_RUN = re.compile(r"^plenovol (view|cast|benchmark|reproduce)|--scheduler|--volume|lpips|Subclavia|import vtk")
+# Of two equal options the later holds, so these make the long jobs short.
+SHORTER = {
+    "dataset": "--size 32 --train 2 --validation 1 --test 1 --generated 1",
+    "train": "--steps 1 --patch 32",
+}
+SMALL_VIEWS = {"evaluate.md", "quick-start.md", "training.md"}  # which score their views, or use a model on them
+PRESETS = '<MRML><VolumeProperty name="CT-AAA" scalarOpacity="4 300 0 900 1" colorTransfer="4 0 1 0 0"/></MRML>'
+PARAVIEW = '[{"Name": "bone", "RGBPoints": [0, 1, 1, 1, 900, 1, 1, 1], "Points": [300, 0, 0.5, 0, 900, 1, 0.5, 0]}]'
 
-def blocks(page, language):
+
+def examples(page):
+    """Each command and each block of Python, in order."""
     fenced = re.findall(r"^ *```(\w*)\n(.*?)^ *```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
-    return [text for marked, text in fenced if marked == language]
+    for language, text in fenced:
+        if language == "python":
+            yield text
+        elif language in ("", "sh"):
+            lines = map(str.strip, text.replace("\\\n", " ").splitlines())
+            yield from (line for line in lines if line.startswith("plenovol "))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/rendering.md"])
-def test_python_examples_run(page, tmp_path, monkeypatch):
-    z, y, x = np.mgrid[-1:1:24j, -1:1:40j, -1:1:40j]
+def words_of(line):
+    return shlex.split(line, comments=True)[1:]
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """What the manual takes its reader to have."""
+    folder = tmp_path_factory.mktemp("reader")
+    z, y, x = np.mgrid[-1:1:16j, -1:1:40j, -1:1:40j]
     blobs = np.exp(-6 * (x**2 + y**2 + z**2)) + np.exp(-30 * ((x - 0.5) ** 2 + (y + 0.4) ** 2 + z**2))
-    dicom_files.write_series(tmp_path / "scan", (900 * blobs).astype(np.int16))
-    monkeypatch.chdir(tmp_path)
-    examples, names = blocks(ROOT / page, "python"), {}
-    for example in examples:
-        exec(example, names)
-    assert names["field"].views.any()
+    scan = (900 * blobs).astype(np.int16)
+    dicom_files.write_series(folder / "scan", scan)
+    for series, echo in ((1, 1), (2, 1), (2, 2)):
+        tags = {"SeriesNumber": series, "SeriesInstanceUID": f"1.2.{series}", "EchoNumbers": echo}
+        dicom_files.write_series(folder / "disc", scan, prefix=f"{series}{echo}", **tags)
+    for name, data in {"scan": scan, "a": scan, "MR": scan, "heart_4d": moving_ball()[..., 1:3]}.items():
+        nibabel.Nifti1Image(data, np.eye(4)).to_filename(folder / f"{name}.nii.gz")
+    nrrd.write(str(folder / "b.nrrd"), scan[::-1])
+    nrrd.write(str(folder / "heart.nrrd"), moving_ball(), {"kinds": ["space", "space", "space", "time"]})
+    np.pad(np.ones((9, 9, 9), np.uint8), (0, 247)).tofile(folder / "foot.raw")
+    (folder / "presets.xml").write_text(PRESETS)
+    (folder / "bone.json").write_text(PARAVIEW)
+    calibration_file(folder, screenW=384.0, screenH=512.0)
+
+    for name in ("slices", "jobs", "out", "light-fields"):
+        (folder / name).mkdir()
+    for number, pixels in enumerate(scan):
+        Image.fromarray(pixels.astype(np.uint16)).save(folder / "slices" / f"{number}.png")
+    for name in ("head", "chest", "plenovol-001", "jobs/head"):
+        pv.save_recipe(pv.Recipe(folder / "scan", size=32), folder / f"{name}.toml")
+    field = pv.render(folder / "scan", size=32)
+    for name in ("field.npz", "light-fields/one", "light-fields/two"):
+        pv.save(field, folder / name)
+    for name in ("colour.png", "photo.jpg"):
+        Image.fromarray(field.views[4, 4]).save(folder / name)
+    for name, depth in {"z.tif": 0.5, "distance.pfm": 6}.items():
+        Image.fromarray(np.float32(depth + np.eye(32) / 4)).save(folder / name)
+    return folder, {"pv": pv, "array": scan, "field": field, "truth": field}
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
+def test_examples_run(page, files, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(files[0], tmp_path / "here"))
+    names = dict(files[1])
+    for example in examples(page):
+        example = re.sub(r"(turntable[ =])\d+", r"\g<1>1", example)
+        if example.startswith("plenovol "):
+            words = words_of(example)
+            assert callable(build_parser().parse_args(words).run), example
+            shorter = "--size 32" if words[0] == "render" and page.name in SMALL_VIEWS else SHORTER.get(words[0], "")
+            assert NOT_RUN.search(example) or not command(*words, *shorter.split()), example
+        elif not NOT_RUN.search(example):
+            exec(example, names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_commands_parse_and_links_exist(page):
-    for line in "".join(blocks(page, "") + blocks(page, "sh")).replace("\\\n", " ").splitlines():
-        if line.lstrip().startswith("plenovol ") and "[" not in line.partition("#")[0]:
-            assert callable(build_parser().parse_args(shlex.split(line, comments=True)[1:]).run), line
+def test_links_exist(page):
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
