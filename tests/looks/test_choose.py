@@ -232,3 +232,12 @@ def test_bad_options(options, cause):
 def test_choosing_imports_nothing_heavy():
     code = "import sys, plenovol.looks.choose; print({'matplotlib', 'pydantic', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("name", ["ct", "head", "cloud"])
+def test_a_thin_slab_does_not_fade_as_it_gets_thinner(name):
+    def face(millimetres):
+        volume = pv.Volume(PHANTOMS[name][:, :, 19:27], np.diag([3, 3.4, millimetres / 8, 1]))
+        return pv.render(volume, size=32, grid=1, unlit=True).views.mean()
+
+    assert face(2) == pytest.approx(face(16), rel=0.2)

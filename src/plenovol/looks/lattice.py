@@ -89,8 +89,9 @@ class Lattice:
     def thickness(self, density: NDArray[np.floating] | NDArray[np.bool_]) -> float:
         """The sum of `density` times mm along a typical line through it, and at least one voxel's."""
         sums = [np.nansum(density, axis) * step for axis, step in enumerate(self.steps)]
-        typical = float(np.median([(lines**2).sum() / (lines.sum() or 1) for lines in sums]))
-        return typical or float(self.volume.spacing.mean())
+        least, middle, _ = sorted(float((lines**2).sum() / (lines.sum() or 1)) for lines in sums)
+        # A thin slab is seen face on, where the length of a line along it would leave it nearly transparent.
+        return min(middle, 2 * least) or float(self.volume.spacing.mean())
 
 
 def quantile(ordered: Floats, fraction: float) -> float:

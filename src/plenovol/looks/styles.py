@@ -108,7 +108,8 @@ def ct(name: str, survey: Survey, calibration: Calibration | None) -> Look:
         points[points[:, 0] >= 100, 0] += max(0, 3.5 * tissue_noise(survey, calibration) - 95)
         points[:, 0] = survey.sign * calibration.values(points[:, 0])
     sides = survey.volume.spacing * survey.volume.data.shape
-    width = min(np.median(sides), np.cbrt(sides.prod()))  # Less for a thin slab, which would be too faint.
+    # Less for a thin slab, which would be too faint.
+    width = min(np.median(sides), np.cbrt(sides.prod()), 3 * sides.min())
     return Look(TransferFunction(points, width / 300), _SOFT_LIGHT if name == "ct-lung" else LIGHT)
 
 
