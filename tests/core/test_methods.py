@@ -231,3 +231,12 @@ def test_a_cancelled_render_stops_and_leaves_the_renderer_usable(make_renderer, 
     with pytest.raises(Cancelled):
         renderer.render(rig, method, cancel=AfterAWhile())
     assert np.array_equal(renderer.render(rig, method, cancel=threading.Event()).views, expected)
+
+
+def test_slabs_of_maximum_intensity_show_no_value_that_is_not_there(make_renderer):
+    data = np.full((20, 20, 20), 100, np.uint8)
+    data[10, 10, 10], data[0, 0, 0] = 0, 255
+    red_only_at_100 = pv.TransferFunction([[98, 0, 1, 0, 1], [99, 1, 0, 0, 1], [101, 1, 0, 0, 1], [102, 0, 1, 0, 1]])
+    scene = pv.Scene(centred(data), red_only_at_100, crop=((-7,) * 3, (7,) * 3), projection="maximum")
+    views = make_renderer(scene).render(pv.Rig.grid(oblique_camera(70, (64, 64))), "layers").views
+    assert views[..., 0].any() and not views[..., 1].any()

@@ -7,6 +7,7 @@ from plenovol.kernels.compile import device
 from plenovol.kernels.depth import iso_depth, mean_depth, opacity_depth
 from plenovol.kernels.inputs import DepthRule, Frame, Medium
 from plenovol.kernels.lanes import (
+    HALF,
     HUGE,
     ONE,
     TINY,
@@ -31,7 +32,7 @@ Sample = tuple[Floats, Floats, Integers]  # opacity, place and packed colour
 
 
 class Trace(NamedTuple):
-    colour: Triple  # premultiplied; for maximum intensity, the highest fine level in every channel
+    colour: Triple  # premultiplied; for maximum intensity, the highest fine level, 1 if there is one, and 0
     light: Floats  # the fraction that gets through
     glint: tuple[Floats, Floats]  # how the highlights change with the ray's slope
     depth: Floats  # in planes; NEVER where the rule found none
@@ -111,7 +112,17 @@ def add_peak(medium: Medium, trace: Trace, counts: Mask, place: Floats, value: F
     higher = counts & (fine > trace.colour[0])
     peak = select(higher, fine, trace.colour[0])
     depth = select(higher & (fine > ONE), place, trace.depth)
-    return Trace((peak, peak, peak), trace.light, trace.glint, depth, trace.emphasis)
+    colour = peak, select(peak > ZERO, ONE, ZERO), trace.colour[2]
+    return Trace(colour, trace.light, trace.glint, depth, trace.emphasis)
+
+
+@device
+def shifted_peak(level: Floats, coverage: Floats) -> Floats:
+    """A peak from those two channels of a slab, filtered. Rays that met nothing are left out of the average.
+
+    Otherwise each slab's edge would pass through every lower level, and overshoot beside it.
+    """
+    return select(coverage > HALF, level / maximum(coverage, HALF), ZERO)
 
 
 @device

@@ -2,7 +2,7 @@
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from plenovol.kernels.blending import CUTOFF, over_background
+from plenovol.kernels.blending import CUTOFF, over_background, shifted_peak
 from plenovol.kernels.compile import device, kernel
 from plenovol.kernels.cpu.packet import SIDE, lane_numbers, load_row, read_pixels, spread, store_pixels, store_row
 from plenovol.kernels.cpu.sweep import Slabs
@@ -97,7 +97,9 @@ def _blend_across(
         index = 4 * x
         light = load_row(sums, index + 3 * WIDTH)
         if peaks:
-            store_row(sums, index, maximum(load_row(sums, index), _filter(line, starts, weights, x)))
+            peak = shifted_peak(_filter(line, starts, weights, x), _filter(line, starts, weights, x + LINE))
+            # A plain maximum would compile to a masked store, which is very slow without AVX-512.
+            store_row(sums, index, load_row(sums, index) + maximum(peak - load_row(sums, index), ZERO))
         elif any_ray(light > CUTOFF):
             shine = _filter(line, starts, weights, x + _GLINT_X * LINE) * tilt if glossy else spread(ZERO)
             for channel in range(3):

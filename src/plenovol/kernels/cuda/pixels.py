@@ -3,7 +3,7 @@
 import numpy as np
 from numba import cuda
 
-from plenovol.kernels.blending import CUTOFF, over_background
+from plenovol.kernels.blending import CUTOFF, over_background, shifted_peak
 from plenovol.kernels.compile import device
 from plenovol.kernels.cuda import gpu_kernel
 from plenovol.kernels.cuda.rays import FLAG_SHIFT
@@ -78,7 +78,7 @@ def composite(
             continue
         seen, opacity = _shifted(slabs, slab, across, down, (row, column), x, y)
         if medium.maximum:
-            colour = max(colour[0], seen[0]), ZERO, ZERO
+            colour = max(colour[0], shifted_peak(seen[0], seen[1])), ZERO, ZERO
             continue
         colour, light = along(colour, seen, light), light - light * opacity
         if light <= CUTOFF:
