@@ -43,6 +43,9 @@ def cases(data: Path) -> Iterator[Case]:
         yield job(f"embryo, {views}x{views} views", embryo, grid=views)
     for display in ("go", "32_gen3_l"):
         yield job(f"embryo, {display} quilt", embryo, display=display)
+    yield job("engine, 96 pixels", volumes / "engine.nii.gz", size=96, azimuth=30)
+    step = pv.TransferFunction([[200, 1, 1, 1, 0], [201, 1, 1, 1, 1]])
+    yield job("pelvis, hard-edged and unlit", volumes / "totalseg_body_CT.nii.gz", transfer=step, unlit=True)
     noise = np.random.default_rng(0).integers(0, 256, (256,) * 3, dtype=np.uint8)
     opaque = pv.TransferFunction([[150, 1, 0, 0, 0], [255, 1, 1, 1, 1]])
     yield job("opaque noise, 4x4 views", noise, transfer=opaque, azimuth=20, grid=4)
@@ -61,6 +64,7 @@ if __name__ == "__main__":
         # Up to sixteen views stand for all.
         few = pv.Rig(rig.camera, rig.right[:: math.ceil(len(rig.right) / 4)], rig.down[:: math.ceil(len(rig.down) / 4)])
         few = few if math.prod(rig.camera.size) < 1 << 20 else pv.Rig(rig.camera, few.right[:2])
+        few = rig if psnr == math.inf else few  # the two are then close, so nothing is scaled
         direct = timed(renderer, few, "direct")[0] * math.prod(rig.shape) / math.prod(few.shape)
         error = "exact" if psnr == math.inf else f"{psnr:.1f}"
         print(f"| {title} | {seconds:.2f} | {direct / seconds:.1f} | {error} |", flush=True)

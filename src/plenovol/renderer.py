@@ -118,8 +118,8 @@ class Renderer:
             psnr = draw_to_quality(Canvas(self.backend, shot, views, quality, watch), quality)
         if psnr is None:
             with watch("check"):
-                probes = Probes(self.backend, shot, whole, PROBES // (3 if quality == "draft" else 1))
-                psnr = (probes if quality == "draft" else probes.confident(views, _MOST_PROBED[method])).psnr(views)
+                probes = Probes(self.backend, shot, whole, PROBES // (3 if quality == "draft" else 1)).score(views)
+                psnr = (probes if quality == "draft" else probes.confident(views, _MOST_PROBED[method])).psnr
         if depth and depth_map is None:
             with watch("depth"):
                 _, depth_map = colour_and_depth(

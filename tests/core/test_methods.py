@@ -240,3 +240,9 @@ def test_slabs_of_maximum_intensity_show_no_value_that_is_not_there(make_rendere
     scene = pv.Scene(centred(data), red_only_at_100, crop=((-7,) * 3, (7,) * 3), projection="maximum")
     views = make_renderer(scene).render(pv.Rig.grid(oblique_camera(70, (64, 64))), "layers").views
     assert views[..., 0].any() and not views[..., 1].any()
+
+
+def test_auto_draws_no_slabs_where_rays_are_cheap_and_edges_hard(make_renderer):
+    scene = pv.Scene(centred(np.ones((16,) * 3, np.uint8)), pv.TransferFunction([[0, 1, 1, 1, 1]]), None)
+    field = make_renderer(scene).render(pv.Rig.grid(oblique_camera(60, (256, 256))))
+    assert field.estimated_psnr == math.inf and "layers" not in field.times

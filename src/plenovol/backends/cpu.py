@@ -1,7 +1,8 @@
 """Runs the kernels on all cores, a tile at a time."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import product
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,22 @@ Views = NDArray[np.uint8]
 _PATCH = 64  # a patch of every view is cast before the next, so that its voxels stay in the cache
 _VIEWS_PER_JOB = 16
 _NO_DEPTHS = np.zeros(0, np.float32)
+
+
+def _casting_jobs(
+    tiles: Sequence[Tile], views: int
+) -> Iterator[tuple[tuple[int, int], NDArray[np.int64], NDArray[np.int64]]]:
+    """Patches of one size, as their corners and their views. Small ones share a job, since each job has a cost."""
+    by_size = defaultdict(list)
+    for tile in tiles:
+        for left, top, width, height in split(tile, _PATCH, _PATCH):
+            by_size[width, height].append((left, top))
+    for size, corners in by_size.items():
+        count, batch = len(corners) * views, min(views, _VIEWS_PER_JOB) * _PATCH**2 // math.prod(size)
+        places = np.array(corners)
+        for first in range(0, count, batch):
+            patch, view = np.divmod(np.arange(first, min(first + batch, count)), views)
+            yield size, places[patch], view
 
 
 class CpuBackend:
@@ -81,18 +98,15 @@ class CpuBackend:
         eyes = shot.eyes
         planes = floats([0, shot.planes if overlay_planes is None else overlay_planes])
 
-        def draw(job: tuple[Tile, int]) -> None:
-            patch, first = job
-            chosen = np.arange(first, min(first + _VIEWS_PER_JOB, len(eyes)))
+        def draw(job: tuple[tuple[int, int], NDArray[np.int64], NDArray[np.int64]]) -> None:
+            size, corners, chosen = job
             cast_patches(
-                shot.stage.medium, shot.frame, planes, single(faint), rule, eyes[chosen],
-                np.tile(patch[:2], (len(chosen), 1)), (patch.width, patch.height),
-                (chosen * height + patch.top) * width + patch.left, width,
+                shot.stage.medium, shot.frame, planes, single(faint), rule, eyes[chosen], corners, size,
+                (chosen * height + corners[:, 1]) * width + corners[:, 0], width,
                 views.ravel(), depths.ravel(), overlay_planes is not None, np.zeros_like(chosen), maps,
             )  # fmt: skip
 
-        patches = [patch for tile in tiles for patch in split(tile, _PATCH, _PATCH)]
-        self._each(draw, product(patches, range(0, len(eyes), _VIEWS_PER_JOB)))
+        self._each(draw, _casting_jobs(tiles, len(eyes)))
 
     def probe(
         self, shot: Shot, eyes: NDArray[np.float32], corners: NDArray[np.int64]

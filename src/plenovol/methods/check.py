@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,8 @@ from plenovol.backends.staging import Shot
 from plenovol.kernels.inputs import PROBE_SIDE as SIDE
 
 PROBES = 3072
+_IDLE_WORK = 4  # the steps that a ray through nothing is worth
+_BLUR_PER_BEND = 0.04  # fitted: the error of slabs against the square of a picture's second differences
 _CONFIDENT = 0.12  # noise that puts the estimate within about 0.5 dB
 _GROUP_NOISE = 0.2  # the noise that one group of views may have
 # Steps of a low-discrepancy sequence in four dimensions: powers of the root of x^5 = x + 1.
@@ -28,6 +30,7 @@ class Probes:
     """True pixels in small squares, spread evenly over each tile and over every view but the camera's own.
 
     Tiles get `count` probes between them by area, times `attention` if given. Another `seed` moves them all.
+    `work` is the steps that each took, and `errors` its mean square error in the views last scored.
     """
 
     def __init__(
@@ -60,10 +63,11 @@ class Probes:
         self.counts = np.bincount(self.tile, minlength=len(tiles))
 
         view = self.row * columns + self.column
-        truth, self.work = backend.probe(shot, shot.eyes[view], corners)
-        self._truth = truth.astype(np.float32)
+        truth, steps = backend.probe(shot, shot.eyes[view], corners)
+        self._truth, self.work = truth.astype(np.float32), steps + _IDLE_WORK
         x, y = corners[:, None, :1] + np.arange(SIDE), corners[:, 1:, None] + np.arange(SIDE)[:, None]
         self._inside = ((x < width) & (y < height)).astype(np.float32)
+        self._values = 3.0 * self._inside.sum(axis=(1, 2), dtype=float)
         self._pixels = (view[:, None, None] * height + np.minimum(y, height - 1)) * width + np.minimum(x, width - 1)
 
     def afresh(self, more: int = 1) -> "Probes":
@@ -72,19 +76,25 @@ class Probes:
 
     def confident(self, views: Views, most: float) -> "Probes":
         """These probes or, if a few carry most of the error, a denser set of up to the share `most` of all rays."""
-        if self.noise(views) < _CONFIDENT or 4 * self._count > min(most * squares_in(self._shot), 16 * PROBES):
+        if self.noise < _CONFIDENT or 4 * self._count > min(most * squares_in(self._shot), 16 * PROBES):
             return self
-        return self.afresh(4).confident(views, most)
+        return self.afresh(4).score(views).confident(views, most)
 
-    def noise(self, views: Views) -> float:
-        """The standard error of the estimated mean square error, as a share of it."""
-        errors = self.errors(views)
-        return float(np.linalg.norm(errors) / errors.sum()) if errors.any() else 1.0
-
-    def errors(self, views: Views) -> NDArray[np.float64]:
-        """Each probe's mean square error."""
+    def score(self, views: Views) -> Self:
         difference = (self._backend.read(views, self._pixels) - self._truth) * self._inside[..., None]
-        return np.einsum("pyxc,pyxc->p", difference, difference) / (3.0 * self._inside.sum(axis=(1, 2), dtype=float))
+        self.errors: NDArray[np.float64] = np.einsum("pyxc,pyxc->p", difference, difference) / self._values
+        return self
+
+    @property
+    def noise(self) -> float:
+        """The standard error of the estimated mean square error, as a share of it."""
+        return float(np.linalg.norm(self.errors) / self.errors.sum()) if self.errors.any() else 1.0
+
+    @property
+    def likely_blur(self) -> NDArray[np.float64]:
+        """The `errors` that slabs would have, from how sharp the true pixels are. Good to a factor of two."""
+        down, across = (np.square(np.diff(self._truth, 2, axis)).mean(axis=(1, 2, 3), dtype=float) for axis in (1, 2))
+        return _BLUR_PER_BEND * (down + across)
 
     def tile_sums(self, values: NDArray[Any]) -> NDArray[np.float64]:
         return np.bincount(self.tile, values, len(self.shares)).astype(float)
@@ -92,12 +102,13 @@ class Probes:
     def tile_means(self, values: NDArray[Any]) -> NDArray[np.float64]:
         return self.tile_sums(values) / np.maximum(self.counts, 1)
 
-    def psnr(self, views: Views) -> float:
+    @property
+    def psnr(self) -> float:
         """Views far apart in a single row differ widely, so their decibels are averaged, as a benchmark would."""
         rows, columns = self._shot.rig.shape
-        groups = int(np.clip(_GROUP_NOISE**2 / self.noise(views) ** 2, 1, min(columns, 12))) if rows == 1 else 1
+        groups = int(np.clip(_GROUP_NOISE**2 / self.noise**2, 1, min(columns, 12))) if rows == 1 else 1
         group, weights = self.column * groups // columns, (self.shares / np.maximum(self.counts, 1))[self.tile]
-        errors, shares = np.bincount(group, weights * self.errors(views)), np.bincount(group, weights)
+        errors, shares = np.bincount(group, weights * self.errors), np.bincount(group, weights)
         if not errors.all():
             errors, shares = errors.sum(keepdims=True), shares.sum(keepdims=True)
         return float(np.mean(10 * np.log10(255**2 * shares / errors))) if errors.all() else math.inf

@@ -21,7 +21,6 @@ Floats = NDArray[Any]
 _LEVELS = tuple(product(range(4), (1, 2, 3, 4)))  # angular fineness and density
 _AIM = 0.96  # each round of refinement aims this much further below the budget, so that few are needed
 _REDRAWS = 2  # rounds that may change plans; their gain is a guess, while that of ray casting is sure
-IDLE_WORK = 4  # the steps that a ray through nothing is worth
 _CELLS = 1200  # at most, about
 _SURVEYED, _SURVEY_SEED = 0.015, 1 << 20  # the most of all rays that a survey starts from; not a judge's seed
 _PRIOR = 2  # the probes' worth that a cell's estimates borrow from its tile
@@ -37,7 +36,7 @@ def error_parts(canvas: Canvas, probes: Probes) -> tuple[Floats, Floats]:
     by_tile = np.array([tables[canvas.plans[tile]] for tile in range(len(canvas.tiles))])
     remoteness, axes = by_tile[probes.tile, probes.row, probes.column].T
 
-    errors = probes.errors(canvas.views)
+    errors = probes.errors
     mean, typical = probes.tile_means(errors), probes.tile_means(remoteness)
     # A view in the key's own row or column is resampled along one axis only: that is not drift.
     levelled = errors / np.maximum(axes, 1) * axes.mean()
@@ -78,7 +77,7 @@ class Refiner:
         )
         attention = np.sqrt(tile_errors / judge.shares)[self._tile]
         self._survey = Probes(canvas.backend, canvas.shot, self._cells, count, _SURVEY_SEED, attention)
-        self._work = self._per_cell(self._survey.work + IDLE_WORK, judge.tile_means(judge.work) + IDLE_WORK)
+        self._work = self._per_cell(self._survey.work, judge.tile_means(judge.work))
         self._options = [plan for level in _LEVELS if (plan := canvas.planner.plan(*level))]
         self._options += set(canvas.plans.values()) - set(self._options)
 
@@ -109,7 +108,7 @@ class Refiner:
 
     def _error_shares(self) -> Floats:
         """How each tile's error divides among its cells."""
-        errors = self._survey.errors(self._canvas.views)
+        errors = self._survey.score(self._canvas.views).errors
         typical = self._by_tile(self._survey.tile_sums(errors)) / np.maximum(self._by_tile(self._survey.counts), 1)
         shares = self._per_cell(errors, typical + 1e-6) * ~self._cast
         return shares / np.maximum(self._by_tile(shares), 1e-300)[self._tile]
