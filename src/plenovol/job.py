@@ -24,7 +24,6 @@ from plenovol.displays.comfort import comfortable_depthiness, refocused, room_ne
 from plenovol.errors import InputError, NothingVisible
 from plenovol.framing import frame
 from plenovol.lightfield import LightField, empty_views
-from plenovol.models import load_model
 from plenovol.progress import progress
 from plenovol.recipe import FRAMING, Recipe
 from plenovol.renderer import Renderer
@@ -43,6 +42,8 @@ class Job:
         hardware = recipe.given("device", "threads")
         choose_backend(**hardware)  # a missing GPU is refused before the volume is read
         if recipe.model:  # and so is a bad model
+            from plenovol.models import load_model
+
             load_model(Path(recipe.model).expanduser(), 1)
         self._read = recipe.volume_reader()
         self.scene = recipe.scene(envelope(recipe.read_volumes()))

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -33,9 +34,19 @@ def versioned(function: Function) -> Function:
     return function
 
 
+class _QuickCache(FunctionCache):
+    """Numba readies its whole compiler, SciPy included, before it loads machine code. Our kernels need none of it."""
+
+    def load_overload(self, signature: Any, target: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, target)
+
+
 def kernel(function: Function) -> Function:
     """A loop that Python calls. It runs without the GIL and is cached on disk."""
-    return cast(Function, njit(versioned(function), nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS))
+    dispatcher = njit(versioned(function), nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
+    dispatcher._cache = _QuickCache(function)
+    return cast(Function, dispatcher)
 
 
 @cache
