@@ -43,9 +43,10 @@ def colour(name: str, value: Any) -> Vector:
             value = np.divide(ImageColor.getrgb(value)[:3], 255)
         except ValueError:
             raise InputError(f"{name} must be a colour's name or #rrggbb, not {value!r}") from None
-    for channel in vector(name, value):
+    channels = vector(name, value)
+    for channel in channels:
         number(f"each channel of the {name}", channel, 0, 1)
-    return vector(name, value)
+    return channels
 
 
 def direction(name: str, value: Any) -> Vector:

@@ -68,9 +68,10 @@ class Job:
 
     def _framed(self) -> Camera:
         options, quilt = self.recipe.given(*FRAMING, "size"), self.recipe.quilt
-        if "view" not in options and options.setdefault("view", default_side(self.scene.volume)) != "anterior":
+        view = options.setdefault("view", default_side(self.scene.volume))
+        if self.recipe.view is None and view != "anterior":
             logging.getLogger(__name__).warning(
-                "the volume is a thin slab, so the view is %s: --view anterior shows its edge", options["view"]
+                "the volume is a thin slab, so the view is %s: --view anterior shows its edge", view
             )
         framing = frame_turntable if self.recipe.turntable else frame
         if quilt is None:

@@ -42,5 +42,5 @@ def draw_to_quality(canvas: Canvas, quality: float) -> float:
                 continue
             refiner = refiner or Refiner(canvas, judge, (blur + drift).max(axis=1))
         if not refiner.refine(blur, drift):
-            return judge.score(canvas.views).psnr
+            return judge.psnr
         fresh = False
