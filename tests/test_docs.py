@@ -28,6 +28,7 @@ SHORTER = {
     "train": "--steps 1 --patch 32",
 }
 SMALL_VIEWS = {"evaluate.md", "quick-start.md", "training.md"}  # which score their views, or use a model on them
+SELF_CONTAINED = {"README.md", "rendering.md"}  # their Python starts from nothing
 PRESETS = '<MRML><VolumeProperty name="CT-AAA" scalarOpacity="4 300 0 900 1" colorTransfer="4 0 1 0 0"/></MRML>'
 PARAVIEW = '[{"Name": "bone", "RGBPoints": [0, 1, 1, 1, 900, 1, 1, 1], "Points": [300, 0, 0.5, 0, 900, 1, 0.5, 0]}]'
 
@@ -86,7 +87,7 @@ def files(tmp_path_factory):
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
 def test_examples_run(page, files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files[0], tmp_path / "here"))
-    names = dict(files[1])
+    names = {} if page.name in SELF_CONTAINED else dict(files[1])
     for example in examples(page):
         example = re.sub(r"(turntable[ =])\d+", r"\g<1>1", example)
         if example.startswith("plenovol "):
@@ -96,6 +97,7 @@ def test_examples_run(page, files, tmp_path, monkeypatch):
             assert NOT_RUN.search(example) or not command(*words, *shorter.split()), example
         elif not NOT_RUN.search(example):
             exec(example, names)
+    assert names["field"].views.any()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-_EVERY_KERNEL = """
+_DRAW = """
 import sys
 import plenovol as pv
 from plenovol.backends.cpu import CpuBackend
@@ -18,5 +18,5 @@ print("numba.np.arraymath" in sys.modules)
 
 def test_cached_kernels_run_in_a_process_that_never_starts_the_compiler():
     for _ in range(2):  # the first may have to compile
-        run = subprocess.run([sys.executable, "-c", _EVERY_KERNEL], capture_output=True, text=True, check=True)
+        run = subprocess.run([sys.executable, "-c", _DRAW], capture_output=True, text=True, check=True)
     assert run.stdout.strip() == "False"
