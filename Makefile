@@ -14,12 +14,13 @@ demo: $(VENV)/.product
 	$(BIN)/plenovol demo
 
 test: $(VENV)/.development
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --dist loadfile
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check $(CODE)
 	$(BIN)/ruff format --check $(CODE)
 	$(BIN)/mypy src
+	$(BIN)/lint-imports --no-logo --no-cache
 
 pictures: $(VENV)/.product
 	$(BIN)/python tools/readme_pictures.py docs/images

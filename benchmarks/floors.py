@@ -10,9 +10,9 @@ from timeit import repeat
 import numpy as np
 
 import plenovol as pv
-from plenovol.backends.staging import aim
 from plenovol.benchmark.scenes import load_subject, scene_names
-from plenovol.resources import core_count, in_parallel
+from plenovol.rendering.backends.prepare import set_up_rays
+from plenovol.support.resources import core_count, in_parallel
 
 
 def nanoseconds_per_step(lighting: pv.Lighting | None) -> float:
@@ -22,14 +22,14 @@ def nanoseconds_per_step(lighting: pv.Lighting | None) -> float:
     renderer = pv.Renderer(pv.Scene(pv.Volume(noise), haze, lighting), device="cpu", threads=1)
     rig = pv.Rig(pv.Camera((70, 70, 2000), (63, 63, 63), (0, 1, 0), 3, (256, 256)))
     seconds = min(repeat(lambda: renderer.render(rig, "direct"), number=1, repeat=4))
-    return 1e9 * seconds / (256**2 / 16 * 127 / aim(renderer.stage, rig).step)
+    return 1e9 * seconds / (256**2 / 16 * 127 / set_up_rays(renderer.prepared, rig).step)
 
 
 def steps_in_one_view(renderer: pv.Renderer, camera: pv.Camera) -> int:
     """A lit step counts twice."""
     corners = 4 * np.indices(np.floor_divide(camera.size, 4)).reshape(2, -1).T
     eyes = np.zeros((len(corners), 2), np.float32)
-    return int(renderer.backend.probe(aim(renderer.stage, pv.Rig(camera)), eyes, corners.copy())[1].sum())
+    return int(renderer.backend.probe(set_up_rays(renderer.prepared, pv.Rig(camera)), eyes, corners.copy())[1].sum())
 
 
 if __name__ == "__main__":

@@ -16,8 +16,8 @@ import torch
 from plenovol.learning.export import export
 from plenovol.learning.single_image.networks import SingleImage
 from plenovol.learning.task import Graph
-from plenovol.models import ModelInfo, ValidRig, load_model
-from plenovol.resources import core_count
+from plenovol.rendering.models import ModelInfo, ValidRig, load_model
+from plenovol.support.resources import core_count
 from plenovol.synthesis.predict import KIND, predict
 
 ROUNDS = 5

@@ -21,7 +21,7 @@ from playwright.sync_api import Page, sync_playwright
 import plenovol as pv
 from plenovol.benchmark.peer import VtkPeer
 from plenovol.benchmark.scenes import Subject, _descriptions, load_subject
-from plenovol.resources import core_count
+from plenovol.support.resources import core_count
 
 SECONDS = 4
 # Every picture that is drawn to the end, by the number of its request; and every one that is checked.

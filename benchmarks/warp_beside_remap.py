@@ -14,7 +14,7 @@ import numpy as np
 
 import plenovol as pv
 from plenovol.benchmark.scenes import load_subject, scene_names
-from plenovol.methods.warp import colour_and_depth, warp_by_disparity
+from plenovol.rendering.methods.warp import colour_and_depth, warp_by_disparity
 
 STEPS = np.arange(-4, 4, dtype=np.float32)
 
@@ -26,7 +26,7 @@ def milliseconds(work: Callable[[], object]) -> float:
 def compare(name: str, data: Path | None) -> tuple[float, float]:
     subject, paper = load_subject(name, data), pv.Warp.paper()
     renderer, rig = pv.Renderer(subject.scene, device="cpu"), subject.rig("grid")
-    image, depth = colour_and_depth(renderer.backend, renderer.stage, rig.camera, paper)
+    image, depth = colour_and_depth(renderer.backend, renderer.prepared, rig.camera, paper)
     far = rig.camera.to_eye(subject.scene.volume.corners)[:, 2].max()
     disparity = rig.disparity(np.minimum(depth, far)).astype(np.float32)
     ours, theirs = np.zeros((2, 8, 8, *image.shape), np.uint8)

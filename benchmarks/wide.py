@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import plenovol as pv
-from plenovol.job import Job
+from plenovol.jobs.job import Job
 
 Case = tuple[str, pv.Renderer, pv.Rig]
 

@@ -14,7 +14,7 @@ from time import perf_counter
 import plenovol as pv
 from plenovol.benchmark.peer import VtkPeer
 from plenovol.benchmark.scenes import load_subject
-from plenovol.resources import core_count
+from plenovol.support.resources import core_count
 
 REPEATS = 5
 

@@ -3,8 +3,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+
+import plenovol as pv
+from plenovol.cli.main import run
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -39,3 +43,45 @@ def vtk_rendering():
     if os.environ.get("PLENOVOL_REQUIRE_VTK"):
         pytest.fail(f"VTK cannot draw off screen:\n{probe.stderr}")
     pytest.skip("VTK cannot draw off screen: install OSMesa (Debian's libosmesa6)")
+
+
+@pytest.fixture
+def field():
+    """Noise, with nothing square or symmetric about it, so that any swap of axes shows."""
+    random = np.random.default_rng(0)
+    camera = pv.Camera((30, 400, -20), (5, 0, 10), up=(0.2, 0, 1), fov=25, size=(20, 14))
+    depth = random.uniform(300, 500, (14, 20)).astype(np.float32)
+    depth[:3, :5] = np.inf
+    views = random.integers(0, 256, (3, 4, 14, 20, 3), np.uint8)
+    return pv.LightField(views, pv.Rig.grid(camera, 3, 4, 2.5), "auto", {"layers": 0.25}, np.inf, depth)
+
+
+@pytest.fixture
+def plane():
+    """Makes the views of a textured plane that moves left and up by a whole `disparity` per view."""
+    from scipy.ndimage import gaussian_filter
+
+    noise = gaussian_filter(np.random.default_rng(1).normal(size=(128, 144, 3)), (1.5, 1.5, 0))
+    texture = np.clip(128 + 250 * noise, 0, 255).astype(np.uint8)
+
+    def make(disparity, rows=5, columns=5):
+        def view(row, column):
+            top, left = 32 + disparity * (row - rows // 2), 32 + disparity * (column - columns // 2)
+            return texture[top : top + 64, left : left + 80]
+
+        return np.array([[view(row, column) for column in range(columns)] for row in range(rows)])
+
+    return make
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs a command line in an empty folder; returns its status and what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(line):
+        status = run(line.split())
+        printed = capsys.readouterr()
+        return status, printed.out + printed.err
+
+    return call

@@ -24,7 +24,7 @@ if python -c 'import torch' 2>/dev/null; then fail "it brought torch"; fi
 
 python - <<'PYTHON'
 import nibabel
-from plenovol.phantom import heart
+from plenovol.readers.phantom import heart
 
 volume = heart(96).volume
 nibabel.Nifti1Image(abs(volume.data), volume.world_from_voxel).to_filename("heart.nii.gz")

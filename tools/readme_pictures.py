@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import plenovol as pv
-from plenovol.phantom import heart
+from plenovol.readers.phantom import heart
 
 
 def main(folder: Path) -> None:

@@ -11,7 +11,7 @@ from PIL import Image
 from scipy.ndimage import shift
 
 import plenovol as pv
-from plenovol.analysis.refocus import focus_range
+from plenovol.fields.analysis.refocus import focus_range
 
 
 @pytest.mark.parametrize("disparity", [-2, 0, 3])

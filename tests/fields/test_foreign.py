@@ -13,7 +13,7 @@ from PIL import Image
 from scipy.io import savemat
 
 import plenovol as pv
-from plenovol.analysis.refocus import focus_range
+from plenovol.fields.analysis.refocus import focus_range
 
 
 def write_folder(path, views, name):

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import plenovol as pv
-from plenovol.writers.data import folder
+from plenovol.fields.formats import folder
 
 OWN = [
     ("a.npz", None),

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plenovol import InputError, Lighting, TransferFunction, Volume
+from plenovol.core.scene import Look
 from plenovol.looks.default import default_look
 from plenovol.looks.formats.native import LookTable, save_look
 from plenovol.looks.load import MOST_BYTES, load_look, look_names
-from plenovol.scene import Look
 
 # 5 x 9 x 17 voxels of 1 x 2 x 4 mm, from -1000 to 1000
 VOLUME = Volume(np.linspace(-1000, 1000, 765).reshape(5, 9, 17), np.diag([1.0, 2, 4, 1]))

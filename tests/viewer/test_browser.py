@@ -10,10 +10,10 @@ import pytest
 from display_props import calibration_file, centroid, command, moving_ball, pixels, scan_file
 
 import plenovol as pv
-from plenovol.displays.native import native_image
-from plenovol.metrics import psnr
+from plenovol.evaluation.metrics import psnr
+from plenovol.fields.displays.native import native_image
+from plenovol.fields.options import OutputOptions
 from plenovol.viewer.session import Session
-from plenovol.writers.options import OutputOptions
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

@@ -16,8 +16,9 @@ from display_props import command, lopsided, moving_ball, pixels, scan_file
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 import plenovol as pv
-from plenovol.displays import quilt, stereo
 from plenovol.errors import Cancelled
+from plenovol.fields.displays import stereo
+from plenovol.fields.formats import tiled as quilt
 from plenovol.viewer import server, session
 from plenovol.viewer.about import histogram
 from plenovol.viewer.messages import MOST_BYTES
@@ -184,7 +185,7 @@ def test_exports_are_numbered_and_overwrite_nothing(serve, tmp_path):
 
 
 def test_cast_shows_the_devices_own_quilt_from_a_private_folder(serve, monkeypatch):
-    from plenovol.displays.bridge import Device
+    from plenovol.fields.displays.bridge import Device
 
     class Bridge:
         def __init__(self, port):

@@ -12,15 +12,15 @@ from statistics import median
 from time import perf_counter
 from typing import Any
 
-from plenovol import metrics
-from plenovol.backends.staging import SAMPLES_PER_VOXEL, aim
 from plenovol.benchmark.peer import VtkPeer
 from plenovol.benchmark.scenes import Subject, load_subject
+from plenovol.core.rig import Rig
+from plenovol.core.settings import Device, Warp
+from plenovol.core.transfer import TransferFunction
+from plenovol.evaluation import metrics
 from plenovol.kernels.depth import NO_DEPTH
-from plenovol.renderer import Renderer
-from plenovol.rig import Rig
-from plenovol.settings import Device, Warp
-from plenovol.transfer import TransferFunction
+from plenovol.rendering.backends.prepare import SAMPLES_PER_VOXEL, set_up_rays
+from plenovol.rendering.renderer import Renderer
 
 METHODS: dict[str, dict[str, Any]] = {
     "auto": {},
@@ -115,7 +115,7 @@ def _measure_truth(subject: Subject, device: Device) -> dict[str, float]:
     ours = [renderer.render(_one_view(rig, *view), "direct").views for view in (centre, corner)]
     with closing(VtkPeer(scene, "float")) as peer:
         theirs = [peer.view(rig, *view) for view in (centre, corner)]
-    finer, _ = renderer.backend.look(aim(renderer.stage, Rig(rig.camera), 4 * SAMPLES_PER_VOXEL), NO_DEPTH)
+    finer, _ = renderer.backend.look(set_up_rays(renderer.prepared, Rig(rig.camera), 4 * SAMPLES_PER_VOXEL), NO_DEPTH)
     return {
         "centre_vs_vtk": metrics.psnr(ours[0][0, 0], theirs[0]),
         "corner_vs_vtk": metrics.psnr(ours[1][0, 0], theirs[1]),

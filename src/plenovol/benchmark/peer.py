@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from plenovol.core.rig import Rig
+from plenovol.core.scene import Scene
 from plenovol.errors import InputError
-from plenovol.rig import Rig
-from plenovol.scene import Scene
 
 
 class VtkPeer:

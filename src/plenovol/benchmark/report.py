@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from plenovol.atomic import replacing
-from plenovol.resources import core_count
+from plenovol.support.atomic import replacing
+from plenovol.support.resources import core_count
 
 VERSION = 1
 

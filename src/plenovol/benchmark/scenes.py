@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from plenovol import checks
-from plenovol.camera import Camera
-from plenovol.checks import Vector
+from plenovol.core.camera import Camera
+from plenovol.core.rig import Rig
+from plenovol.core.scene import Lighting, Scene
+from plenovol.core.transfer import TransferFunction
 from plenovol.errors import InputError
-from plenovol.phantom import heart
 from plenovol.readers.load import load_volume
-from plenovol.rig import Rig
-from plenovol.scene import Lighting, Scene
-from plenovol.transfer import TransferFunction
+from plenovol.readers.phantom import heart
+from plenovol.support import checks
+from plenovol.support.checks import Vector
 
 GENERATED = ("heart", "heart-unlit")
 

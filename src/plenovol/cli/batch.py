@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from plenovol.batch import run_batch
+    from plenovol.jobs.batch import run_batch
 
     options, failures, total = output_options(arguments), 0, 0
     for outcome in run_batch(

@@ -26,11 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import json
 
-    from plenovol import checks
-    from plenovol.atomic import check_writable, replacing
     from plenovol.benchmark import report
     from plenovol.benchmark.measure import measure_scene
     from plenovol.benchmark.scenes import scene_names
+    from plenovol.support import checks
+    from plenovol.support.atomic import check_writable, replacing
 
     repeats = checks.count("repeats", arguments.repeats, 1000)
     for path in filter(None, (arguments.json, arguments.plot)):

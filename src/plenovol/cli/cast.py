@@ -31,9 +31,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     from platformdirs import user_cache_path
 
-    from plenovol.displays.bridge import Bridge
-    from plenovol.writers.options import OutputOptions
-    from plenovol.writers.save import ANIMATION_FPS
+    from plenovol.fields.displays.bridge import Bridge
+    from plenovol.fields.options import OutputOptions
+    from plenovol.fields.save import ANIMATION_FPS
 
     bridge = Bridge(arguments.port)
     device = bridge.device(arguments.screen)
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
     fresh = cache / f"{secrets.token_hex(4)}{'.mp4' if recipe.animated else '.png'}"  # Bridge may cache a name
     (output,) = recipe.plan([arguments.keep or fresh], [arguments.volume], optional=["fps"])
 
-    from plenovol.job import Job
+    from plenovol.jobs.job import Job
 
     print(Job(recipe).write([output]))
     assert recipe.quilt is not None

@@ -14,8 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from plenovol.writers.output import Contents, plan_outputs
-    from plenovol.writers.save import write
+    from plenovol.fields.output import Contents, plan_outputs
+    from plenovol.fields.save import write
 
     field = field_from(arguments.field, arguments)
     outputs = plan_outputs(arguments.outputs, output_options(arguments), Contents.of_field(field), [arguments.field])

@@ -36,8 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from plenovol.datasets.design import SPLITS, Design
-    from plenovol.datasets.make import make_dataset
+    from plenovol.learning.datasets.design import SPLITS, Design
+    from plenovol.learning.datasets.make import make_dataset
 
     names = [*Design.model_fields, "scheduler", "threads"]
     options = {name: value for name in names if (value := getattr(arguments, name, None)) is not None}

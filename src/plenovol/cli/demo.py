@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from plenovol.errors import InputError
 
 if TYPE_CHECKING:
-    from plenovol.lightfield import LightField
+    from plenovol.core.lightfield import LightField
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,9 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     import plenovol as pv
-    from plenovol import checks
-    from plenovol.atomic import check_writable
-    from plenovol.phantom import heart
+    from plenovol.readers.phantom import heart
+    from plenovol.support import checks
+    from plenovol.support.atomic import check_writable
 
     folder, size = arguments.output, checks.count("size", arguments.size, 2048)
     try:
@@ -66,7 +66,7 @@ def _seconds(field: "LightField") -> float:
 def _scores(field: "LightField", truth: "LightField") -> tuple[str, ...]:
     import numpy as np
 
-    from plenovol.metrics import psnr
+    from plenovol.evaluation.metrics import psnr
 
     novel = [view for view in np.ndindex(truth.views.shape[:2]) if view != truth.centre]
     scores = [psnr(field.views[view], truth.views[view]) for view in novel]

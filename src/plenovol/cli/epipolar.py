@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from plenovol.cli.field_options import FIELD_HELP, add_field_options, check_name, field_from
-from plenovol.writers.formats import STILLS
+from plenovol.fields.registry import STILLS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,9 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from plenovol.analysis.epipolar import epipolar
-    from plenovol.atomic import replacing
-    from plenovol.writers.pictures import write_still
+    from plenovol.fields.analysis.epipolar import epipolar
+    from plenovol.fields.media.encode import write_still
+    from plenovol.support.atomic import replacing
 
     check_name(arguments.output, STILLS, [arguments.field])
     field = field_from(arguments.field, arguments)

@@ -35,12 +35,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from plenovol.atomic import replacing
     from plenovol.evaluation.report import HEAT_MAP_ENDINGS, save_heat_map, table
     from plenovol.evaluation.scores import differences, evaluate
-    from plenovol.writers.options import OutputOptions
-    from plenovol.writers.output import Contents, plan_outputs
-    from plenovol.writers.save import write
+    from plenovol.fields.options import OutputOptions
+    from plenovol.fields.output import Contents, plan_outputs
+    from plenovol.fields.save import write
+    from plenovol.support.atomic import replacing
 
     sources = [arguments.field, arguments.truth]
     prints_json = arguments.json == Path("-")

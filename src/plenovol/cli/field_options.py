@@ -9,7 +9,7 @@ from plenovol.cli.job_options import pair
 from plenovol.errors import InputError
 
 if TYPE_CHECKING:
-    from plenovol.lightfield import LightField
+    from plenovol.core.lightfield import LightField
 
 FIELD_HELP = "a light field: .npz, .npy, .h5, .mat, a folder of views, a quilt, or a mosaic or lenslet picture"
 
@@ -26,7 +26,7 @@ def add_field_options(parser: argparse.ArgumentParser) -> None:
 
 
 def field_from(path: Path, arguments: argparse.Namespace) -> "LightField":
-    from plenovol.readers.fields.load import load_light_field
+    from plenovol.fields.load import load_light_field
 
     return load_light_field(
         path, layout=arguments.input_layout, grid=arguments.input_grid, as_stored=arguments.as_stored
@@ -34,7 +34,7 @@ def field_from(path: Path, arguments: argparse.Namespace) -> "LightField":
 
 
 def check_name(path: Path, suffixes: Sequence[str], inputs: Sequence[Path]) -> None:
-    from plenovol.writers.output import check_target
+    from plenovol.fields.output import check_target
 
     if path.suffix.lower() not in suffixes:
         raise InputError(f"cannot write {path}: the name must end in one of {', '.join(suffixes)}")

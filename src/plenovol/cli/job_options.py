@@ -9,8 +9,8 @@ from plenovol.cli.output_options import output_options
 from plenovol.cli.volume_options import add_volume_options, volume_keywords
 
 if TYPE_CHECKING:
-    from plenovol.recipe import Recipe
-    from plenovol.settings import Warp
+    from plenovol.core.settings import Warp
+    from plenovol.jobs.recipe import Recipe
 
 
 def pair(text: str) -> tuple[int, int]:
@@ -104,7 +104,7 @@ def warp_from(arguments: argparse.Namespace, base: "Warp | None" = None) -> "War
     """None if no option asks for a change."""
     from dataclasses import replace
 
-    from plenovol.settings import Warp
+    from plenovol.core.settings import Warp
 
     names = ("heuristic", "low", "high", "iso", "mapping", "interpolation", "border")
     given = {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
@@ -117,12 +117,12 @@ def recipe_from(arguments: argparse.Namespace, **fixed: Any) -> "Recipe":
     """`fixed` are options that the command itself sets."""
     from dataclasses import fields
 
-    from plenovol.recipe import Recipe
-    from plenovol.scene import ClipPlane
+    from plenovol.core.scene import ClipPlane
+    from plenovol.jobs.recipe import Recipe
 
     saved = None
     if arguments.volume.lower().endswith(".toml"):
-        from plenovol.recipe_file import load_recipe
+        from plenovol.jobs.recipe_file import load_recipe
 
         saved = load_recipe(arguments.volume)
     options: dict[str, Any] = {field.name: getattr(arguments, field.name, None) for field in fields(Recipe)[1:]}

@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from plenovol.writers.formats import FORMATS
+from plenovol.fields.registry import FORMATS
 
 if TYPE_CHECKING:
-    from plenovol.writers.options import OutputOptions
+    from plenovol.fields.options import OutputOptions
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +48,7 @@ def output_options(arguments: argparse.Namespace, base: "OutputOptions | None" =
     """Those that were given, over those of `base`."""
     from dataclasses import fields
 
-    from plenovol.writers.options import OutputOptions
+    from plenovol.fields.options import OutputOptions
 
     given = OutputOptions(**{field.name: getattr(arguments, field.name, None) for field in fields(OutputOptions)})
     return OutputOptions(**(base.given() if base else {}) | given.given())

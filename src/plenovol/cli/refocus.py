@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from plenovol.cli.field_options import FIELD_HELP, add_field_options, check_name, field_from
-from plenovol.writers.formats import MOVIES, STILLS
+from plenovol.fields.registry import MOVIES, STILLS
 
 _ARRAYS = (".tif", ".tiff", ".npy")
 _STACK_FPS = 8
@@ -29,11 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from plenovol.analysis.refocus import disparity_at, focal_stack, focus_range
-    from plenovol.atomic import replacing
-    from plenovol.displays.views import with_square_pixels
-    from plenovol.writers.data.maps import write_numbers
-    from plenovol.writers.pictures import open_movie, write_still
+    from plenovol.core.views import with_square_pixels
+    from plenovol.fields.analysis.refocus import disparity_at, focal_stack, focus_range
+    from plenovol.fields.formats.maps import write_numbers
+    from plenovol.fields.media.encode import open_movie, write_still
+    from plenovol.support.atomic import replacing
 
     path, suffix = arguments.output, arguments.output.suffix.lower()
     is_stack = arguments.stack is not None or len(arguments.disparity or arguments.depth or ()) > 1

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from plenovol.writers.output import check_target
+    from plenovol.fields.output import check_target
 
     recipe = recipe_from(arguments)
     if arguments.scheduler is not None and not recipe.animated:
@@ -27,12 +27,12 @@ def run(arguments: argparse.Namespace) -> None:
     saved = recipe.output.given().keys() - output_options(arguments).given().keys()
     outputs = recipe.plan(arguments.outputs, [arguments.volume], optional=saved)
     if arguments.save_recipe:
-        from plenovol.recipe_file import check_recipe_name, save_recipe
+        from plenovol.jobs.recipe_file import check_recipe_name, save_recipe
 
         check_recipe_name(arguments.save_recipe)
         check_target(arguments.save_recipe, [arguments.volume, *recipe.inputs])
 
-    from plenovol.job import Job  # Numba loads slowly, so it waits for the checks.
+    from plenovol.jobs.job import Job  # Numba loads slowly, so it waits for the checks.
 
     job = Job(recipe)
     print(job.write(outputs, arguments.scheduler))

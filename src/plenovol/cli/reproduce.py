@@ -5,7 +5,7 @@ import os
 from functools import partial
 from pathlib import Path
 
-from plenovol.reproduction import EXPERIMENTS
+from plenovol.learning.reproduction import EXPERIMENTS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from plenovol.reproduction.study import reproduce
+    from plenovol.learning.reproduction.study import reproduce
 
     usual = Path(os.environ.get("PLENOVOL_DATA", "../shared/data"))
     options = {name: getattr(arguments, name) for name in ("budget", "heart", "head", "device", "threads")}

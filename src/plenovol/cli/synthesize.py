@@ -9,8 +9,8 @@ from plenovol.cli.output_options import add_display_options, add_output_options,
 from plenovol.errors import InputError
 
 if TYPE_CHECKING:
+    from plenovol.fields.output import Output
     from plenovol.synthesis.single_image import PredictedField
-    from plenovol.writers.output import Output
 
 _OPTIONS = ("method", "depth_kind", "near", "far", "depth_scale", "focus", "fov", "grid", "baseline", "depthiness")
 
@@ -48,10 +48,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from plenovol.displays.choose import choose_display
+    from plenovol.fields.displays.choose import choose_display
+    from plenovol.fields.output import Contents, plan_outputs
+    from plenovol.fields.save import write
     from plenovol.synthesis.synthesize import prepare
-    from plenovol.writers.output import Contents, plan_outputs
-    from plenovol.writers.save import write
 
     options = {name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None}
     display = choose_display(arguments.display, arguments.calibration, arguments.cone)
@@ -79,11 +79,11 @@ def _write_ray_depths(field: "PredictedField", output: "Output") -> None:
     """As numbers in a .npy; in any other format, as a light field of their colours."""
     import numpy as np
 
-    from plenovol.analysis.maps import coloured
-    from plenovol.atomic import replacing
-    from plenovol.lightfield import LightField
-    from plenovol.writers.data.maps import write_numbers
-    from plenovol.writers.save import write
+    from plenovol.core.lightfield import LightField
+    from plenovol.fields.formats.maps import write_numbers
+    from plenovol.fields.save import write
+    from plenovol.support.atomic import replacing
+    from plenovol.support.false_colour import coloured
 
     rays = np.asarray(field.ray_disparity)
     if output.options.format == "array":

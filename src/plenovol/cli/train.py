@@ -11,7 +11,7 @@ from plenovol.errors import InputError
 from plenovol.learning.registry import NETWORKS, require_training_extra
 
 if TYPE_CHECKING:
-    from plenovol.models import ValidRig
+    from plenovol.rendering.models import ValidRig
 
 _FIELDS, _STEPS_ON_A_VOLUME = 16, 1000
 _SETTINGS = {
@@ -58,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     require_training_extra()
     from plenovol.learning.trainer import check_request, train
-    from plenovol.models import load_model
+    from plenovol.rendering.models import load_model
 
     start = arguments.start and load_model(arguments.start).info
     if not (network := arguments.network or (start and start.network)):
@@ -85,8 +85,8 @@ def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 def _render_data(arguments: argparse.Namespace, network: str, rig: "ValidRig | None") -> Path:
     """Light fields framed as `plenovol render` frames them, so that the model suits that command."""
-    from plenovol import checks
-    from plenovol.datasets.make import make_dataset
+    from plenovol.learning.datasets.make import make_dataset
+    from plenovol.support import checks
 
     folder = arguments.output.with_suffix(".data")
     fields = _FIELDS if arguments.fields is None else checks.count("fields", arguments.fields, 1_000_000)
@@ -98,7 +98,7 @@ def _render_data(arguments: argparse.Namespace, network: str, rig: "ValidRig | N
     looks, reading = arguments.look or (), volume_keywords(arguments)
     dataset = make_dataset(folder, arguments.volume, looks=looks, reading=reading, **splits, **choices)
     if network == "layered":  # it also learns from depth moments, which need the scan itself
-        from plenovol.learning.layered.sights import add_surveys
+        from plenovol.learning.layered.moments import add_surveys
         from plenovol.readers.load import load_volume
 
         scan = load_volume(arguments.volume, **reading)

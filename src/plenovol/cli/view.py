@@ -10,7 +10,7 @@ from plenovol.cli.output_options import add_display_options
 from plenovol.errors import InputError
 
 if TYPE_CHECKING:
-    from plenovol.recipe import Recipe
+    from plenovol.jobs.recipe import Recipe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,9 +51,9 @@ def run(arguments: argparse.Namespace) -> None:
 def _recipe(arguments: argparse.Namespace) -> "Recipe":
     from dataclasses import replace
 
-    from plenovol.phantom import heart
-    from plenovol.recipe import LOOK
-    from plenovol.scene import Look
+    from plenovol.core.scene import Look
+    from plenovol.jobs.recipe import LOOK
+    from plenovol.readers.phantom import heart
 
     recipe = recipe_from(arguments)
     if arguments.volume:

@@ -11,8 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from plenovol.errors import InputError
-from plenovol.readers.fields.arrays import read_member
-from plenovol.readers.fields.failure import reading
+from plenovol.fields.formats.numpy_files import read_member
+from plenovol.support.reading import reading
 
 Array = NDArray[Any]
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from plenovol.atomic import replacing
 from plenovol.errors import InputError
 from plenovol.evaluation.scores import PERFECT, Evaluation
+from plenovol.support.atomic import replacing
 
 _TITLES = {"psnr": "PSNR dB", "ssim": "SSIM", "flip": "FLIP", "lpips": "LPIPS"}
 HEAT_MAP_ENDINGS = (".png", ".svg", ".pdf")

@@ -9,14 +9,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol import checks
-from plenovol import metrics as measures
-from plenovol.analysis.maps import coloured
+from plenovol.core.lightfield import LightField, empty_views
 from plenovol.errors import InputError
-from plenovol.lightfield import LightField, empty_views
-from plenovol.progress import progress
-from plenovol.readers.fields.load import load_light_field
-from plenovol.resources import in_parallel
+from plenovol.evaluation import metrics as measures
+from plenovol.fields.load import load_light_field
+from plenovol.support import checks
+from plenovol.support.false_colour import coloured
+from plenovol.support.progress import progress
+from plenovol.support.resources import in_parallel
 
 JSON_VERSION = 1
 FULL_DIFFERENCE = 64  # grey levels at the top of a difference picture's colours

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from plenovol.kernels.classify import COLOUR_BITS, classify_peak, fine_level, gradient_factor
 from plenovol.kernels.compile import device
 from plenovol.kernels.depth import iso_depth, mean_depth, opacity_depth
-from plenovol.kernels.inputs import DepthRule, Frame, Medium
+from plenovol.kernels.inputs import DepthRule, Medium, RayGeometry
 from plenovol.kernels.lanes import (
     HALF,
     HUGE,
@@ -33,10 +33,10 @@ Sample = tuple[Floats, Floats, Integers]  # opacity, place and packed colour
 
 class Trace(NamedTuple):
     colour: Triple  # premultiplied; for maximum intensity, the highest fine level, 1 if there is one, and 0
-    light: Floats  # the fraction that gets through
-    glint: tuple[Floats, Floats]  # how the highlights change with the ray's slope
+    transmittance: Floats
+    specular_slope: tuple[Floats, Floats]  # how the highlights change with the ray's slope
     depth: Floats  # in planes; NEVER where the rule found none
-    emphasis: Floats  # the total weight behind a mean depth
+    depth_weight: Floats  # the total weight behind a mean depth
 
 
 @device
@@ -60,7 +60,7 @@ def merge(front: Sample, back: Sample) -> Sample:
 @device
 def add_sample(
     medium: Medium,
-    frame: Frame,
+    geometry: RayGeometry,
     ray: Ray,
     rule: DepthRule,
     trace: Trace,
@@ -69,40 +69,46 @@ def add_sample(
 ) -> Trace:
     """Shade a sample, given the gradient per voxel, and blend it behind."""
     opacity, place, packed = sample
-    colour, weight, glint, depth = (
+    colour, weight, specular_slope, depth = (
         unpack_colour(packed, COLOUR_BITS),
-        trace.light * opacity,
-        trace.glint,
+        trace.transmittance * opacity,
+        trace.specular_slope,
         trace.depth,
     )
     if needs_gradient(medium):
-        gradient = dot(slopes, frame.right), dot(slopes, frame.down), dot(slopes, frame.forward)
+        gradient = dot(slopes, geometry.right), dot(slopes, geometry.down), dot(slopes, geometry.forward)
         magnitude = sqrt(dot(gradient, gradient))
         if medium.tables.gradient_scale > ZERO:
-            weight = trace.light * (ONE - power(ONE - opacity, gradient_factor(medium.tables, magnitude)))
+            weight = trace.transmittance * (ONE - power(ONE - opacity, gradient_factor(medium.tables, magnitude)))
         normal = scaled(gradient, ONE / maximum(magnitude, TINY))
         colour = scaled(colour, diffuse(medium.light, normal))
         if medium.light.specular > ZERO:
-            shine, glint_x, glint_y = highlight(medium.light, normal, ray.heading)
+            shine, slope_x, slope_y = highlight(medium.light, normal, ray.heading)
             colour = colour[0] + shine, colour[1] + shine, colour[2] + shine
-            glint = glint[0] + glint_x * weight, glint[1] + glint_y * weight
+            specular_slope = specular_slope[0] + slope_x * weight, specular_slope[1] + slope_y * weight
     if rule.high < HUGE:
-        depth = opacity_depth(rule, depth, place, ONE - trace.light, ONE - trace.light + weight)
-    emphasis = trace.emphasis
+        depth = opacity_depth(rule, depth, place, ONE - trace.transmittance, ONE - trace.transmittance + weight)
+    depth_weight = trace.depth_weight
     if rule.mean:
-        depth, emphasis = mean_depth(depth, emphasis, place, total(colour) * weight * opacity)
-    return Trace(along(trace.colour, colour, weight), trace.light - weight, glint, depth, emphasis)
+        depth, depth_weight = mean_depth(depth, depth_weight, place, total(colour) * weight * opacity)
+    return Trace(along(trace.colour, colour, weight), trace.transmittance - weight, specular_slope, depth, depth_weight)
 
 
 @device
 def add_iso(rule: DepthRule, trace: Trace, places: tuple[Floats, Floats], values: tuple[Floats, Floats]) -> Trace:
-    return Trace(trace.colour, trace.light, trace.glint, iso_depth(rule, trace.depth, places, values), trace.emphasis)
+    return Trace(
+        trace.colour,
+        trace.transmittance,
+        trace.specular_slope,
+        iso_depth(rule, trace.depth, places, values),
+        trace.depth_weight,
+    )
 
 
 @device
 def unfinished(rule: DepthRule, trace: Trace, cutoff: float) -> Mask:
     """An isosurface has a depth even behind something opaque."""
-    return (trace.light > cutoff) | (trace.depth >= NEVER) & (rule.iso < HUGE)
+    return (trace.transmittance > cutoff) | (trace.depth >= NEVER) & (rule.iso < HUGE)
 
 
 @device
@@ -113,7 +119,7 @@ def add_peak(medium: Medium, trace: Trace, counts: Mask, place: Floats, value: F
     peak = select(higher, fine, trace.colour[0])
     depth = select(higher & (fine > ONE), place, trace.depth)
     colour = peak, select(peak > ZERO, ONE, ZERO), trace.colour[2]
-    return Trace(colour, trace.light, trace.glint, depth, trace.emphasis)
+    return Trace(colour, trace.transmittance, trace.specular_slope, depth, trace.depth_weight)
 
 
 @device

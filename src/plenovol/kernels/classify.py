@@ -28,7 +28,7 @@ from plenovol.kernels.lanes import (
     to_float,
     truncate,
 )
-from plenovol.kernels.maths import WHITE, clamp, halved, mix, unpack_colour
+from plenovol.kernels.maths import WHITE, clamp, exp2_negative, mix, unpack_colour
 
 COLOUR_BITS = 10
 _LAST_FINE = single(FINE_LEVELS - 1)
@@ -60,7 +60,7 @@ def entry_between(front: Integers, back: Integers) -> Integers:
 def classify_step(tables: Tables, entry: Integers, steps: Floats) -> tuple[Floats, Floats, Integers]:
     """The opacity of `steps` nominal steps, the fraction of the way where it centres, and the packed colour."""
     absorption, colour = fetch_words(tables.entries, entry)
-    opacity = ONE - halved(float_from_bits(absorption & -256) * steps)
+    opacity = ONE - exp2_negative(float_from_bits(absorption & -256) * steps)
     return opacity, to_float(absorption & 255) * (ONE / WHITE), colour
 
 
@@ -91,23 +91,23 @@ def preintegrate(positions: Array, integrals: Array, steps: Array, fronts: tuple
             if span == 0:
                 continue
             pieces = min(abs(back - front), _PIECES)
-            light, centre, red, green, blue = 1.0, 0.0, 0.0, 0.0, 0.0
+            transmittance, centre, red, green, blue = 1.0, 0.0, 0.0, 0.0, 0.0
             start = front
             for piece in range(1, pieces + 1):
                 end = front + (back - front) * piece // pieces
                 mass = integrals[end, 0] - integrals[start, 0]
                 if mass != 0:
                     depth = mass / span * math.log(2)
-                    weight = light * (depth if depth < 1e-4 else 1 - math.exp(-depth))
+                    weight = transmittance * (depth if depth < 1e-4 else 1 - math.exp(-depth))
                     # The mean of a truncated exponential: the middle if faint, the front if opaque.
                     within = 1 / (2 + depth * depth / (3 + depth))
                     centre += weight * (mix(positions[start], positions[end], within) - positions[front])
                     red += weight / mass * (integrals[end, 1] - integrals[start, 1])
                     green += weight / mass * (integrals[end, 2] - integrals[start, 2])
                     blue += weight / mass * (integrals[end, 3] - integrals[start, 3])
-                    light -= weight
+                    transmittance -= weight
                 start = end
-            scale = 1 / max(1 - light, 1e-30)
+            scale = 1 / max(1 - transmittance, 1e-30)
             steps[front, back, 0] = (integrals[back, 0] - integrals[front, 0]) / span
             steps[front, back, 1] = centre * scale / span
             steps[front, back, 2] = red * scale

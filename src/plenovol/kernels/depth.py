@@ -3,7 +3,7 @@
 import numpy as np
 
 from plenovol.kernels.compile import device
-from plenovol.kernels.inputs import DepthRule, Frame
+from plenovol.kernels.inputs import DepthRule, RayGeometry
 from plenovol.kernels.lanes import HUGE, TINY, ZERO, Floats, maximum, select, single
 from plenovol.kernels.maths import mix
 from plenovol.kernels.rays import NEVER
@@ -20,10 +20,10 @@ def opacity_depth(rule: DepthRule, depth: Floats, place: Floats, before: Floats,
 
 
 @device
-def mean_depth(depth: Floats, emphasis: Floats, place: Floats, weight: Floats) -> tuple[Floats, Floats]:
+def mean_depth(depth: Floats, depth_weight: Floats, place: Floats, weight: Floats) -> tuple[Floats, Floats]:
     """The running mean and its total weight, after one more sample."""
-    total = emphasis + weight
-    return select(total > TINY, mix(place, depth, emphasis / maximum(total, TINY)), depth), select(
+    total = depth_weight + weight
+    return select(total > TINY, mix(place, depth, depth_weight / maximum(total, TINY)), depth), select(
         total > TINY, total, ZERO
     )
 
@@ -37,5 +37,5 @@ def iso_depth(rule: DepthRule, depth: Floats, places: tuple[Floats, Floats], val
 
 
 @device
-def millimetres(frame: Frame, depth: Floats) -> Floats:
-    return select(depth < NEVER, frame.near + depth * frame.step, _INFINITY)
+def millimetres(geometry: RayGeometry, depth: Floats) -> Floats:
+    return select(depth < NEVER, geometry.near + depth * geometry.step, _INFINITY)

@@ -61,7 +61,7 @@ class Medium(NamedTuple):
     maximum: bool  # maximum intensity projection
 
 
-class Frame(NamedTuple):
+class RayGeometry(NamedTuple):
     """A rig. Every ray of every view is sampled on the same planes, which face the camera."""
 
     right: Triple  # the camera's axes, in voxels per mm

@@ -59,7 +59,7 @@ def along(origin: Triple, step: Triple, count: Floats) -> Triple:
 
 
 @device
-def halved(times: Floats) -> Floats:
+def exp2_negative(times: Floats) -> Floats:
     """2 to the power of minus `times`, for `times` >= 0."""
     times = minimum(times, _DARKEST)
     whole = truncate(times)
@@ -75,7 +75,7 @@ def power(base: Floats, exponent: float) -> Floats:
     octaves = (_BITS_OF_ROOT_HALF - bits + (1 << 23) - 1) >> 23
     mantissa = float_from_bits(bits + (octaves << 23))
     s = (mantissa - ONE) / (mantissa + ONE)
-    return halved(exponent * (to_float(octaves) - s * (_LOG[0] + s * s * (_LOG[1] + s * s * _LOG[2]))))
+    return exp2_negative(exponent * (to_float(octaves) - s * (_LOG[0] + s * s * (_LOG[1] + s * s * _LOG[2]))))
 
 
 @device

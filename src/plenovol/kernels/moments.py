@@ -7,7 +7,7 @@ has no unit, and keeps float32 precise for a thin surface.
 from plenovol.kernels.blending import Trace
 from plenovol.kernels.compile import device
 from plenovol.kernels.depth import millimetres
-from plenovol.kernels.inputs import Frame
+from plenovol.kernels.inputs import RayGeometry
 from plenovol.kernels.lanes import ONE, TINY, ZERO, Array, Floats, maximum, minimum, select, single
 from plenovol.kernels.rays import NEVER
 
@@ -25,36 +25,36 @@ def brightness(red: Floats, green: Floats, blue: Floats, opacity: Floats) -> Flo
 
 
 @device
-def start_survey(survey: Array, nothing: Floats) -> None:
+def start_moments(moments: Array, nothing: Floats) -> None:
     for channel in range(CHANNELS):
-        survey[channel] = nothing
-    survey[FIRST_DEPTH] = nothing + NEVER
+        moments[channel] = nothing
+    moments[FIRST_DEPTH] = nothing + NEVER
 
 
 @device
-def add_to_survey(survey: Array, frame: Frame, before: Trace, after: Trace, place: Floats) -> None:
+def add_to_moments(moments: Array, geometry: RayGeometry, before: Trace, after: Trace, place: Floats) -> None:
     """Count the sample at `place`, which turned one trace into the other."""
     added = (
         after.colour[0] - before.colour[0],
         after.colour[1] - before.colour[1],
         after.colour[2] - before.colour[2],
-        before.light - after.light,
+        before.transmittance - after.transmittance,
     )
-    first = minimum(survey[FIRST_DEPTH], place)
-    survey[FIRST_DEPTH] = select(added[OPACITY] > ZERO, first, survey[FIRST_DEPTH])
-    nearness = (first - place) * frame.step / maximum(frame.near + place * frame.step, TINY)
+    first = minimum(moments[FIRST_DEPTH], place)
+    moments[FIRST_DEPTH] = select(added[OPACITY] > ZERO, first, moments[FIRST_DEPTH])
+    nearness = (first - place) * geometry.step / maximum(geometry.near + place * geometry.step, TINY)
     for channel in range(4):
-        survey[MOMENTS + channel] += added[channel] * nearness
+        moments[MOMENTS + channel] += added[channel] * nearness
     term = brightness(added[0], added[1], added[2], added[3]) * nearness
     for channel in range(POWERS, CHANNELS):
         term *= nearness
-        survey[channel] += term
+        moments[channel] += term
 
 
 @device
-def finish_survey(survey: Array, frame: Frame, trace: Trace) -> None:
+def finish_moments(moments: Array, geometry: RayGeometry, trace: Trace) -> None:
     """Colour is premultiplied, and depths are in mm: infinite where there is none."""
-    survey[0], survey[1], survey[2] = trace.colour
-    survey[OPACITY] = ONE - trace.light
-    survey[MEAN_DEPTH] = millimetres(frame, trace.depth)
-    survey[FIRST_DEPTH] = millimetres(frame, survey[FIRST_DEPTH])
+    moments[0], moments[1], moments[2] = trace.colour
+    moments[OPACITY] = ONE - trace.transmittance
+    moments[MEAN_DEPTH] = millimetres(geometry, trace.depth)
+    moments[FIRST_DEPTH] = millimetres(geometry, moments[FIRST_DEPTH])

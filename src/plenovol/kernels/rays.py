@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from plenovol.kernels.compile import device
-from plenovol.kernels.inputs import BLOCK, BLOCK_SHIFT, Frame, Grid, Medium, Space
+from plenovol.kernels.inputs import BLOCK, BLOCK_SHIFT, Grid, Medium, RayGeometry, Space
 from plenovol.kernels.lanes import (
     HUGE,
     ONE,
@@ -59,21 +59,23 @@ def clipped(space: Space, ray: Ray) -> Ray:
 
 
 @device
-def unclipped_ray(frame: Frame, eye: tuple[float, float], x: Floats, y: Floats) -> Ray:
+def unclipped_ray(geometry: RayGeometry, eye: tuple[float, float], x: Floats, y: Floats) -> Ray:
     """The ray through pixel (x, y) of the view whose eye is `eye` mm right of and below the camera."""
-    slope_x = (x - frame.centre[0]) * frame.pitch[0] - eye[0] * frame.convergence
-    slope_y = (y - frame.centre[1]) * frame.pitch[1] - eye[1] * frame.convergence
-    origin = along(frame.anchor, frame.right, eye[0] + slope_x * frame.near)
-    origin = along(origin, frame.down, eye[1] + slope_y * frame.near)
-    step = scaled(along(along(frame.forward, frame.right, slope_x), frame.down, slope_y), frame.step)
+    slope_x = (x - geometry.centre[0]) * geometry.pitch[0] - eye[0] * geometry.convergence
+    slope_y = (y - geometry.centre[1]) * geometry.pitch[1] - eye[1] * geometry.convergence
+    origin = along(geometry.anchor, geometry.right, eye[0] + slope_x * geometry.near)
+    origin = along(origin, geometry.down, eye[1] + slope_y * geometry.near)
+    step = scaled(along(along(geometry.forward, geometry.right, slope_x), geometry.down, slope_y), geometry.step)
     secant = sqrt(slope_x * slope_x + slope_y * slope_y + ONE)
     cosine, start = ONE / secant, secant * ZERO
-    return Ray(origin, step, (slope_x * cosine, slope_y * cosine, cosine), secant * frame.stretch, start, start + NEVER)
+    return Ray(
+        origin, step, (slope_x * cosine, slope_y * cosine, cosine), secant * geometry.stretch, start, start + NEVER
+    )
 
 
 @device
-def make_ray(space: Space, frame: Frame, eye: tuple[float, float], x: Floats, y: Floats) -> Ray:
-    return clipped(space, unclipped_ray(frame, eye, x, y))
+def make_ray(space: Space, geometry: RayGeometry, eye: tuple[float, float], x: Floats, y: Floats) -> Ray:
+    return clipped(space, unclipped_ray(geometry, eye, x, y))
 
 
 @device

@@ -1,1 +1,1 @@
-"""Training, and the only place that imports PyTorch. Trained models run without it, through `plenovol.models`."""
+"""Data sets, training and the papers' experiments: the only place that imports PyTorch."""

@@ -10,10 +10,10 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import torch
 
-from plenovol.atomic import replacing
 from plenovol.errors import InputError
+from plenovol.fields.formats.numpy_files import read_member
 from plenovol.learning.task import Tensors
-from plenovol.readers.fields.arrays import read_member
+from plenovol.support.atomic import replacing
 
 VERSION = 1
 

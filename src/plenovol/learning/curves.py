@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from plenovol.atomic import replacing
+from plenovol.support.atomic import replacing
 
 
 def write_curves(rows: list[dict[str, float]], model: Path) -> None:

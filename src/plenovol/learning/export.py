@@ -7,10 +7,10 @@ from pathlib import Path
 import onnx
 import torch
 
-from plenovol.atomic import replacing
 from plenovol.errors import InputError
 from plenovol.learning.task import Graph
-from plenovol.models import METADATA_KEY, ModelInfo
+from plenovol.rendering.models import METADATA_KEY, ModelInfo
+from plenovol.support.atomic import replacing
 
 OPSET = 18
 

@@ -28,7 +28,7 @@ def require_training_extra() -> None:
 
 
 def find_network(name: str) -> "type[Task]":
-    from plenovol import checks  # it imports NumPy, which --help does without
+    from plenovol.support import checks  # it imports NumPy, which --help does without
 
     checks.choice("network", name, NETWORKS)
     require_training_extra()

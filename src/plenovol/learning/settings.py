@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from plenovol import checks
 from plenovol.errors import InputError
+from plenovol.support import checks
 
 Optimiser = Literal["adamw", "nesterov"]
 Schedule = Literal["cosine", "restarts", "constant"]

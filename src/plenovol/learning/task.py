@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from plenovol.learning.settings import Settings
-from plenovol.models import ValidRig
+from plenovol.rendering.models import ValidRig
 
 Batch = dict[str, NDArray[Any]]
 Tensors = dict[str, torch.Tensor]

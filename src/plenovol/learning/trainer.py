@@ -13,8 +13,7 @@ from typing import Any, get_args
 import numpy as np
 import torch
 
-from plenovol import checks
-from plenovol.atomic import check_writable
+from plenovol.core.settings import Device
 from plenovol.errors import InputError
 from plenovol.learning.checkpoint import Record, State
 from plenovol.learning.curves import write_curves
@@ -22,10 +21,11 @@ from plenovol.learning.export import export, load_weights
 from plenovol.learning.registry import find_network
 from plenovol.learning.settings import Settings
 from plenovol.learning.task import Batch, Task, Tensors
-from plenovol.models import ModelInfo, load_model
-from plenovol.progress import progress
-from plenovol.resources import core_count
-from plenovol.settings import Device
+from plenovol.rendering.models import ModelInfo, load_model
+from plenovol.support import checks
+from plenovol.support.atomic import check_writable
+from plenovol.support.progress import progress
+from plenovol.support.resources import core_count
 
 CHECKPOINT_SECONDS = 60
 _SETTINGS = {field.name for field in fields(Settings)}

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from plenovol.core.scene import Look
+from plenovol.core.transfer import TransferFunction
 from plenovol.errors import InputError
 from plenovol.looks.curves import Curve, Span, merge, stretch
-from plenovol.scene import Look
-from plenovol.transfer import TransferFunction
 
 
 def window_of(look: Look) -> Span:

@@ -4,13 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from plenovol import checks
+from plenovol.core.scene import Look, Projection
+from plenovol.core.volume import Volume
 from plenovol.looks import adjust, styles
 from plenovol.looks.default import default_look
 from plenovol.looks.presets import preset_look
-from plenovol.looks.survey import Survey
-from plenovol.scene import Look, Projection
-from plenovol.volume import Volume
+from plenovol.looks.statistics import Survey
+from plenovol.support import checks
 
 
 def choose_look(

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from plenovol.checks import finite_array
 from plenovol.errors import InputError
+from plenovol.support.checks import finite_array
 
 Curve = NDArray[np.float64]
 Span = tuple[float, float]

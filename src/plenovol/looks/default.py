@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from plenovol.core.scene import Look
+from plenovol.core.volume import Volume
 from plenovol.looks import styles
 from plenovol.looks.hounsfield import calibrate
 from plenovol.looks.labels import are_counted, find_labels, label_look
-from plenovol.looks.lattice import quantile
-from plenovol.looks.survey import Survey
-from plenovol.scene import Look
-from plenovol.volume import Volume
+from plenovol.looks.statistics import Survey
+from plenovol.looks.voxel_sample import quantile
 
 
 def default_look(volume: Volume) -> Look:

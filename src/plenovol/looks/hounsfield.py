@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from plenovol.looks.lattice import Floats
-from plenovol.looks.survey import Survey
+from plenovol.looks.statistics import Survey
+from plenovol.looks.voxel_sample import Floats
 
 _AIR, _TISSUE = -1000.0, 45.0
 # Off whole numbers, where voxels sit and rounding would decide which side they fall on.

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from plenovol.core.scene import Look
+from plenovol.core.transfer import TransferFunction
 from plenovol.looks.curves import evaluate
-from plenovol.looks.lattice import Floats, Lattice, quantile, slowest_axis
 from plenovol.looks.styles import LIGHT
-from plenovol.scene import Look
-from plenovol.transfer import TransferFunction
+from plenovol.looks.voxel_sample import Floats, VoxelSample, quantile, slowest_axis
 
 _MOST = 4096
 _COLORS = np.array(
@@ -21,7 +21,7 @@ _COLORS = np.array(
 )
 
 
-def find_labels(lattice: Lattice) -> Floats | None:
+def find_labels(lattice: VoxelSample) -> Floats | None:
     """The background and the labels, if the values come in flat patches with jumps between them."""
     values = np.unique(lattice.ordered)
     if not 2 < len(values) <= _MOST:
@@ -40,7 +40,7 @@ def are_counted(values: Floats) -> bool:
     return bool(np.allclose(steps, np.rint(steps), atol=0.01))
 
 
-def label_look(lattice: Lattice, sampled: Floats) -> Look:
+def label_look(lattice: VoxelSample, sampled: Floats) -> Look:
     """A colour for each label. The largest is seen through if it wraps the others, as a body does."""
     values = _with_small_labels(lattice, sampled)
     colors = evaluate(_COLORS, np.interp(values[1:], sampled[1:], np.linspace(0, 1, len(sampled) - 1)))
@@ -62,7 +62,7 @@ def label_look(lattice: Lattice, sampled: Floats) -> Look:
     return Look(TransferFunction(points * (lattice.sign, 1, 1, 1, 1), voxel), LIGHT)
 
 
-def _with_small_labels(lattice: Lattice, sampled: Floats) -> Floats:
+def _with_small_labels(lattice: VoxelSample, sampled: Floats) -> Floats:
     """Add the labels that fell between the samples. Any above the highest take its colour as they are."""
     values = sampled
     for plane in np.moveaxis(lattice.volume.data, slowest_axis(lattice.volume), 0):

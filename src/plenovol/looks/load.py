@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
+from plenovol.core.scene import Look
+from plenovol.core.volume import Volume
 from plenovol.errors import InputError
 from plenovol.looks.formats import inviwo, mricrogl, native, paraview, slicer
 from plenovol.looks.formats.entry import Entry
 from plenovol.looks.presets import match_name
-from plenovol.scene import Look
-from plenovol.volume import Volume
 
 MOST_BYTES = 16_000_000
 

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from plenovol.core.scene import Lighting, Look
+from plenovol.core.volume import Volume
 from plenovol.errors import InputError
 from plenovol.looks import styles
 from plenovol.looks.formats.inviwo import relative_transfer
 from plenovol.looks.hounsfield import calibrate
-from plenovol.looks.survey import Survey
-from plenovol.scene import Lighting, Look
-from plenovol.volume import Volume
+from plenovol.looks.statistics import Survey
 
 # The transfer functions of Martin et al. (2019): rows of position, red, green, blue and opacity.
 _MARTIN_HEART = [

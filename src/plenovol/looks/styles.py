@@ -8,12 +8,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from plenovol.core.scene import Lighting, Look
+from plenovol.core.transfer import TransferFunction
 from plenovol.looks.curves import Span, stretch
 from plenovol.looks.hounsfield import Calibration, tissue_noise
-from plenovol.looks.lattice import quantile
-from plenovol.looks.survey import Survey
-from plenovol.scene import Lighting, Look
-from plenovol.transfer import TransferFunction
+from plenovol.looks.statistics import Survey
+from plenovol.looks.voxel_sample import quantile
 
 # From above the viewer's left shoulder, which shows shape better than a headlight does.
 LIGHT = Lighting(ambient=0.3, diffuse=0.74, specular=0.15, shininess=24, direction=(0.3, 0.4, 1))

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from plenovol import checks
 from plenovol.errors import InputError
 from plenovol.readers.flat import CUT_OFF, Part, flat_reader
 from plenovol.readers.image import Image, Layout, Voxels
-from plenovol.resources import require_memory
+from plenovol.support import checks
+from plenovol.support.resources import require_memory
 
 _AXES = "XYZTC"
 

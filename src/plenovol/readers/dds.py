@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from plenovol.errors import InputError
 from plenovol.kernels.compile import device, kernel
 from plenovol.readers.flat import CUT_OFF
-from plenovol.resources import require_memory
+from plenovol.support.resources import require_memory
 
 Bytes = NDArray[np.uint8]
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from plenovol.core.volume import Volume
 from plenovol.readers import dicom
 from plenovol.readers.load import open_image, read_volume
-from plenovol.volume import Volume
 
 _BINS = 16
 _BAR_WIDTH = 40

@@ -17,7 +17,7 @@ from isal import igzip, isal_zlib
 
 from plenovol.errors import InputError
 from plenovol.readers.image import Layout, Voxels
-from plenovol.resources import require_memory
+from plenovol.support.resources import require_memory
 
 Encoding = Literal["raw", "gzip", "bzip2", "zlib", "text"]
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.errors import InputError
-from plenovol.resources import require_memory
+from plenovol.support.resources import require_memory
 
 Voxels = NDArray[Any]
 

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from plenovol import checks
+from plenovol.core.volume import Volume
 from plenovol.errors import InputError
 from plenovol.readers import arrays, dicom
 from plenovol.readers.flat import CUT_OFF
 from plenovol.readers.geometry import with_spacing
 from plenovol.readers.image import Image
 from plenovol.readers.slice_names import PICTURE_ENDINGS
-from plenovol.volume import Volume
+from plenovol.support import checks
 
 Source = str | os.PathLike[str] | Volume | ArrayLike
 

@@ -10,7 +10,7 @@ from plenovol.errors import InputError
 from plenovol.readers.flat import CUT_OFF
 from plenovol.readers.geometry import affine, known_spacing
 from plenovol.readers.image import Image, Layout, Voxels
-from plenovol.resources import require_memory
+from plenovol.support.resources import require_memory
 
 _HEADER = re.compile(
     rb"PVM(?P<version>[23])?\n(?:#.*\n)*(?P<sizes>\d+ \d+ \d+)\n(?(version)(?P<spacing>\S+ \S+ \S+)\n)"

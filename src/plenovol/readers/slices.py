@@ -9,13 +9,13 @@ import numpy as np
 import PIL.Image
 
 from plenovol.errors import InputError
-from plenovol.progress import progress
 from plenovol.readers import tiff
 from plenovol.readers.flat import allocate
 from plenovol.readers.geometry import stack_affine
 from plenovol.readers.image import Image, Layout, Voxels
 from plenovol.readers.slice_names import TIFF_ENDINGS, arrange
-from plenovol.resources import core_count, in_parallel, require_memory
+from plenovol.support.progress import progress
+from plenovol.support.resources import core_count, in_parallel, require_memory
 
 
 def open_folder(folder: Path) -> Image:

@@ -14,12 +14,12 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
-from plenovol import checks
 from plenovol.errors import InputError
 from plenovol.readers.flat import CUT_OFF, Part, flat_reader
 from plenovol.readers.geometry import known_spacing, millimetres, stack_affine
 from plenovol.readers.image import Image, Layout, Voxels, rescaled
-from plenovol.resources import require_memory
+from plenovol.support import checks
+from plenovol.support.resources import require_memory
 
 _DAMAGE = re.compile(r"corrupted (file|tag list)|invalid (page )?offset|missing \d|failed to re|series raised")
 _MOST_PRINTER_DPI = 600

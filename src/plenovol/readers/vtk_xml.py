@@ -15,7 +15,7 @@ from plenovol.readers.flat import CUT_OFF, allocate, parse_numbers
 from plenovol.readers.image import Image, Layout, Voxels
 from plenovol.readers.text_header import Fields
 from plenovol.readers.vtk_grid import Attribute, grid_image
-from plenovol.resources import require_memory
+from plenovol.support.resources import require_memory
 
 _TYPES = (*(f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)), "Float32", "Float64")
 _CODECS = {

@@ -6,8 +6,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol import checks
 from plenovol.errors import InputError
+from plenovol.support import checks
 
 DepthKind = Literal["z-buffer", "eye", "disparity", "relative"]
 
@@ -51,7 +51,7 @@ def _evident_kind(values: NDArray[Any], name: str) -> DepthKind:
 
 def from_z_buffer(values: NDArray[Any], near: float, far: float) -> NDArray[np.float64]:
     """Eye depth; infinite where the buffer was left clear."""
-    from plenovol.methods.warp import eye_depth
+    from plenovol.rendering.methods.warp import eye_depth
 
     z = values / (np.iinfo(values.dtype).max if values.dtype.kind == "u" else np.float64(1))
     if ((z < 0) | (z > 1 + 1e-6)).any():

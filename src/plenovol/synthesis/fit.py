@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from plenovol.display import Display
-from plenovol.rig import Rig
+from plenovol.core.display import Display
+from plenovol.core.rig import Rig
 
 _MOST_SHIFT = 0.05  # of the width, in the outermost view; wider gaps cannot be stretched over
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from plenovol.core.lightfield import check_size
 from plenovol.errors import InputError
-from plenovol.lightfield import check_size
-from plenovol.models import Model
-from plenovol.resources import require_memory
-from plenovol.tiling import overlapping_tiles
+from plenovol.rendering.models import Model
+from plenovol.support.resources import require_memory
+from plenovol.support.tiling import overlapping_tiles
 
 KIND = "single-image"
 PARTS = ("field", "lambertian", "disparity")  # the model's outputs; direct regression has only the first

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol.analysis.maps import depth_at
+from plenovol.core.lightfield import LightField
+from plenovol.core.rig import Rig
 from plenovol.errors import InputError
-from plenovol.lightfield import LightField
-from plenovol.models import load_model
-from plenovol.rig import Rig
+from plenovol.fields.analysis.maps import depth_at
+from plenovol.rendering.models import load_model
 from plenovol.synthesis.predict import grid_of, predict
 from plenovol.synthesis.synthesize import Synthesis, baseline_for, picture_from
 

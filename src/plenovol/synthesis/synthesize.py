@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol import checks
-from plenovol.analysis.maps import depth_at
-from plenovol.camera import Camera
-from plenovol.display import Display, find_display
+from plenovol.core.camera import Camera
+from plenovol.core.display import Display, find_display
+from plenovol.core.lightfield import LightField, empty_views
+from plenovol.core.rig import Rig
+from plenovol.core.settings import Warp
 from plenovol.errors import InputError
-from plenovol.lightfield import LightField, empty_views
-from plenovol.readers.fields.failure import reading
-from plenovol.readers.fields.maps import one_channel, read_map
-from plenovol.readers.fields.pictures import as_rgb, read_picture
-from plenovol.rig import Rig
-from plenovol.settings import Warp
+from plenovol.fields.analysis.maps import depth_at
+from plenovol.fields.formats.maps import one_channel, read_map
+from plenovol.fields.media.decode import as_rgb, read_picture
+from plenovol.support import checks
+from plenovol.support.reading import reading
 from plenovol.synthesis import depth_kinds
 from plenovol.synthesis.depth_kinds import DepthKind
 from plenovol.synthesis.fit import fitted, warpable_depthiness
@@ -115,12 +115,12 @@ class Synthesis:
             self.warp = replace(self.warp, far=far)
 
     def render(self) -> LightField:
-        from plenovol.backends.cpu import CpuBackend
-        from plenovol.methods.warp import warp_to_rig
+        from plenovol.rendering.backends.cpu import CpuBackend
+        from plenovol.rendering.methods.warp import warp_to_rig
 
         if self.method == "learned":
-            from plenovol.methods.learned import learn_from_depth, open_model
-            from plenovol.methods.stopwatch import Stopwatch
+            from plenovol.rendering.methods.learned import learn_from_depth, open_model
+            from plenovol.rendering.methods.stopwatch import Stopwatch
 
             model, watch = open_model(self.model, self.rig), Stopwatch()
             views = learn_from_depth(CpuBackend(), model, self.image, self.depth, self.warp.far, self.rig, watch)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from plenovol.core.lightfield import LightField
 from plenovol.errors import InputError
-from plenovol.lightfield import LightField
-from plenovol.recipe import Recipe
+from plenovol.jobs.recipe import Recipe
 
 
 def view(source: Any, **options: Any) -> Any:

@@ -6,14 +6,14 @@ from typing import Any, get_args
 
 import numpy as np
 
-from plenovol.displays.calibration import load_calibration
-from plenovol.looks.lattice import Lattice
+from plenovol.core.settings import Heuristic, Method
+from plenovol.core.volume import Volume
+from plenovol.fields.displays.calibration import load_calibration
+from plenovol.fields.player.wire import Message
 from plenovol.looks.presets import PRESETS
-from plenovol.settings import Heuristic, Method
+from plenovol.looks.voxel_sample import VoxelSample
 from plenovol.viewer.saving import EXPORTS
 from plenovol.viewer.studio import Studio
-from plenovol.viewer.wire import Message
-from plenovol.volume import Volume
 
 _BINS = 128
 
@@ -46,7 +46,7 @@ def opening(studio: Studio) -> Message:
 
 def histogram(volume: Volume) -> dict[str, Any]:
     """Of a sparse sample of the voxels."""
-    values = Lattice(volume, 1).ordered
+    values = VoxelSample(volume, 1).ordered
     levels = np.unique(values)
     # Each bin holds equally many of the levels that the values were rounded to, or the picture is a comb.
     step = float(np.median(np.diff(levels))) if len(levels) > 1 else 1.0

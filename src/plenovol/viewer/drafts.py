@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from plenovol.displays.stereo import SEPARATION
-from plenovol.job import Job
-from plenovol.lightfield import LightField
-from plenovol.rig import Rig
+from plenovol.core.lightfield import LightField
+from plenovol.core.rig import Rig
+from plenovol.fields.displays.stereo import SEPARATION
+from plenovol.jobs.job import Job
 from plenovol.viewer.messages import Mode
 
 _SECONDS = 0.015  # that a draft aims to take

@@ -4,11 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from plenovol.checks import Vector
+from plenovol.core.scene import ClipPlane
+from plenovol.core.settings import Method, Warp
 from plenovol.errors import InputError
-from plenovol.looks.formats.native import LookTable, first_problem
-from plenovol.scene import ClipPlane
-from plenovol.settings import Method, Warp
+from plenovol.looks.formats.native import LookTable
+from plenovol.support.checks import Vector
+from plenovol.support.validation import first_problem
 
 MOST_BYTES = 4_000_000
 

@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from plenovol.analysis.epipolar import epipolar
-from plenovol.analysis.maps import coloured
-from plenovol.displays import quilt, stereo
+from plenovol.core.lightfield import LightField
+from plenovol.core.rig import Rig
 from plenovol.errors import InputError
-from plenovol.lightfield import LightField
-from plenovol.metrics import psnr
-from plenovol.rig import Rig
+from plenovol.evaluation.metrics import psnr
+from plenovol.fields.analysis.epipolar import epipolar
+from plenovol.fields.displays import stereo
+from plenovol.fields.formats import tiled as quilt
+from plenovol.fields.player.wire import pixel_aspect
+from plenovol.support.false_colour import coloured
 from plenovol.viewer.messages import Mode, Show
-from plenovol.viewer.wire import pixel_aspect
 
 Pixels = NDArray[np.uint8]
 

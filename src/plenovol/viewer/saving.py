@@ -12,14 +12,14 @@ from typing import Any, Literal, NamedTuple
 import nrrd
 import numpy as np
 
-from plenovol import checks
-from plenovol.atomic import replacing
-from plenovol.displays.bridge import PORT, Bridge
-from plenovol.recipe import Recipe
-from plenovol.recipe_file import save_recipe
+from plenovol.core.volume import Volume
+from plenovol.fields.displays.bridge import PORT, Bridge
+from plenovol.jobs.recipe import Recipe
+from plenovol.jobs.recipe_file import save_recipe
+from plenovol.support import checks
+from plenovol.support.atomic import replacing
 from plenovol.viewer.messages import Settings
 from plenovol.viewer.studio import Studio
-from plenovol.volume import Volume
 
 
 class Export(NamedTuple):

@@ -14,7 +14,7 @@ from fastapi.responses import PlainTextResponse
 from starlette.datastructures import Headers
 
 from plenovol.errors import Cancelled, InputError
-from plenovol.viewer.assets import PAGE
+from plenovol.fields.player.assets import PAGE
 from plenovol.viewer.messages import MOST_BYTES
 from plenovol.viewer.saving import Saver
 from plenovol.viewer.session import Session

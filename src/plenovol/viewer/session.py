@@ -7,16 +7,16 @@ from dataclasses import replace
 from threading import Event, Lock
 from typing import Any
 
+from plenovol.core.lightfield import LightField
+from plenovol.core.rig import Rig
 from plenovol.errors import Cancelled, InputError
-from plenovol.lightfield import LightField
-from plenovol.rig import Rig
+from plenovol.fields.player.wire import messages
 from plenovol.viewer import modes
 from plenovol.viewer.about import opening
 from plenovol.viewer.drafts import Drafter
 from plenovol.viewer.messages import Cast, Choose, Open, Request, Save, Settings, Show, parse_request
 from plenovol.viewer.saving import Saver
 from plenovol.viewer.studio import Studio
-from plenovol.viewer.wire import messages
 
 STILL = 0.15  # seconds without a change before the checked render starts
 _RENDER_OPTIONS = ("method", "quality", "warp", "model")

@@ -8,25 +8,25 @@ from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 
-from plenovol import checks
-from plenovol.camera import Camera
-from plenovol.display import DISPLAY_FOV, DISPLAYS, Display
-from plenovol.displays.calibration import load_calibration
-from plenovol.displays.native import check_fit
+from plenovol.core.camera import Camera
+from plenovol.core.display import DISPLAY_FOV, DISPLAYS, Display
+from plenovol.core.rig import DEFAULT_VIEW_ANGLE
+from plenovol.core.scene import Look
+from plenovol.core.settings import Warp
 from plenovol.errors import InputError
-from plenovol.framing import frame
-from plenovol.job import Job
+from plenovol.fields.displays.calibration import load_calibration
+from plenovol.fields.displays.native import check_fit
+from plenovol.fields.options import OutputOptions
+from plenovol.fields.output import Contents
+from plenovol.fields.player.wire import check_fits
+from plenovol.jobs.job import Job
+from plenovol.jobs.recipe import Recipe
 from plenovol.looks.choose import choose_look
 from plenovol.looks.formats.native import LookTable
 from plenovol.readers.load import count_frames
-from plenovol.recipe import Recipe
-from plenovol.rig import DEFAULT_VIEW_ANGLE
-from plenovol.scene import Look
-from plenovol.settings import Warp
+from plenovol.rendering.framing import frame
+from plenovol.support import checks
 from plenovol.viewer.messages import Pose, Settings
-from plenovol.viewer.wire import check_fits
-from plenovol.writers.options import OutputOptions
-from plenovol.writers.output import Contents
 
 CALIBRATED = "calibrated"
 _ROOM = 1.1  # for what the outer views of a display sweep sideways

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+from plenovol.core.lightfield import LightField
 from plenovol.errors import missing_extra
-from plenovol.lightfield import LightField
-from plenovol.recipe import Recipe
-from plenovol.viewer.assets import joined_script, style
+from plenovol.fields.player.assets import joined_script, style
+from plenovol.fields.player.wire import check_fits, finished_field
+from plenovol.jobs.recipe import Recipe
 from plenovol.viewer.saving import Saver
 from plenovol.viewer.session import Session
 from plenovol.viewer.studio import Studio
-from plenovol.viewer.wire import check_fits, finished_field
 
 try:
     from anywidget import AnyWidget

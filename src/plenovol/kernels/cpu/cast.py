@@ -2,23 +2,23 @@
 
 from plenovol.kernels.blending import CUTOFF, over_background
 from plenovol.kernels.compile import device, kernel
+from plenovol.kernels.cpu.history import HISTORY_TRIPLES, as_clipped, start_history
 from plenovol.kernels.cpu.march import march
 from plenovol.kernels.cpu.packet import (
     SIDE,
+    broadcast,
     lane,
     lane_numbers,
     read_pixels,
-    spread,
     square_at,
     stack_array,
     store_square,
 )
-from plenovol.kernels.cpu.trail import TRAIL_TRIPLES, on_trail, start_trail
 from plenovol.kernels.depth import millimetres
-from plenovol.kernels.inputs import DepthRule, Frame, Medium
+from plenovol.kernels.inputs import DepthRule, Medium, RayGeometry
 from plenovol.kernels.lanes import ZERO, Array, Floats, Triple, minimum
 from plenovol.kernels.maths import pack_colour, store_pixel
-from plenovol.kernels.moments import CHANNELS, finish_survey, start_survey
+from plenovol.kernels.moments import CHANNELS, finish_moments, start_moments
 from plenovol.kernels.rays import unclipped_ray
 
 
@@ -41,7 +41,7 @@ def _store_part(array: Array, first: int, stride: int, width: int, height: int, 
 @kernel
 def cast_patches(
     medium: Medium,
-    frame: Frame,
+    geometry: RayGeometry,
     planes: tuple[float, float],
     faint: float,
     rule: DepthRule,
@@ -62,9 +62,9 @@ def cast_patches(
     With `overlay`, what `pixels` holds lies behind these planes, in place of the background.
     Depth moments go to `maps` [channel, pixel]. If that is None, their code is not compiled.
     """
-    background = spread(medium.background[0]), spread(medium.background[1]), spread(medium.background[2])
-    survey: Array = None if maps is None else stack_array(CHANNELS, spread(ZERO))
-    trail = stack_array(TRAIL_TRIPLES, background)
+    background = broadcast(medium.background[0]), broadcast(medium.background[1]), broadcast(medium.background[2])
+    moments: Array = None if maps is None else stack_array(CHANNELS, broadcast(ZERO))
+    history = stack_array(HISTORY_TRIPLES, background)
     for patch in range(len(eyes)):
         eye = eyes[patch, 0], eyes[patch, 1]
         for top in range(0, size[1], SIDE):
@@ -73,19 +73,21 @@ def cast_patches(
                 first = targets[patch] + top * stride + left
                 x, y = square_at(corners[patch, 0] + left, corners[patch, 1] + top)
                 if maps is not None:
-                    start_survey(survey, spread(ZERO))
-                ray = unclipped_ray(frame, eye, x, y)
-                start_trail(trail, medium.space, ray)
-                trace, _, steps = march(medium, frame, on_trail(trail, ray), trail, planes, CUTOFF, faint, rule, survey)
+                    start_moments(moments, broadcast(ZERO))
+                ray = unclipped_ray(geometry, eye, x, y)
+                start_history(history, medium.space, ray)
+                trace, _, steps = march(
+                    medium, geometry, as_clipped(history, ray), history, planes, CUTOFF, faint, rule, moments
+                )
                 if maps is not None:
-                    finish_survey(survey, frame, trace)
+                    finish_moments(moments, geometry, trace)
                     for channel in range(CHANNELS):
-                        _store_part(maps[channel], first, stride, width, height, survey[channel])
+                        _store_part(maps[channel], first, stride, width, height, moments[channel])
                 work[patch] += steps
                 behind = _read_square(pixels, first, stride, width, height) if overlay else background
-                words = pack_colour(over_background(medium, trace.colour, trace.light, behind))
+                words = pack_colour(over_background(medium, trace.colour, trace.transmittance, behind))
                 if len(depths):
-                    _store_part(depths, first, stride, width, height, millimetres(frame, trace.depth))
+                    _store_part(depths, first, stride, width, height, millimetres(geometry, trace.depth))
                 for row in range(height):
                     for column in range(width):
                         store_pixel(pixels, first + row * stride + column, lane(words, row * SIDE + column))

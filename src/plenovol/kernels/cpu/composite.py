@@ -4,7 +4,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from plenovol.kernels.blending import CUTOFF, over_background, shifted_peak
 from plenovol.kernels.compile import device, kernel
-from plenovol.kernels.cpu.packet import SIDE, lane_numbers, load_row, read_pixels, spread, store_pixels, store_row
+from plenovol.kernels.cpu.packet import SIDE, broadcast, lane_numbers, load_row, read_pixels, store_pixels, store_row
 from plenovol.kernels.cpu.sweep import Slabs
 from plenovol.kernels.inputs import Medium, Shifts
 from plenovol.kernels.lanes import ONE, ZERO, Array, Floats, Triple, any_ray, maximum, minimum
@@ -14,7 +14,7 @@ from plenovol.kernels.simd import WIDTH
 GUARD = 2 * WIDTH  # zeros on each side of a filtered run, for taps that reach past it
 LINE = 64 * WIDTH + 2 * GUARD + WIDTH  # floats in one channel of a filtered line
 LINE_CHANNELS = 5
-_GLINT_X, _GLINT_Y = 4, 5
+_SLOPE_X, _SLOPE_Y = 4, 5
 
 
 @device
@@ -47,10 +47,10 @@ def _filter_down(
                 _row_start(slabs, slab, phase_rows[2] * phases + phase, y + pixels[2], column),
                 _row_start(slabs, slab, phase_rows[3] * phases + phase, y + pixels[3], column),
             )
-            index, shine = first + column * WIDTH, spread(ZERO)
-            if slabs.channels > _GLINT_X:
-                shine = _filter(slabs.pool, starts, weights, _GLINT_Y * WIDTH) * down.tilt[slab, row]
-                store_row(line, index + _GLINT_X * LINE, _filter(slabs.pool, starts, weights, _GLINT_X * WIDTH))
+            index, shine = first + column * WIDTH, broadcast(ZERO)
+            if slabs.channels > _SLOPE_X:
+                shine = _filter(slabs.pool, starts, weights, _SLOPE_Y * WIDTH) * down.tilt[slab, row]
+                store_row(line, index + _SLOPE_X * LINE, _filter(slabs.pool, starts, weights, _SLOPE_X * WIDTH))
             for channel in range(3):
                 store_row(
                     line,
@@ -60,7 +60,7 @@ def _filter_down(
             store_row(line, index + 3 * LINE, _filter(slabs.pool, starts, weights, 3 * WIDTH))
         for channel in range(LINE_CHANNELS):
             for column in (run[0] - 2, run[0] - 1, run[1], run[1] + 1):
-                store_row(line, first + channel * LINE + column * WIDTH, spread(ZERO))
+                store_row(line, first + channel * LINE + column * WIDTH, broadcast(ZERO))
 
 
 @device
@@ -95,17 +95,21 @@ def _blend_across(
     first = max(run[0] * WIDTH - pixels[3], 0) // WIDTH * WIDTH
     for x in range(first, min(run[1] * WIDTH - pixels[0], len(sums) // 4), WIDTH):
         index = 4 * x
-        light = load_row(sums, index + 3 * WIDTH)
+        transmittance = load_row(sums, index + 3 * WIDTH)
         if peaks:
             peak = shifted_peak(_filter(line, starts, weights, x), _filter(line, starts, weights, x + LINE))
             # A plain maximum would compile to a masked store, which is very slow without AVX-512.
             store_row(sums, index, load_row(sums, index) + maximum(peak - load_row(sums, index), ZERO))
-        elif any_ray(light > CUTOFF):
-            shine = _filter(line, starts, weights, x + _GLINT_X * LINE) * tilt if glossy else spread(ZERO)
+        elif any_ray(transmittance > CUTOFF):
+            shine = _filter(line, starts, weights, x + _SLOPE_X * LINE) * tilt if glossy else broadcast(ZERO)
             for channel in range(3):
                 colour = _filter(line, starts, weights, x + channel * LINE) + shine
-                store_row(sums, index + channel * WIDTH, load_row(sums, index + channel * WIDTH) + colour * light)
-            store_row(sums, index + 3 * WIDTH, light - light * _filter(line, starts, weights, x + 3 * LINE))
+                store_row(
+                    sums, index + channel * WIDTH, load_row(sums, index + channel * WIDTH) + colour * transmittance
+                )
+            store_row(
+                sums, index + 3 * WIDTH, transmittance - transmittance * _filter(line, starts, weights, x + 3 * LINE)
+            )
 
 
 @device
@@ -113,7 +117,7 @@ def _blend_row(
     slabs: Slabs, across: Shifts, down: Shifts, row: int, y: int, line: Array, sums: Array, peaks: bool
 ) -> None:
     """Gather line `y` of every view in a `row` into `sums`."""
-    glossy = slabs.channels > _GLINT_X
+    glossy = slabs.channels > _SLOPE_X
     for slab in range(len(slabs.filled)):
         top, bottom = y + down.pixel[slab, row, 0], y + down.pixel[slab, row, 3]
         filled = slabs.filled[slab, top >> 2] | slabs.filled[slab, bottom >> 2]
@@ -131,18 +135,18 @@ def _take(sums: Array, x: int) -> tuple[Triple, Floats]:
     """Colour and remaining light, leaving the sums ready for the next row."""
     index = 4 * x
     colour = load_row(sums, index), load_row(sums, index + WIDTH), load_row(sums, index + 2 * WIDTH)
-    light = maximum(load_row(sums, index + 3 * WIDTH), ZERO)
+    transmittance = maximum(load_row(sums, index + 3 * WIDTH), ZERO)
     for channel in range(4):
-        store_row(sums, index + channel * WIDTH, spread(ONE if channel == 3 else ZERO))
-    return colour, light
+        store_row(sums, index + channel * WIDTH, broadcast(ONE if channel == 3 else ZERO))
+    return colour, transmittance
 
 
 @device
 def _write_row(medium: Medium, sums: Array, width: int, pixels: Array, first: int) -> None:
     for x in range(0, width, WIDTH):
-        colour, light = _take(sums, x)
+        colour, transmittance = _take(sums, x)
         store_pixels(
-            pixels, first + x, pack_colour(over_background(medium, colour, light, medium.background)), width - x
+            pixels, first + x, pack_colour(over_background(medium, colour, transmittance, medium.background)), width - x
         )
 
 
@@ -191,8 +195,8 @@ def composite_over(
             for view in range(targets.shape[1]):
                 for x in range(0, size[0], WIDTH):
                     first, count = targets[row, view] + y * stride + x, size[0] - x
-                    colour, light = _take(sums[view], x)
-                    behind = spread(background[0]), spread(background[1]), spread(background[2])
+                    colour, transmittance = _take(sums[view], x)
+                    behind = broadcast(background[0]), broadcast(background[1]), broadcast(background[2])
                     if overlay:
                         behind = read_pixels(pixels, first, minimum(lane_numbers(), count - 1))
-                    store_pixels(pixels, first, pack_colour(along(colour, behind, light)), count)
+                    store_pixels(pixels, first, pack_colour(along(colour, behind, transmittance)), count)

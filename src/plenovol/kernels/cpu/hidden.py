@@ -1,7 +1,7 @@
 """A guess at what each pixel hides: the mean of what its neighbours see behind it."""
 
 from plenovol.kernels.compile import device, kernel
-from plenovol.kernels.cpu.packet import lane_numbers, load_row, spread, store_row
+from plenovol.kernels.cpu.packet import broadcast, lane_numbers, load_row, store_row
 from plenovol.kernels.cpu.quadrature import HIDDEN, LAYER_CHANNELS, LAYERS, MEAN_SHIFT, SHIFT
 from plenovol.kernels.lanes import ONE, ZERO, Array, Floats, Triple, any_ray, maximum, select, single
 from plenovol.kernels.maths import along, clamp
@@ -35,7 +35,7 @@ def guess_hidden(guess: Array, width: int) -> None:
 
     Rows are at least a packet wide, and a packet's worth of finite numbers must lie before the array.
     """
-    count, nothing = guess.shape[1], spread(ZERO)
+    count, nothing = guess.shape[1], broadcast(ZERO)
     for pixel in range(0, count, WIDTH):
         surface, x = load_row(guess[MEAN_SHIFT], pixel), lane_numbers() + pixel % width
         x = select(x >= width, x - width, x)

@@ -16,9 +16,9 @@ from plenovol.kernels.blending import (
 )
 from plenovol.kernels.classify import classify_step, entry_between, level, nearest_fine
 from plenovol.kernels.compile import device
+from plenovol.kernels.cpu.history import OVERLAP, recall, remember
 from plenovol.kernels.cpu.packet import stack_array
-from plenovol.kernels.cpu.trail import OVERLAP, recall, remember
-from plenovol.kernels.inputs import DepthRule, Frame, Medium
+from plenovol.kernels.inputs import DepthRule, Medium, RayGeometry
 from plenovol.kernels.lanes import (
     HUGE,
     ZERO,
@@ -31,7 +31,7 @@ from plenovol.kernels.lanes import (
     truncate,
 )
 from plenovol.kernels.maths import mix
-from plenovol.kernels.moments import add_to_survey
+from plenovol.kernels.moments import add_to_moments
 from plenovol.kernels.rays import Ray, cell_at, place_on, plane_range, skip_empty
 from plenovol.kernels.sampling import gradient_in, read, sharpened
 
@@ -40,17 +40,17 @@ _ENDS, _SLOTS = _STRETCH + 1, _STRETCH + OVERLAP
 
 
 @device
-def _sample(medium: Medium, ray: Ray, plane: float, steps: int, trail: Array, places: Array, readings: Array) -> None:
+def _sample(medium: Medium, ray: Ray, plane: float, steps: int, history: Array, places: Array, readings: Array) -> None:
     """Slot 1 is `plane`: sharpening needs one more sample at each end of a stretch."""
     cells = stack_array(_SLOTS, cell_at(medium.grid, ray, ray.enter))
     for slot in range(steps + OVERLAP):
         places[slot] = place_on(ray, plane + single(slot - 1))
-    unknown = range(recall(trail, plane, readings), steps + OVERLAP)
+    unknown = range(recall(history, plane, readings), steps + OVERLAP)
     for slot in unknown:
         cells[slot] = cell_at(medium.grid, ray, places[slot])
     for slot in unknown:
         readings[slot] = read(medium.grid, cells[slot])
-    remember(trail, plane + to_float(steps), readings, steps)
+    remember(history, plane + to_float(steps), readings, steps)
 
 
 @device
@@ -60,7 +60,7 @@ def _classify(
     steps: int,
     places: Array,
     values: Array,
-    light: Array,
+    transmittance: Array,
     cutoff: float,
     samples: Array,
 ) -> int:
@@ -86,19 +86,19 @@ def _classify(
         front, back = places[step + 1], places[step + 2]
         opacity, centre, colour = classify_step(tables, indices[step], (back - front) * ray.length)
         samples[count] = opacity, mix(front, back, centre), colour
-        count += any_ray((opacity > ZERO) & (light > cutoff))
+        count += any_ray((opacity > ZERO) & (transmittance > cutoff))
         if tables.gradient_scale == ZERO:  # otherwise the opacity is not final yet
-            light -= light * opacity
+            transmittance -= transmittance * opacity
     return count
 
 
 @device
-def _merge_faint(samples: Array, count: int, light: Floats, faint: float) -> int:
+def _merge_faint(samples: Array, count: int, transmittance: Floats, faint: float) -> int:
     """Join neighbouring samples that together change no pixel by more than `faint`, to shade them once."""
     kept = 0
     for sample in range(1, count):
         joined = merge(samples[kept], samples[sample])
-        if any_ray(joined[0] * light > faint):
+        if any_ray(joined[0] * transmittance > faint):
             kept += 1
             samples[kept] = samples[sample]
         else:
@@ -108,7 +108,14 @@ def _merge_faint(samples: Array, count: int, light: Floats, faint: float) -> int
 
 @device
 def _blend(
-    medium: Medium, frame: Frame, ray: Ray, rule: DepthRule, trace: Trace, samples: Array, count: int, survey: Array
+    medium: Medium,
+    geometry: RayGeometry,
+    ray: Ray,
+    rule: DepthRule,
+    trace: Trace,
+    samples: Array,
+    count: int,
+    moments: Array,
 ) -> Trace:
     cells = stack_array(_STRETCH, cell_at(medium.grid, ray, ray.enter))
     gradients = stack_array(_STRETCH, ray.step)
@@ -118,23 +125,23 @@ def _blend(
         for sample in range(count):
             gradients[sample] = gradient_in(medium.grid, cells[sample])
     for sample in range(count):
-        before, trace = trace, add_sample(medium, frame, ray, rule, trace, samples[sample], gradients[sample])
-        if survey is not None:
-            add_to_survey(survey, frame, before, trace, samples[sample][1])
+        before, trace = trace, add_sample(medium, geometry, ray, rule, trace, samples[sample], gradients[sample])
+        if moments is not None:
+            add_to_moments(moments, geometry, before, trace, samples[sample][1])
     return trace
 
 
 @device
 def march(
     medium: Medium,
-    frame: Frame,
+    geometry: RayGeometry,
     ray: Ray,
-    trail: Array,
+    history: Array,
     planes: tuple[float, float],
     cutoff: float,
     faint: float,
     rule: DepthRule,
-    survey: Array = None,
+    moments: Array = None,
 ) -> tuple[Trace, float, int]:
     """Follow rays between two planes, until no more than `cutoff` of the light gets through.
 
@@ -154,7 +161,7 @@ def march(
         if plane >= last:
             break
         steps = min(truncate(last - plane), _STRETCH)
-        _sample(medium, ray, plane, steps, trail, places, readings)
+        _sample(medium, ray, plane, steps, history, places, readings)
         plane += to_float(steps)
         work += steps
         if medium.maximum:
@@ -164,12 +171,12 @@ def march(
         for end in range(steps + 1):
             span = places[end + 2] - places[end]
             values[end] = sharpened(readings[end][0], readings[end + 1], readings[end + 2][0], span)
-        count = _classify(medium, ray, steps, places, values, trace.light, cutoff, samples)
+        count = _classify(medium, ray, steps, places, values, trace.transmittance, cutoff, samples)
         if faint > ZERO and medium.light.lit and medium.tables.gradient_scale == ZERO:
-            count = _merge_faint(samples, count, trace.light, faint)
+            count = _merge_faint(samples, count, trace.transmittance, faint)
         work += count if medium.light.lit else 0
-        trace = _blend(medium, frame, ray, rule, trace, samples, count, survey)
+        trace = _blend(medium, geometry, ray, rule, trace, samples, count, moments)
         for step in range(steps if rule.iso < HUGE else 0):
             trace = add_iso(rule, trace, (places[step + 1], places[step + 2]), (values[step], values[step + 1]))
     # A leap made after a ray went dark did not look ahead for that ray.
-    return trace, planes[1] if any_ray(trace.light <= cutoff) else plane, work
+    return trace, planes[1] if any_ray(trace.transmittance <= cutoff) else plane, work

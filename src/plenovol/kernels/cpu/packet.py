@@ -37,7 +37,7 @@ def lane_numbers(_: Any) -> Typed:
 
 
 @intrinsic
-def spread(_: Any, value: Any) -> Typed:
+def broadcast(_: Any, value: Any) -> Typed:
     """One number in every lane."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:

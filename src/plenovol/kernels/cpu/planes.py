@@ -6,7 +6,7 @@ unshifted slabs composite to the sum of the layers. The slabs have a border of o
 """
 
 from plenovol.kernels.compile import device, kernel
-from plenovol.kernels.cpu.packet import SIDE, load_row, spread, store_row
+from plenovol.kernels.cpu.packet import SIDE, broadcast, load_row, store_row
 from plenovol.kernels.cpu.quadrature import SHIFT
 from plenovol.kernels.lanes import ONE, ZERO, Array, Floats, maximum, single
 from plenovol.kernels.maths import clamp
@@ -32,7 +32,7 @@ def _source_row(layers: Array, row: int, line: int) -> int:
 @device
 def _load(line: Array, column: int) -> Floats:
     x = (column - 1) * WIDTH
-    return load_row(line, x) if 0 <= x < len(line) else spread(line[0 if x < 0 else -1])
+    return load_row(line, x) if 0 <= x < len(line) else broadcast(line[0 if x < 0 else -1])
 
 
 @kernel
@@ -59,8 +59,8 @@ def fill_bricks(
             for slab in range(bricks.shape[2]):
                 for line in range(SIDE if bricks[row, column, slab] else 0):
                     y = _source_row(layers, row, line)
-                    red = green = blue = opacity = spread(ZERO)
-                    light = spread(ONE)
+                    red = green = blue = opacity = broadcast(ZERO)
+                    transmittance = broadcast(ONE)
                     for layer in range(len(layers)):
                         passed = single(slab) - _place(_load(layers[layer, SHIFT, y], column), scale)
                         share = maximum(ONE - maximum(passed, ZERO - passed), ZERO)
@@ -69,7 +69,10 @@ def fill_bricks(
                         blue += share * _load(layers[layer, 2, y], column)
                         weight = _load(layers[layer, OPACITY, y], column)
                         opacity += share * weight
-                        light -= clamp(passed, ZERO, ONE) * weight
-                    gain, start = ONE / maximum(light, LEAST_LIGHT), bricks[row, column, slab] + line * 4 * WIDTH
+                        transmittance -= clamp(passed, ZERO, ONE) * weight
+                    gain, start = (
+                        ONE / maximum(transmittance, LEAST_LIGHT),
+                        bricks[row, column, slab] + line * 4 * WIDTH,
+                    )
                     for channel, value in enumerate((red, green, blue, opacity)):
                         store_row(pool, start + channel * WIDTH, value * gain)

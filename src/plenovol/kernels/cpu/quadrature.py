@@ -128,15 +128,19 @@ def _cover_colours(guess: Array, pixel: int, opacity: Floats) -> None:
 
 
 @kernel
-def guess_layers(survey: Array, lever: float, convergence: float, guess: Array) -> None:
-    """Fill `guess` from `survey`, both [channel, pixel]. A shift is `lever` * (1 / depth - `convergence`)."""
-    for pixel in range(0, survey.shape[1], WIDTH):
-        sums, moments, powers = _rgba(survey, 0, pixel), _rgba(survey, MOMENTS, pixel), _rgba(survey, POWERS, pixel)
-        first_depth, mean_depth = load_row(survey[FIRST_DEPTH], pixel), load_row(survey[MEAN_DEPTH], pixel)
+def guess_layers(ray_moments: Array, baseline: float, convergence: float, guess: Array) -> None:
+    """Fill `guess` from `ray_moments`, both [channel, pixel]. A shift is `baseline` * (1 / depth - `convergence`)."""
+    for pixel in range(0, ray_moments.shape[1], WIDTH):
+        sums, moments, powers = (
+            _rgba(ray_moments, 0, pixel),
+            _rgba(ray_moments, MOMENTS, pixel),
+            _rgba(ray_moments, POWERS, pixel),
+        )
+        first_depth, mean_depth = load_row(ray_moments[FIRST_DEPTH], pixel), load_row(ray_moments[MEAN_DEPTH], pixel)
         seen = (sums[OPACITY] > ZERO) & (first_depth < HUGE)
         # Shifts of a million pixels would overflow below, and show nothing.
-        unit = select(seen, clamp(lever / first_depth, ZERO, single(1e6)), ZERO)
-        first = select(seen, unit - lever * convergence, ZERO)
+        unit = select(seen, clamp(baseline / first_depth, ZERO, single(1e6)), ZERO)
+        first = select(seen, unit - baseline * convergence, ZERO)
         scale, square = unit / maximum(brightness(*sums), single(1e-9)), unit * unit
         mean = brightness(*moments) * scale
         deviation, nodes, weights = _quadrature(

@@ -4,20 +4,20 @@ from typing import NamedTuple
 
 from plenovol.kernels.blending import CUTOFF, Trace
 from plenovol.kernels.compile import device, kernel
+from plenovol.kernels.cpu.history import as_clipped, start_history
 from plenovol.kernels.cpu.march import march
 from plenovol.kernels.cpu.packet import (
     SIDE,
+    broadcast,
     load_row,
     load_square,
     packets_in,
-    spread,
     square_at,
     store_row,
     store_square,
 )
-from plenovol.kernels.cpu.trail import on_trail, start_trail
 from plenovol.kernels.depth import NO_DEPTH
-from plenovol.kernels.inputs import Frame, Medium
+from plenovol.kernels.inputs import Medium, RayGeometry
 from plenovol.kernels.lanes import ONE, ZERO, Array, Floats, any_ray, highest, maximum, single
 from plenovol.kernels.rays import unclipped_ray
 from plenovol.kernels.simd import WIDTH
@@ -78,12 +78,12 @@ def _store(slabs: Slabs, slab: int, phase: int, row: int, column: int, trace: Tr
     brick_column, stride = column // _PACKETS_PER_BRICK, slabs.channels * WIDTH
     if slabs.bricks[slab, phase, row, brick_column] == 0:
         for start in range(used, used + SIDE * stride, WIDTH):
-            store_row(slabs.pool, start, spread(ZERO))
+            store_row(slabs.pool, start, broadcast(ZERO))
         slabs.bricks[slab, phase, row, brick_column] = used
         slabs.filled[slab, row] |= 1 << brick_column
         used += SIDE * stride
     index = slabs.bricks[slab, phase, row, brick_column] + column % _PACKETS_PER_BRICK * SIDE
-    values = (*trace.colour, ONE - trace.light, *trace.glint)
+    values = (*trace.colour, ONE - trace.transmittance, *trace.specular_slope)
     for channel in range(slabs.channels):
         store_square(slabs.pool, index + channel * WIDTH, stride, values[channel])
     return used
@@ -96,7 +96,7 @@ def _share_haze(slabs: Slabs, slab: int, phase: int, row: int, needed: Array, ha
         brick = slabs.bricks[slab, 0, row, column // _PACKETS_PER_BRICK]
         if brick == 0:
             continue
-        opacity, packets, need = spread(ZERO), needed[column : column + _PACKETS_PER_BRICK], ZERO
+        opacity, packets, need = broadcast(ZERO), needed[column : column + _PACKETS_PER_BRICK], ZERO
         for line in range(SIDE):
             opacity = maximum(opacity, load_row(slabs.pool, brick + (line * slabs.channels + 3) * WIDTH))
         for packet in range(len(packets)):
@@ -110,7 +110,7 @@ def _share_haze(slabs: Slabs, slab: int, phase: int, row: int, needed: Array, ha
 @kernel
 def sweep(
     medium: Medium,
-    frame: Frame,
+    geometry: RayGeometry,
     eye: tuple[float, float],
     origin: tuple[float, float],
     faint: float,
@@ -123,7 +123,7 @@ def sweep(
     visibility: Array,
     needed: Array,
     resume: Array,
-    trails: Array,
+    histories: Array,
 ) -> int:
     """Fill one phase of the slabs, front to back, and return how much of the pool is in use.
 
@@ -156,16 +156,18 @@ def sweep(
                 if need <= CUTOFF:
                     continue
                 x, y = square_at(origin[0] + single(column * SIDE), origin[1] + single(row * SIDE))
-                ray = unclipped_ray(frame, eye, x, y)
-                trail = packets_in(trails[row, column], ray.step)
+                ray = unclipped_ray(geometry, eye, x, y)
+                history = packets_in(histories[row, column], ray.step)
                 if resume[row, column] == ZERO:
-                    start_trail(trail, medium.space, ray)
+                    start_history(history, medium.space, ray)
                 span = max(planes[slab], resume[row, column]), planes[slab + 1]
                 trace, resume[row, column], _ = march(
-                    medium, frame, on_trail(trail, ray), trail, span, CUTOFF / need, faint / need, NO_DEPTH
+                    medium, geometry, as_clipped(history, ray), history, span, CUTOFF / need, faint / need, NO_DEPTH
                 )
-                if any_ray((trace.light < ONE) | (trace.colour[0] > ZERO)):
+                if any_ray((trace.transmittance < ONE) | (trace.colour[0] > ZERO)):
                     used = _store(slabs, slab, phase, row, column, trace, used)
                     index = corner + (row * stride + column) * SIDE
-                    store_square(visibility, index, stride, load_square(visibility, index, stride) * trace.light)
+                    store_square(
+                        visibility, index, stride, load_square(visibility, index, stride) * trace.transmittance
+                    )
     return used

@@ -1,13 +1,13 @@
 """One view from a picture and its disparity (Martin et al. 2019, section 3.3).
 
-A point at (x, y) in the picture is at (x, y) - disparity * `lever` in the view. Disparity maps are flat,
+A point at (x, y) in the picture is at (x, y) - disparity * `baseline` in the view. Disparity maps are flat,
 with room for a whole packet after the last pixel.
 """
 
 import numpy as np
 
 from plenovol.kernels.compile import device, kernel
-from plenovol.kernels.cpu.packet import lane, lane_numbers, load_row, spread, store_pixels, store_row
+from plenovol.kernels.cpu.packet import broadcast, lane, lane_numbers, load_row, store_pixels, store_row
 from plenovol.kernels.lanes import HALF, HUGE, Array, Floats, Integers, any_ray, bits_of, to_float
 from plenovol.kernels.maths import store_pixel
 from plenovol.kernels.resample import (
@@ -37,20 +37,20 @@ def _colour_at(picture: Picture, x: Floats, y: Floats) -> Integers:
 
 @kernel
 def warp_backward(
-    picture: Picture, disparity: Array, lever: tuple[float, float], size: tuple[int, int], pixels: Array
+    picture: Picture, disparity: Array, baseline: tuple[float, float], size: tuple[int, int], pixels: Array
 ) -> None:
     """Each pixel of the view reads the picture where its own entry in `disparity` points."""
     width, height = size
     for y in range(height):
         for x in range(0, width, WIDTH):
             shift = load_row(disparity, y * width + x)
-            words = _colour_at(picture, to_float(lane_numbers() + x) + shift * lever[0], shift * lever[1] + y)
+            words = _colour_at(picture, to_float(lane_numbers() + x) + shift * baseline[0], shift * baseline[1] + y)
             store_pixels(pixels, y * width + x, words, width - x)
 
 
 @kernel
 def warp_forward(
-    picture: Picture, disparity: Array, lever: tuple[float, float], size: tuple[int, int], pixels: Array
+    picture: Picture, disparity: Array, baseline: tuple[float, float], size: tuple[int, int], pixels: Array
 ) -> None:
     """The paper's Figure 2a: whole-pixel shifts, no depth test, and black where nothing lands."""
     width, height = size
@@ -59,14 +59,14 @@ def warp_forward(
     for y in range(height):
         for x in range(width):
             shift = disparity[y * width + x]
-            to_x, to_y = x - int(shift * lever[0]), y - int(shift * lever[1])
+            to_x, to_y = x - int(shift * baseline[0]), y - int(shift * baseline[1])
             if 0 <= to_x < width and 0 <= to_y < height:
                 store_pixel(pixels, to_y * width + to_x, picture.words[y * picture.stride + x])
 
 
 @kernel
 def project_disparity(
-    disparity: Array, lever: tuple[float, float], size: tuple[int, int], padded: Array, seen: Array
+    disparity: Array, baseline: tuple[float, float], size: tuple[int, int], padded: Array, seen: Array
 ) -> None:
     """The view's own disparity, into `seen`: that of the nearest point that lands on each pixel.
 
@@ -79,7 +79,7 @@ def project_disparity(
     for y in range(height):
         for x in range(0, width, WIDTH):
             shift = load_row(disparity, y * width + x)
-            targets = landing(to_float(lane_numbers() + x) - shift * lever[0], y - shift * lever[1], size)
+            targets = landing(to_float(lane_numbers() + x) - shift * baseline[0], y - shift * baseline[1], size)
             for offset in range(min(WIDTH, width - x)):
                 target = np.uint32(lane(targets, offset))
                 nearest[target] = max(nearest[target], disparity[np.uint32(y * width + x + offset)])
@@ -110,7 +110,7 @@ def enlarge(picture: Picture, scale: tuple[float, float], size: tuple[int, int],
     """Resample the picture to `size`; `scale` is its pixels per new pixel."""
     width, height = size
     for y in range(height):
-        from_y = spread((y + HALF) * scale[1] - HALF)
+        from_y = broadcast((y + HALF) * scale[1] - HALF)
         for x in range(0, width, WIDTH):
             from_x = (to_float(lane_numbers() + x) + HALF) * scale[0] - HALF
             store_pixels(pixels, y * width + x, colour_at(picture, from_x, from_y), width - x)

@@ -6,16 +6,16 @@ from itertools import product
 import numpy as np
 from numpy.random import Generator
 
-from plenovol.backends.cpu import CpuBackend
-from plenovol.datasets.store import Item, Patch
+from plenovol.core.settings import Heuristic, Warp
 from plenovol.kernels.cpu.quadrature import MEAN_SHIFT, SHIFT_CHANNELS
 from plenovol.kernels.moments import MEAN_DEPTH, MOMENTS
-from plenovol.learning.layered.sights import survey_path
+from plenovol.learning.datasets.store import Item, Patch
+from plenovol.learning.layered.moments import survey_path
 from plenovol.learning.layered.views import MARGIN
 from plenovol.learning.task import Batch
-from plenovol.methods.learned import Sight
-from plenovol.methods.warp import warp_by_disparity
-from plenovol.settings import Heuristic, Warp
+from plenovol.rendering.backends.cpu import CpuBackend
+from plenovol.rendering.methods.learned import Sight
+from plenovol.rendering.methods.warp import warp_by_disparity
 
 _VIEWS = 3
 _DEPTHS: tuple[Heuristic, ...] = ("MeanDepth", "MeanDepth", "TwoDepthFar", "TwoDepthClose")

@@ -9,16 +9,16 @@ from typing import ClassVar
 import numpy as np
 import torch
 
-from plenovol.datasets.store import Item, open_dataset
 from plenovol.errors import InputError
 from plenovol.kernels.cpu.quadrature import GUESS_CHANNELS, LAYER_CHANNELS
+from plenovol.learning.datasets.store import Item, open_dataset
 from plenovol.learning.layered.examples import draw_example
+from plenovol.learning.layered.moments import add_surveys
 from plenovol.learning.layered.network import LayerNetwork
-from plenovol.learning.layered.sights import add_surveys
 from plenovol.learning.layered.views import MARGIN, outer_views
 from plenovol.learning.settings import Settings
 from plenovol.learning.task import Batch, Graph, Task, Tensors
-from plenovol.methods.learned import KIND
+from plenovol.rendering.methods.learned import KIND
 
 _ONE_DEPTH_EVERY = 3  # examples; the others have their depth moments
 _VALIDATED = 48  # light fields, at most

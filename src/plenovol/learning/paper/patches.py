@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol.backends.cpu import CpuBackend
-from plenovol.datasets.store import Item
-from plenovol.methods.refine import WARP, disparity_picture
-from plenovol.methods.warp import warp_by_disparity
+from plenovol.learning.datasets.store import Item
+from plenovol.rendering.backends.cpu import CpuBackend
+from plenovol.rendering.methods.paper_networks import WARP, disparity_picture
+from plenovol.rendering.methods.warp import warp_by_disparity
 
 Pixels = NDArray[np.uint8]
 

@@ -10,15 +10,15 @@ from typing import ClassVar
 import numpy as np
 import torch
 
-from plenovol.datasets.store import open_dataset
 from plenovol.errors import InputError
+from plenovol.learning.datasets.store import open_dataset
 from plenovol.learning.paper import networks
 from plenovol.learning.paper.patches import Patches, Pixels
 from plenovol.learning.settings import Settings
 from plenovol.learning.task import Batch, Graph, Task, Tensors
-from plenovol.methods.refine import KIND
-from plenovol.models import ValidRig
-from plenovol.resources import require_memory
+from plenovol.rendering.methods.paper_networks import KIND
+from plenovol.rendering.models import ValidRig
+from plenovol.support.resources import require_memory
 
 GAMMAS = (0.4, 1.0)
 _PAPER_PATCHES = 50 * 2000 * 4  # epochs, light fields, and patches from each

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import l1_loss
 
-from plenovol.datasets.captured import Example, open_examples
 from plenovol.errors import InputError
+from plenovol.learning.datasets.captured import Example, open_examples
 from plenovol.learning.settings import Settings
 from plenovol.learning.single_image.networks import Regression, SingleImage
 from plenovol.learning.single_image.rays import consistency, lambertian, total_variation
 from plenovol.learning.task import Batch, Graph, Task, Tensors
-from plenovol.models import ValidRig
-from plenovol.resources import require_memory
+from plenovol.rendering.models import ValidRig
+from plenovol.support.resources import require_memory
 from plenovol.synthesis.predict import KIND
 
 CONSISTENCY_WEIGHT, SMOOTHNESS_WEIGHT = 0.005, 0.01

@@ -9,8 +9,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from plenovol import checks
 from plenovol.looks.curves import Curve
+from plenovol.support import checks
 
 # Enough straight pieces in a whole map that none strays by more than a grey level or two.
 _PIECES = 512

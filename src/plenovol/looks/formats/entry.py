@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from plenovol.scene import Look
-from plenovol.volume import Volume
+from plenovol.core.scene import Look
+from plenovol.core.volume import Volume
 
 # The preset's name, and how to make its look: ranges and units in most formats depend on the volume.
 Entry = tuple[str, Callable[[Volume], Look]]

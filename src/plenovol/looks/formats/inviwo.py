@@ -6,14 +6,14 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from plenovol.core.scene import Look
+from plenovol.core.transfer import TransferFunction
+from plenovol.core.volume import Volume
 from plenovol.errors import InputError
 from plenovol.looks.adjust import recolor
 from plenovol.looks.curves import Curve, Span, curve, merge, stretch
 from plenovol.looks.default import default_look
 from plenovol.looks.formats.entry import Entry
-from plenovol.scene import Look
-from plenovol.transfer import TransferFunction
-from plenovol.volume import Volume
 
 log = logging.getLogger(__name__)
 

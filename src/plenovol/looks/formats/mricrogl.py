@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from plenovol.core.scene import Look
+from plenovol.core.transfer import TransferFunction
+from plenovol.core.volume import Volume
 from plenovol.errors import InputError
 from plenovol.looks.curves import curve, stretch
 from plenovol.looks.formats.entry import Entry
-from plenovol.looks.survey import Survey
-from plenovol.scene import Look
-from plenovol.transfer import TransferFunction
-from plenovol.volume import Volume
+from plenovol.looks.statistics import Survey
 
 
 def read_clut(content: bytes) -> list[Entry]:

@@ -9,11 +9,12 @@ from typing import Annotated, Any, Literal, Self
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, StrictFloat, Tag, ValidationError
 
-from plenovol.atomic import replacing
+from plenovol.core.scene import Lighting, Look, Projection
+from plenovol.core.transfer import TransferFunction
 from plenovol.errors import InputError
 from plenovol.looks.formats.entry import Entry
-from plenovol.scene import Lighting, Look, Projection
-from plenovol.transfer import TransferFunction
+from plenovol.support.atomic import replacing
+from plenovol.support.validation import first_problem
 
 VERSION = 1
 
@@ -89,16 +90,3 @@ def toml_text(document: dict[str, Any]) -> str:
     """TOML with each list of numbers on one line, where tomli_w would give a line to each number."""
     numbers = r"\[\n((?: *[-+.\de]+,\n)+) *\]"
     return re.sub(numbers, lambda match: f"[{' '.join(match[1].split())[:-1]}]", tomli_w.dumps(document))
-
-
-def first_problem(error: ValidationError) -> str:
-    """One line for pydantic's report. A misspelt key comes first, since it explains a missing one."""
-    problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-    place = "".join(
-        f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"] if part != ""
-    ).lstrip(".")
-    if problem["type"] == "extra_forbidden":
-        return f"unknown key {place!r}"
-    if problem["type"] == "model_type":
-        return f"{place} must be a table"
-    return f"{place}: {problem['msg'][0].lower()}{problem['msg'][1:]}"

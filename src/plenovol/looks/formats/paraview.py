@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from plenovol.core.scene import Look
+from plenovol.core.transfer import TransferFunction
+from plenovol.core.volume import Volume
 from plenovol.errors import InputError
 from plenovol.looks.adjust import recolor
 from plenovol.looks.curves import Curve, bend, curve, merge, stretch
 from plenovol.looks.default import default_look
 from plenovol.looks.formats.color_spaces import to_rgb
 from plenovol.looks.formats.entry import Entry
-from plenovol.scene import Look
-from plenovol.transfer import TransferFunction
-from plenovol.volume import Volume
 
 log = logging.getLogger(__name__)
 

@@ -8,12 +8,12 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from plenovol.core.scene import Lighting, Look
+from plenovol.core.transfer import TransferFunction
+from plenovol.core.volume import Volume
 from plenovol.errors import InputError
 from plenovol.looks.curves import Curve, bend, curve, merge
 from plenovol.looks.formats.entry import Entry
-from plenovol.scene import Lighting, Look
-from plenovol.transfer import TransferFunction
-from plenovol.volume import Volume
 
 _LIGHTING = {"ambient": 0.1, "diffuse": 0.7, "specular": 0.2, "specularPower": 10.0}
 _VP_LINES = (

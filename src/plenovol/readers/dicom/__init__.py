@@ -12,10 +12,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from plenovol.checks import positive, vector
+from plenovol.core.volume import Volume
 from plenovol.readers.dicom.sources import find_sources, is_dicom
 from plenovol.readers.dicom.summary import SeriesSummary
-from plenovol.volume import Volume
+from plenovol.support.checks import positive, vector
 
 if TYPE_CHECKING:
     from plenovol.readers.dicom.series import Catalogue

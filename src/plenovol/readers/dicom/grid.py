@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol.checks import Vector
 from plenovol.readers.dicom.images import Slice
+from plenovol.support.checks import Vector
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from pydicom.pixels import convert_color_space
 from plenovol.errors import InputError
 from plenovol.readers.dicom.elements import inflate
 from plenovol.readers.dicom.images import ImageFile, Layout
-from plenovol.resources import require_memory
+from plenovol.support.resources import require_memory
 
 _END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0"
 _END_OF_IMAGE = b"\xff\xd9"

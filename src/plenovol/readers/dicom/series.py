@@ -9,13 +9,13 @@ from numbers import Integral
 import numpy as np
 
 from plenovol.errors import InputError
-from plenovol.progress import progress
 from plenovol.readers.dicom.frames import grouped, split_frames
 from plenovol.readers.dicom.grid import heights_of, lie_in_line, normal_of
 from plenovol.readers.dicom.images import Damaged, Slice
 from plenovol.readers.dicom.slices import read_slices
 from plenovol.readers.dicom.sources import Found, Source
 from plenovol.readers.dicom.summary import SeriesSummary
+from plenovol.support.progress import progress
 
 log = logging.getLogger(__name__)
 

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.errors import InputError
-from plenovol.progress import progress
 from plenovol.readers.dicom.frames import grouped
 from plenovol.readers.dicom.grid import Grid
 from plenovol.readers.dicom.images import ImageFile, Layout, Slice
 from plenovol.readers.dicom.pixels import decode, encoded_frames, without_unused_bits
-from plenovol.resources import core_count, in_parallel, require_memory
+from plenovol.support.progress import progress
+from plenovol.support.resources import core_count, in_parallel, require_memory
 
 log = logging.getLogger(__name__)
 

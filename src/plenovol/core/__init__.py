@@ -1,0 +1,1 @@
+"""Plain types, checked when they are made."""

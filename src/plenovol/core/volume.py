@@ -1,0 +1,105 @@
+"""A grid of values and its place in the world."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from plenovol.errors import InputError
+from plenovol.support.checks import finite_array
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Volume:
+    """Values `data[i, j, k]` in physical units (HU for CT), kept in the type they came in.
+
+    `world_from_voxel` takes (i, j, k, 1), a voxel's centre, to RAS millimetres; by default voxels are 1 mm.
+    `modality` is a DICOM code such as "CT", "MR" or "PT". `inverted` says that low values are the bright,
+    dense ones (DICOM's MONOCHROME1). NaN and infinite voxels are empty. The array is not copied.
+    """
+
+    data: NDArray[Any]
+    world_from_voxel: NDArray[np.float64]
+    modality: str | None
+    inverted: bool
+
+    def __init__(
+        self,
+        data: ArrayLike,
+        world_from_voxel: ArrayLike | None = None,
+        *,
+        modality: str | None = None,
+        inverted: bool = False,
+    ) -> None:
+        vars(self).update(
+            data=_checked_data(data),
+            world_from_voxel=_checked_affine(np.eye(4) if world_from_voxel is None else world_from_voxel),
+            modality=modality,
+            inverted=inverted,
+        )
+
+    def __repr__(self) -> str:
+        spacing = " x ".join(f"{length:.4g}" for length in self.spacing)
+        return f"Volume({' x '.join(map(str, self.data.shape))} {self.data.dtype}, {spacing} mm)"
+
+    @cached_property
+    def voxel_from_world(self) -> NDArray[np.float64]:
+        return np.linalg.inv(self.world_from_voxel).astype(float)
+
+    @property
+    def spacing(self) -> NDArray[np.float64]:
+        """Millimetres between neighbouring voxels along i, j and k."""
+        return np.linalg.norm(self.world_from_voxel[:3, :3], axis=0)
+
+    @property
+    def corners(self) -> NDArray[np.float64]:
+        """World positions [8, 3] of the outer voxel centres, where the volume ends."""
+        return self.to_world(list(product(*((0, length - 1) for length in self.data.shape))))
+
+    @property
+    def value_range(self) -> tuple[float, float]:
+        """The lowest and highest finite values."""
+        low, high = float(self.data.min()), float(self.data.max())
+        if np.isfinite([low, high]).all():
+            return low, high
+        finite = np.isfinite(self.data)
+        if not finite.any():
+            raise InputError("the volume is empty: every voxel is NaN or infinite")
+        return (
+            float(self.data.min(where=finite, initial=np.inf)),
+            float(self.data.max(where=finite, initial=-np.inf)),
+        )
+
+    def to_world(self, voxels: ArrayLike) -> NDArray[np.float64]:
+        """RAS millimetres [..., 3] of voxel coordinates [..., 3]."""
+        return np.asarray(voxels) @ self.world_from_voxel[:3, :3].T + self.world_from_voxel[:3, 3]
+
+
+def _checked_data(data: ArrayLike) -> NDArray[Any]:
+    if isinstance(data, str | os.PathLike):
+        raise InputError("a Volume is made from an array: read a file with load_volume(path)")
+    array = np.asarray(data)
+    if array.dtype.kind not in "buif":
+        raise InputError(f"a volume holds real numbers, not {array.dtype}")
+    if array.size == 0:
+        raise InputError(f"the volume is empty: its shape is {array.shape}")
+    if array.ndim > 3:
+        raise InputError(f"a volume has three axes, not shape {array.shape}: pick one frame or channel")
+    if array.ndim < 3 or min(array.shape) < 2:
+        raise InputError(f"this is a 2D image, not a volume: its shape is {array.shape}")
+    if array.dtype.kind == "b":
+        return array.view(np.uint8)
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def _checked_affine(matrix: ArrayLike) -> NDArray[np.float64]:
+    affine = finite_array("world_from_voxel", matrix, (4, 4), "a 4x4 matrix")
+    if not np.allclose(affine[3], (0, 0, 0, 1)):
+        raise InputError("the last row of world_from_voxel must be 0, 0, 0, 1")
+    if np.linalg.cond(affine[:3, :3]) > 1e6:
+        raise InputError("the voxels have no volume: a spacing is zero, or two axes are parallel")
+    return affine

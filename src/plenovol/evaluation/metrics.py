@@ -1,0 +1,84 @@
+"""How far one light field is from another."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plenovol.errors import InputError
+from plenovol.support.resources import in_parallel
+
+IDENTICAL = 100.0  # dB given to a view with no error, as Martin et al. 2019 do
+_FLIP_MARGIN = 24  # pixels: over twice the radius of its filters
+
+Image = NDArray[Any]  # [y, x, channel], from 0 to 255
+
+
+def luma(image: Image) -> Image:
+    """Studio-range Y of ITU-R BT.601, unrounded: MATLAB's `rgb2ycbcr`."""
+    return image @ np.array([[65.481], [128.553], [24.966]], np.float32) / 255 + 16
+
+
+def psnr(image: Image, truth: Image, mask: NDArray[np.bool_] | None = None) -> float:
+    """Over all channels with peak 255, and over the pixels in `mask` if there is one."""
+    difference = np.subtract(image, truth, dtype=np.float32)
+    if mask is not None:
+        difference = difference[mask]
+    error = np.square(difference).mean(dtype=np.float64) if difference.size else 0
+    return float(10 * np.log10(255**2 / error)) if error else IDENTICAL
+
+
+def ssim(image: Image, truth: Image, sample_covariance: bool = False) -> float:
+    """Gaussian window of sigma 1.5, population covariance, mean over channels (Wang et al. 2004)."""
+    from skimage.metrics import structural_similarity
+
+    if min(image.shape[:2]) < 11:
+        raise InputError("SSIM needs views of at least 11 x 11 pixels")
+    pair = image.astype(np.float32), truth.astype(np.float32)
+    options = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": sample_covariance}
+    return float(structural_similarity(*pair, data_range=255, channel_axis=-1, **options))
+
+
+def flip(image: Image, truth: Image) -> float:
+    """Mean LDR FLIP error at 67 pixels per degree, from 0 to 1 (Andersson et al. 2020)."""
+    from flip_evaluator import evaluate
+
+    differs = (image != truth).any(axis=-1)
+    if not differs.any():
+        return 0.0
+    # The error is zero beyond its filters' reach of any difference, and FLIP is slow.
+    spans = np.flatnonzero(differs.any(axis=1)), np.flatnonzero(differs.any(axis=0))
+    box = tuple(slice(max(span[0] - _FLIP_MARGIN, 0), span[-1] + 1 + _FLIP_MARGIN) for span in spans)
+    pair = (np.ascontiguousarray(picture[box], np.float32) / 255 for picture in (truth, image))
+    return float(evaluate(*pair, "LDR", applyMagma=False, parameters={})[1]) * differs[box].size / differs.size
+
+
+def check_comparable(views: Image, truth: Image) -> None:
+    if views.shape != truth.shape:
+        first, second = ("{0}x{1} views of {3}x{2}".format(*each.shape) for each in (views, truth))
+        raise InputError(f"the light fields differ in shape: {first} and {second}")
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Means over views, and the worst view. The foreground is where either picture is not black."""
+
+    psnr: float
+    worst_psnr: float
+    foreground_psnr: float
+    ssim: float
+
+
+def quality(views: Image, truth: Image, reference: tuple[int, int] | None = None) -> Quality:
+    """Score `views` [row, column, y, x, rgb], leaving out the `reference` view."""
+    check_comparable(views, truth)
+
+    def score(view: tuple[int, ...]) -> tuple[float, float, float]:
+        pair = views[view], truth[view]
+        return psnr(*pair), psnr(*pair, (pair[0] | pair[1]).any(axis=-1)), ssim(*pair)
+
+    novel = [view for view in np.ndindex(views.shape[:2]) if view != reference]
+    scores = np.array(in_parallel(score, novel or [(0, 0)]))
+    whole, foreground, structure = scores.mean(axis=0).tolist()
+    return Quality(whole, float(scores[:, 0].min()), foreground, structure)

@@ -1,0 +1,1 @@
+"""What is done with a light field: analysis, pictures for displays, and files."""

@@ -1,0 +1,1 @@
+"""Light field files. Each module both reads and writes its format."""

@@ -1,0 +1,194 @@
+"""A folder with one picture per view. Writing it again replaces our own files there, and no others."""
+
+import math
+import re
+import secrets
+import shutil
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plenovol.core.lightfield import LightField, empty_views
+from plenovol.errors import InputError
+from plenovol.fields.formats import record
+from plenovol.fields.formats.maps import read_map, write_numbers
+from plenovol.fields.formats.record import FILE_NAME, Record
+from plenovol.fields.media.decode import ENDINGS, read_picture
+from plenovol.fields.media.png import write_png
+from plenovol.fields.output import Output
+from plenovol.support.progress import progress
+from plenovol.support.reading import reading
+from plenovol.support.resources import in_parallel
+
+DEPTH_NAME = "depth.pfm"
+
+_NUMBER = re.compile(r"(?:(?<=[_ ])-|^-)?[0-9]+")
+Writers = Mapping[str, Callable[[Path], object]]
+
+
+def own_record(folder: Path) -> record.Record | None:
+    if not (path := folder / record.FILE_NAME).is_file():
+        return None
+    with path.open("rb") as file:
+        return record.Record.parse(file.read(record.MOST_BYTES))
+
+
+def read_own(folder: Path, described: record.Record) -> LightField:
+    if any(Path(name).name != name for name in described.files):
+        raise InputError(f"{record.FILE_NAME} names files outside the folder")
+    paths = [folder / name for name in described.files[: math.prod(described.grid)]]
+    depth = None
+    if DEPTH_NAME in described.files:
+        with reading(DEPTH_NAME):
+            depth = read_map(folder / DEPTH_NAME)
+    return described.field(read_views(paths, described.grid), depth)
+
+
+def read_foreign(folder: Path, grid: tuple[int, int] | None) -> LightField:
+    """Names hold a row and a column, or one running number."""
+    paths = _numbered_pictures(folder)
+    numbers = [[int(digits) for digits in _NUMBER.findall(path.stem)] for path in paths]
+    varying = [column for column in zip(*numbers, strict=True) if len(set(column)) > 1]
+    axes = varying[:1] if varying and len(set(varying[0])) == len(paths) else varying[:2]
+    counts = [len(set(axis)) for axis in axes]
+    if not axes or len(places := dict(zip(zip(*axes, strict=True), paths, strict=True))) < len(paths):
+        raise InputError(f"names such as {paths[0].name} do not give each view a place of its own")
+    if math.prod(counts) != len(paths) or any(len(set(np.diff(np.unique(axis)))) > 1 for axis in axes):
+        raise InputError(f"views are missing: the {len(paths)} named like {paths[0].name} leave gaps in their numbers")
+    if grid is None and len(axes) == 2:
+        grid = counts[0], counts[1]
+    elif grid is None:
+        if (side := math.isqrt(len(paths))) ** 2 != len(paths):
+            raise InputError(f"its {len(paths)} views are not a square: pass --input-grid ROWSxCOLUMNS")
+        grid = side, side
+    return LightField(read_views([places[place] for place in sorted(places)], grid))
+
+
+def read_views(paths: Sequence[Path], grid: tuple[int, int]) -> NDArray[np.uint8]:
+    """`paths` run along each row in turn."""
+    if len(paths) != math.prod(grid):
+        raise InputError(f"it has {len(paths)} views, not {grid[0]}x{grid[1]}")
+    with reading(paths[0].name):
+        height, width, _ = read_picture(paths[0]).shape
+    views = empty_views(*grid, width, height)
+
+    def fill(index: int) -> None:
+        with reading(paths[index].name):
+            pixels = read_picture(paths[index])
+        if pixels.shape != views.shape[2:]:
+            raise InputError(f"{paths[index].name} differs from {paths[0].name} in size")
+        views[divmod(index, grid[1])] = pixels
+        advance()
+
+    with progress("Reading views", len(paths)) as advance:
+        in_parallel(fill, range(len(paths)))
+    return views
+
+
+def _numbered_pictures(folder: Path) -> list[Path]:
+    """The largest set of pictures whose names differ only in their numbers."""
+    families: dict[str, list[Path]] = defaultdict(list)
+    for path in sorted(folder.iterdir()):
+        if path.suffix.lower() in ENDINGS and path.name[0] != "." and _NUMBER.search(path.stem):
+            families[_NUMBER.sub("#", path.name.lower())].append(path)
+    largest, second, *_ = sorted([*families.values(), [], []], key=len, reverse=True)
+    if len(largest) < 2:
+        raise InputError("it holds no numbered views, such as 00_00.png, 00_01.png, ...")
+    if len(second) == len(largest):
+        raise InputError(f"{largest[0].name} and {second[0].name} start two sets of views: give each its own folder")
+    return largest
+
+
+def view_names(rows: int, columns: int) -> list[str]:
+    digits = max(len(str(max(rows, columns) - 1)), 2)
+    return [f"{row:0{digits}}_{column:0{digits}}.png" for row, column in np.ndindex(rows, columns)]
+
+
+def write_views(field: LightField, path: Path) -> None:
+    write_folder(field, path, view_names(*field.views.shape[:2]), {})
+
+
+def check_views(output: Output) -> None:
+    replaceable(output.path, view_names(*output.contents.shape[:2]))
+
+
+def write_folder(field: LightField, path: Path, names: Sequence[str], extras: Writers) -> None:
+    """The views under `names`, row by row, with the depth, the record and `extras`."""
+    views = (view for row in field.views for view in row)
+    writers = {name: partial(write_png, view, threads=1) for name, view in zip(names, views, strict=True)} | dict(
+        extras
+    )
+    if field.depth is not None:
+        writers[DEPTH_NAME] = partial(write_numbers, field.depth)
+    old = replaceable(path, writers)
+    target = path.resolve()
+    exists = target.is_dir()
+    scratch = (target if exists else target.parent) / f".plenovol-{secrets.token_hex(6)}"
+
+    def write(name: str) -> None:
+        writers[name](scratch / name)
+        advance()
+
+    try:
+        scratch.mkdir()
+        with progress("Writing views", len(writers)) as advance:
+            in_parallel(write, writers)
+        (scratch / FILE_NAME).write_text(Record.of(field, files=list(writers)).text(), "utf-8")
+        if exists:
+            _exchange(target, old, scratch, [*writers, FILE_NAME])
+        else:
+            scratch.rename(target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        _remove(scratch)
+
+
+def replaceable(path: Path, names: Collection[str]) -> list[str]:
+    """The files of an earlier light field in `path`. Refuses to overwrite any other."""
+    if not path.is_dir():
+        return []
+    with reading(path / FILE_NAME):
+        record = own_record(path)
+    present = {entry.name: entry for entry in path.iterdir()}
+    ours = [
+        name for name in ([*record.files, FILE_NAME] if record else []) if name in present and present[name].is_file()
+    ]
+    # Some file systems ignore case.
+    taken = {name.lower() for name in present.keys() - ours} & {
+        name.lower() for name in (*names, DEPTH_NAME, FILE_NAME)
+    }
+    if taken:
+        raise InputError(
+            f"cannot write {path}: it holds {min(taken)}, which plenovol did not write; choose another folder"
+        )
+    return list(dict.fromkeys(ours))
+
+
+def _exchange(folder: Path, old: Sequence[str], scratch: Path, new: Sequence[str]) -> None:
+    """All old files leave before a new one comes, so two fields never mix. A failure undoes the moves."""
+    retired = scratch.with_name(f"{scratch.name}-old")
+    retired.mkdir()
+    moves = [(folder / name, retired / name) for name in old] + [(scratch / name, folder / name) for name in new]
+    started = []
+    try:
+        for source, destination in moves:
+            started.append((source, destination))
+            source.rename(destination)
+    except BaseException:
+        for source, destination in reversed(started):
+            if not source.exists():
+                destination.rename(source)
+        retired.rmdir()
+        raise
+    shutil.rmtree(retired)
+
+
+def _remove(scratch: Path) -> None:
+    """After an error, other threads may still be adding files. Under a new name they cannot."""
+    if scratch.exists():
+        shutil.rmtree(scratch.rename(scratch.with_name(f"{scratch.name}-gone")), ignore_errors=True)

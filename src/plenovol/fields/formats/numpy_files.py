@@ -1,0 +1,71 @@
+"""Light fields in NumPy's files: bare .npy, and our own .npz, a zip of plain arrays and a JSON description."""
+
+import math
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plenovol.core.lightfield import MAX_BYTES, LightField, empty_views
+from plenovol.errors import InputError
+from plenovol.fields.formats import record
+from plenovol.fields.formats.record import FILE_NAME, Record
+from plenovol.fields.media.decode import as_rgb
+from plenovol.support.resources import in_parallel, require_memory
+
+
+def as_views(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """A copy of [row, column, y, x, channel] in 8-bit RGB."""
+    if array.ndim != 5 or array.shape[-1] not in (1, 3, 4) or not array.size:
+        raise InputError(f"views must be [row, column, y, x, RGB], not an array of shape {array.shape}")
+    rows, columns, height, width, _ = array.shape
+    views = empty_views(rows, columns, width, height)
+    in_parallel(lambda view: np.copyto(views[view], as_rgb(array[view])), np.ndindex(rows, columns))
+    return views
+
+
+def read_npy(path: Path) -> LightField:
+    return LightField(as_views(np.lib.format.open_memmap(path, "r")))
+
+
+def read_npz(path: Path) -> LightField:
+    with ZipFile(path) as archive:
+        names = archive.namelist()
+        if record.FILE_NAME not in names:
+            if len(names) != 1 and "views.npy" not in names:
+                raise InputError("it must hold a single array, or one named views")
+            return LightField(as_views(read_member(archive, "views.npy" if len(names) > 1 else names[0])))
+        with archive.open(record.FILE_NAME) as file:
+            described = record.Record.parse(file.read(record.MOST_BYTES))
+        depth = read_member(archive, "depth.npy").astype(np.float32) if "depth.npy" in names else None
+        return described.field(read_member(archive, "views.npy"), depth)
+
+
+def read_member(archive: ZipFile, name: str) -> NDArray[Any]:
+    with archive.open(name) as file:
+        major, _ = np.lib.format.read_magic(file)
+        header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
+        shape, _, dtype = header(file)
+        size = math.prod(shape) * dtype.itemsize
+        if size > min(MAX_BYTES, archive.getinfo(name).file_size):
+            raise InputError(
+                f"{name} claims {size / 1e9:,.1f} GB, over its own size or the {MAX_BYTES / 1e9:g} GB limit"
+            )
+        require_memory(size, name)
+        file.seek(0)
+        return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def write_array(field: LightField, path: Path) -> None:
+    with path.open("wb") as file:  # given a name, np.save would add .npy to .NPY
+        np.save(file, field.views)
+
+
+def write_archive(field: LightField, path: Path) -> None:
+    with path.open("wb") as file:
+        arrays = {"views": field.views} | ({} if field.depth is None else {"depth": field.depth})
+        np.savez(file, **arrays)  # type: ignore[arg-type]
+    with ZipFile(path, "a") as archive:
+        archive.writestr(FILE_NAME, Record.of(field).text())

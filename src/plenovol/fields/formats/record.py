@@ -1,0 +1,59 @@
+"""What our files say about a light field besides its pixels, as JSON."""
+
+import json
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+
+from plenovol.core.lightfield import LightField
+from plenovol.core.rig import Rig
+from plenovol.errors import InputError
+
+VERSION = 1
+KEY = "plenovol"  # of a PNG's text chunk, and of an HDF5 attribute
+FILE_NAME = "light-field.json"
+MOST_BYTES = 32_000_000  # a folder's record names up to a million views
+
+Layout = Literal["mosaic", "lenslet", "quilt"]
+
+
+class Record(BaseModel):
+    """`layout` is how a single picture holds the views. `files` are ours in a folder, the views first."""
+
+    model_config = ConfigDict(ser_json_inf_nan="strings")
+
+    version: int = VERSION
+    grid: tuple[PositiveInt, PositiveInt]
+    rig: Rig | None = None
+    method: str | None = None
+    times: dict[str, float] = {}
+    estimated_psnr: float | None = None
+    layout: Layout | None = None
+    files: list[str] = []
+
+    @classmethod
+    def of(cls, field: LightField, **extras: Any) -> Self:
+        known = {name: getattr(field, name) for name in ("rig", "method", "times", "estimated_psnr")}
+        return cls(grid=field.views.shape[:2], **known, **extras)
+
+    @classmethod
+    def parse(cls, text: str | bytes) -> Self:
+        try:
+            document = json.loads(text)
+            version = int(document["version"])
+        except (ValueError, TypeError, KeyError):
+            raise InputError("its description is damaged") from None
+        if version > VERSION:
+            raise InputError(f"it is a version {version} light field; this plenovol reads version {VERSION}: upgrade")
+        try:
+            return cls.model_validate(document)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            place = ".".join(map(str, problem["loc"]))
+            raise InputError(f"its description is damaged at {place}: {problem['msg']}") from None
+
+    def text(self) -> str:
+        return self.model_dump_json(indent=1, exclude_none=True)
+
+    def field(self, views: Any, depth: Any = None) -> LightField:
+        return LightField(views, self.rig, self.method, self.times, self.estimated_psnr, depth)

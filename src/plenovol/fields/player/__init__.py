@@ -1,0 +1,1 @@
+"""A light field drawn in a browser, for the exported page and the viewer."""

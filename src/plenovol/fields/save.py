@@ -1,0 +1,73 @@
+"""Write light fields in the format that a file's name, or `format`, asks for."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from plenovol.core.lightfield import LightField
+from plenovol.errors import InputError
+from plenovol.fields.media.encode import open_movie, write_still
+from plenovol.fields.options import OutputOptions
+from plenovol.fields.output import Contents, Output, plan_outputs
+from plenovol.fields.registry import FORMATS, imported
+from plenovol.support.atomic import replacing
+
+ANIMATION_FPS = 30.0
+_SWEEP_SECONDS = 1.2  # one loop of a sweep, where it has the views for that
+
+
+def save(field: LightField, path: str | Path, **options: Any) -> Path:
+    """Returns the path written: a quilt's name gains its layout. `options` are those of `OutputOptions`."""
+    if not isinstance(field, LightField):
+        raise InputError("save needs a LightField: use LightField(views), or save_animation for many")
+    (output,) = plan_outputs([path], OutputOptions(**options), Contents.of_field(field))
+    write(field, output)
+    return output.path
+
+
+def save_animation(fields: Iterable[LightField], path: str | Path, **options: Any) -> Path:
+    """Each light field is one frame. A video takes them one at a time, so a generator needs little memory."""
+    fields = iter(fields)
+    if (first := next(fields, None)) is None:
+        raise InputError("an animation needs at least one light field")
+    (output,) = plan_outputs([path], OutputOptions(**options), Contents(first.views.shape[:4], first.rig, 1))
+    write_animation(chain([first], fields), [output])
+    return output.path
+
+
+def write(field: LightField, output: Output) -> None:
+    if output.format.depth and field.depth is None:
+        raise output.refuse("this light field has no depth map: render it with depth=True")
+    function, kind = imported(output.format.function), output.format.kind
+    if kind == "folder":
+        function(field, output.path, **output.keywords)
+        return
+    with replacing(output.path) as scratch:
+        if kind == "file":
+            function(field, scratch, **output.keywords)
+        elif kind == "picture":
+            write_still(function(field, **output.keywords), scratch)
+            if output.format is FORMATS["mosaic"] and output.suffix == ".png":
+                imported("formats.tiled.describe_png")(field, scratch, "mosaic")
+        else:
+            pictures = function(field, **output.keywords)
+            fps = output.options.fps or min(max(len(pictures) / _SWEEP_SECONDS, 4), 25)
+            with open_movie(scratch, fps, output.options.codec) as add:
+                for picture in pictures:
+                    add(picture)
+
+
+def write_animation(fields: Iterable[LightField], outputs: Sequence[Output]) -> None:
+    with ExitStack() as stack:
+        scratches = [stack.enter_context(replacing(output.path)) for output in outputs]
+        movies = [
+            stack.enter_context(open_movie(scratch, output.options.fps or ANIMATION_FPS, output.options.codec))
+            for output, scratch in zip(outputs, scratches, strict=True)
+        ]
+        for field in fields:
+            for output, add in zip(outputs, movies, strict=True):
+                if field.views.shape[:4] != output.contents.shape:
+                    raise output.refuse("the frames of an animation must all have one size")
+                add(imported(output.format.function)(field, **output.keywords))

@@ -1,0 +1,1 @@
+"""Recipes, animation and batches: the one path that every front end takes."""

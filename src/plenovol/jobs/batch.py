@@ -1,0 +1,122 @@
+"""Many recipes, each rendered into files named after it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from plenovol.errors import InputError
+from plenovol.fields.options import OutputOptions
+from plenovol.fields.output import Output
+from plenovol.jobs.recipe import Recipe
+from plenovol.jobs.recipe_file import load_recipe
+from plenovol.support.cluster import workers
+from plenovol.support.notes import collected_notes
+
+NAME = "{name}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of one recipe. `error` is None unless it failed, and `notes` are the warnings that it gave."""
+
+    recipe: Path
+    outputs: tuple[Path, ...]
+    summary: str = ""
+    error: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Task:
+    path: Path
+    recipe: Recipe
+    outputs: list[Output]
+    skip: bool
+
+
+def render_batch(
+    recipes: Sequence[str | Path],
+    outputs: str | Sequence[str | Path],
+    *,
+    skip_existing: bool = False,
+    scheduler: str | None = None,
+    **options: Any,
+) -> list[Outcome]:
+    """Render recipe files. In each of `outputs`, such as "out/{name}.png", {name} stands for a recipe's own.
+
+    One that fails does not stop the rest. `options` are those of `OutputOptions`, and replace the recipes' own.
+    """
+    return list(run_batch(recipes, outputs, OutputOptions(**options), skip_existing, scheduler))
+
+
+def run_batch(
+    recipes: Sequence[str | Path],
+    outputs: str | Sequence[str | Path],
+    options: OutputOptions,
+    skip_existing: bool,
+    scheduler: str | None,
+) -> Iterator[Outcome]:
+    """As `render_batch`, with each outcome as soon as it is known."""
+    patterns = [str(pattern) for pattern in ([outputs] if isinstance(outputs, str | Path) else outputs)]
+    for pattern in patterns:
+        if NAME not in pattern:
+            raise InputError(f"the output {pattern} needs {NAME} in it, as in out/{NAME}.png")
+    tasks = [_plan(path, patterns, options, skip_existing) for path in _recipe_files(recipes)]
+    _check_apart(tasks)
+    with workers(scheduler) as spread:
+        yield from spread(_render, tasks)
+
+
+def _recipe_files(recipes: Sequence[str | Path]) -> Iterator[Path]:
+    """A folder stands for the recipes in it."""
+    for path in (Path(name).expanduser() for name in ([recipes] if isinstance(recipes, str | Path) else recipes)):
+        if not path.is_dir():
+            yield path
+        elif inside := sorted(file for file in path.glob("[!.]*") if file.suffix.lower() == ".toml"):
+            yield from inside
+        else:
+            raise InputError(f"the folder {path} holds no recipes (.toml)")
+
+
+def _plan(path: Path, patterns: Sequence[str], options: OutputOptions, skip_existing: bool) -> _Task:
+    """Paths are made absolute, as a worker has a current folder of its own."""
+    if options.calibration:
+        options = replace(options, calibration=Path(options.calibration).expanduser().absolute())
+    recipe = load_recipe(path.absolute())
+    saved = recipe.output.given()
+    names = [Path(pattern.replace(NAME, path.stem)).expanduser().absolute() for pattern in patterns]
+    try:
+        recipe = recipe.changed(output=OutputOptions(**saved | options.given()))
+        outputs = recipe.plan(names, [path], optional=saved.keys() - options.given().keys())
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return _Task(path, recipe, outputs, skip_existing and all(output.path.exists() for output in outputs))
+
+
+def _check_apart(tasks: Sequence[_Task]) -> None:
+    """No recipe may write what another writes or reads."""
+    inputs = [Path(source).resolve() for task in tasks for source in (task.path, *task.recipe.inputs)]
+    read = {*inputs, *(folder for source in inputs for folder in source.parents)}
+    written: dict[Path, Path] = {}
+    for task in tasks:
+        for output in task.outputs:
+            if (target := output.path.resolve()) in read:
+                raise output.refuse("that would overwrite another recipe's input; choose another name")
+            if target in written:
+                raise output.refuse(f"both {written[target]} and {task.path} would write it; rename one")
+            written[target] = task.path
+
+
+def _render(task: _Task) -> Outcome:
+    from plenovol.jobs.job import Job
+
+    outcome = Outcome(task.path, tuple(output.path for output in task.outputs), "already there")
+    if task.skip:
+        return outcome
+    with collected_notes() as notes:  # a worker's log is not where the user is looking
+        try:
+            outcome = replace(outcome, summary=Job(task.recipe).write(task.outputs))
+        except (InputError, OSError, MemoryError) as error:
+            outcome = Outcome(task.path, (), error=" ".join(str(error).split()) or "out of memory")
+        return replace(outcome, notes=tuple(notes))

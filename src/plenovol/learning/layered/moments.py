@@ -1,0 +1,75 @@
+"""The depth moments of a data set's light fields. A data set does not hold them, so its scenes are drawn again."""
+
+import logging
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from plenovol.core.rig import Rig
+from plenovol.core.scene import Scene
+from plenovol.core.transfer import TransferFunction
+from plenovol.core.volume import Volume
+from plenovol.evaluation.metrics import psnr
+from plenovol.learning.datasets.design import SPLITS, Split
+from plenovol.learning.datasets.draw import digest
+from plenovol.learning.datasets.store import Dataset, Item
+from plenovol.learning.datasets.volumes import random_volume
+from plenovol.readers.load import load_volume
+from plenovol.rendering.backends.cpu import CpuBackend
+from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
+from plenovol.support.atomic import replacing
+from plenovol.support.progress import progress
+
+SCANS = "scans"  # the folder, inside a data set, where the volumes that it was given are looked for
+_ALIKE = 50  # dB
+
+
+def survey_path(item: Item) -> Path:
+    return item.path.with_suffix(".survey.npy")
+
+
+def add_surveys(dataset: Dataset, split: Split, threads: int | None, scan: Volume | None = None) -> None:
+    """Keep a survey beside each light field whose scene can be rebuilt: generated, of `scan`, or of one in `SCANS`."""
+    items = sorted((item for item in dataset.split(split) if not survey_path(item).exists()), key=_volume_number)
+    if not items:
+        return
+    volume_of, prepared = _volumes(dataset, split, scan), None
+    with progress("Measuring depth moments", len(items)) as advance:
+        for item in items:
+            record = item.record
+            if (volume := volume_of(record.volume)) is not None:
+                transfer = TransferFunction(record.transfer, record.unit_distance, record.gradient_opacity)
+                prepared = PreparedScene(
+                    Scene(volume, transfer, record.lighting, record.background, record.clip_planes), prepared
+                )
+                image, survey = CpuBackend(threads).depth_moments(set_up_rays(prepared, Rig(record.rig.camera)))
+                if psnr(image, item.patch().reference) > _ALIKE:  # it was drawn as it is now
+                    with replacing(survey_path(item)) as scratch:
+                        np.save(scratch, survey)
+            advance()
+    if lacking := sum(not survey_path(item).exists() for item in items):
+        logging.getLogger(__name__).warning(
+            "%d %s light fields teach only synthesis from one depth, as their scenes cannot be drawn again. "
+            "If they are of your own scans, copy or link those into %s.",
+            *(lacking, split, dataset.folder / SCANS),
+        )
+
+
+def _volume_number(item: Item) -> int:
+    return item.record.volume
+
+
+def _volumes(dataset: Dataset, split: Split, scan: Volume | None) -> Callable[[int], Volume | None]:
+    design = dataset.design
+    sources: list[Path | Volume] = [*(dataset.folder / SCANS).glob("[!.]*"), *filter(None, [scan])]
+    scans = {digest(load_volume(source)): source for source in sources}
+
+    @lru_cache(maxsize=1)
+    def volume_of(number: int) -> Volume | None:
+        if (generated := number - len(design.volumes)) >= 0:
+            return random_volume(np.random.default_rng((design.seed, SPLITS.index(split), generated, 1)))
+        return load_volume(source) if (source := scans.get(design.volumes[number])) else None
+
+    return volume_of

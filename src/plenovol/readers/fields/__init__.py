@@ -1,1 +1,0 @@
-"""Light fields, pictures and depth maps from files."""

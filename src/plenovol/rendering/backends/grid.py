@@ -1,0 +1,114 @@
+"""A volume laid out for the kernels. Nothing here depends on the transfer function."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from plenovol.core.volume import Volume
+from plenovol.errors import InputError
+from plenovol.kernels.cpu.blocks import block_ranges
+from plenovol.kernels.inputs import BLOCK, PADDING, Grid
+from plenovol.support.resources import in_parallel, require_memory
+
+MAX_VOXELS = 2**31 - 1  # padding included: kernels index with 32 bits
+_SAMPLES = 1 << 16
+_FARTHEST = 1e12  # stored values are capped so that the square of a gradient stays a float32
+
+
+class VoxelGrid:
+    """A padded copy of the voxels, holding (value - offset) / scale, with the array's fastest axis as x.
+
+    Integers that span at most 16 bits are stored as such, and all else as float32 about its typical value,
+    so a small range on a large offset survives. NaN and infinite voxels hold `empty`, just below all others.
+    An inverted volume has a negative scale, so that higher always means denser.
+    """
+
+    def __init__(self, volume: Volume) -> None:
+        axes = np.argsort(np.abs(volume.data.strides), kind="stable")
+        data = volume.data.transpose(axes[::-1])
+        self.world_from_voxel = volume.world_from_voxel[:, [*axes, 3]]
+        self.voxel_from_world = np.linalg.inv(self.world_from_voxel)
+        self.last = np.array(data.shape[::-1]) - 1
+
+        low, high = volume.value_range
+        self.empty: float | None = None
+        if data.dtype.kind in "iu" and high - low < 1 << 16:
+            start, end, self.scale, self.bulk = low, high, 1.0, high - low
+            padded = _allocate(data.shape, np.uint16)
+        else:
+            start, end = _typical_range(data, low, high)
+            self.scale, self.bulk = end - start or high - low or 1.0, 1.0
+            padded = _allocate(data.shape, np.float32)
+        self.offset, self.scale = (end, -self.scale) if volume.inverted else (start, self.scale)
+        self.low, self.high = np.clip(np.sort(self.stored([low, high])), -_FARTHEST, _FARTHEST).tolist()
+        self._fill(padded, data)
+        self.block_low, self.block_high = _block_ranges(padded, data.shape)
+        _, height, width = padded.shape
+        self.kernel_input = Grid(padded.ravel(), width, width * height, tuple(self.last.astype(np.float32)))
+
+    def stored(self, values: ArrayLike) -> NDArray[np.float64]:
+        return (np.asarray(values, float) - self.offset) / self.scale
+
+    def physical(self, stored: ArrayLike) -> NDArray[np.float64]:
+        return np.asarray(stored, float) * self.scale + self.offset
+
+    def _fill(self, padded: NDArray[Any], data: NDArray[Any]) -> None:
+        before, after = PADDING
+        inner = padded[before:-after, before:-after, before:-after]
+        # Next to an outlier far below the rest, a hole would eat into its neighbours.
+        floor = max(self.low, -4.0)
+
+        def copy_sheets(sheets: slice) -> None:
+            if padded.dtype == np.uint16:
+                sheet, offset = data[sheets], data.dtype.type(self.offset)
+                greater, lesser = (sheet, offset) if self.scale > 0 else (offset, sheet)
+                np.subtract(greater, lesser, out=inner[sheets], **_WRAPPING)
+                return
+            with np.errstate(over="ignore"):
+                work = np.subtract(data[sheets], self.offset, dtype=np.float64)
+                work /= self.scale
+            np.clip(work, self.low, self.high, out=inner[sheets])
+            if not (finite := np.isfinite(data[sheets])).all():
+                self.empty = floor - 1e-3
+                inner[sheets][~finite] = self.empty
+
+        count = max(1, (1 << 19) // data[0].size)
+        in_parallel(copy_sheets, [slice(start, start + count) for start in range(0, len(data), count)])
+        for axis in range(3):
+            turned = np.moveaxis(padded, 2 - axis, 0)
+            turned[:before], turned[-after:] = turned[before], turned[-after - 1]
+
+
+_WRAPPING: dict[str, Any] = {
+    "dtype": np.uint16,
+    "casting": "unsafe",
+}  # exact modulo 2^16, which the span fits
+
+
+def _allocate(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
+    padded_shape = np.add(shape, sum(PADDING))
+    if (voxels := padded_shape.prod()) > MAX_VOXELS:
+        raise InputError(f"the volume has {np.prod(shape):,} voxels; the limit is about 2.1 billion")
+    require_memory(1.25 * voxels * np.dtype(dtype).itemsize, "rendering this volume")
+    return np.empty(padded_shape, dtype)
+
+
+def _typical_range(data: NDArray[Any], low: float, high: float) -> tuple[float, float]:
+    """The ends of the bulk of the values, which a few hot voxels do not move."""
+    picks = np.random.default_rng(0).integers(0, data.shape, (_SAMPLES, 3))
+    sample = data[tuple(picks.T)].astype(float)
+    sample = sample[np.isfinite(sample)]
+    # A value that stands for "no data" is the lowest or highest, however many voxels have it.
+    sample = sample[(sample > low) & (sample < high)]
+    start, end = np.quantile(sample, [0.001, 0.999], method="nearest") if sample.size else (low, high)
+    return float(start), float(end)
+
+
+def _block_ranges(padded: NDArray[Any], shape: tuple[int, ...]) -> tuple[NDArray[Any], NDArray[Any]]:
+    low, high = np.empty((2, *(-(-length // BLOCK) for length in shape)), padded.dtype)
+    in_parallel(
+        lambda sheet: block_ranges(padded, sheet, low, high, *np.empty((2, padded.shape[2]), padded.dtype)),
+        range(len(low)),
+    )
+    return low, high

@@ -1,0 +1,131 @@
+"""A transfer function as the tables that `kernels.classify` reads."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plenovol.core.transfer import TransferFunction
+from plenovol.kernels.classify import COLOUR_BITS, preintegrate
+from plenovol.kernels.inputs import FINE_LEVELS, GRADIENT_LEVELS, LEVELS, Tables
+from plenovol.kernels.lanes import single
+from plenovol.rendering.backends.grid import VoxelGrid
+from plenovol.support.resources import in_parallel
+
+_NEARBY = FINE_LEVELS // 32
+_OPAQUE = 64.0  # halvings per step that stand for an opacity of 1
+
+
+class TransferTables:
+    """`step` is the nominal step in mm; `maximum` makes the tables for maximum intensity projection."""
+
+    def __init__(self, transfer: TransferFunction, grid: VoxelGrid, maximum: bool) -> None:
+        self.step = 0.5 * float(np.linalg.norm(grid.world_from_voxel[:3, :3], axis=0).min())
+        self._maximum = maximum
+        start, end = _span(transfer, grid, maximum)
+        self._scale = (FINE_LEVELS - 2) / (end - start)
+        self._offset = 1 - start * self._scale
+
+        stored = (np.arange(FINE_LEVELS) - self._offset) / self._scale
+        fine = transfer(grid.physical(stored))
+        # A value that sits on the last transparent point must not round to a faintly visible level.
+        knots = np.rint(self._fine(grid.stored(transfer.points[:, 0]))).astype(int)
+        fine[knots[(transfer.points[:, 4] == 0) & (knots > 1) & (knots < FINE_LEVELS - 1)], 3] = 0
+        fine[0, 3] = 0
+        if grid.empty is not None:
+            fine[np.abs(stored - grid.empty) <= 0.5 / self._scale, 3] = 0
+        self._visible_below = np.concatenate([[0], np.cumsum(fine[:, 3] > 0)]).astype(np.int32)
+
+        if maximum:
+            level_of, entries = np.zeros(FINE_LEVELS, np.uint16), _pack(fine[:, 3], 0, fine[:, :3])
+        else:
+            with np.errstate(divide="ignore"):
+                optical_depth = -np.log2(1 - fine[:, 3]) * (self.step / transfer.unit_distance)
+            level_of, entries = _preintegrated(np.minimum(optical_depth, _OPAQUE), fine[:, :3], knots)
+        gradient_scale, gradient_opacity = _gradient_table(transfer, grid)
+        self.kernel_input = Tables(
+            single(-np.inf if fine[1, 3] > 0 else stored[np.argmax(fine[:, 3] > 0) - 1]),
+            single(self._scale),
+            single(self._offset),
+            level_of,
+            entries,
+            gradient_scale,
+            gradient_opacity,
+        )
+
+    def _fine(self, stored: NDArray[Any]) -> NDArray[Any]:
+        return np.clip(stored * self._scale + self._offset, 1, FINE_LEVELS - 1)
+
+    def visible(self, low: NDArray[Any], high: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether stored values between `low` and `high` can change a picture."""
+        first, last = ((self._fine(ends.astype(np.float32)) + 0.5).astype(np.intp) for ends in (low, high))
+        return self._visible_below[last + 1] > (0 if self._maximum else self._visible_below[first])
+
+
+def _span(transfer: TransferFunction, grid: VoxelGrid, maximum: bool) -> tuple[float, float]:
+    """The stored values that fine levels cover: the data's, less outliers far beyond the function's ends."""
+    first, last = np.sort(grid.stored(transfer.points[[0, -1], 0]))
+    # A step that leaves the function's range still spends part of its length inside it.
+    margin = 0 if maximum else max(last - first, grid.bulk)
+    start, end = np.clip([first - margin, last + margin], grid.low, grid.high)
+    if grid.empty is not None and (transfer(grid.physical(grid.empty))[3] > 0 or start <= grid.empty + 1):
+        start = min(start, grid.empty)
+    return float(start), float(max(end, start + 1e-3 * max(abs(start), 1)))
+
+
+def _choose_levels(optical_depth: NDArray[Any], colour: NDArray[Any], knots: NDArray[Any]) -> NDArray[np.intp]:
+    """Fine levels, spaced so that neighbours look equally different."""
+    visible = optical_depth[1:] > 0
+    edges = np.flatnonzero(np.diff(visible)) + 1
+    fixed = np.unique(np.concatenate([[1, FINE_LEVELS - 1], edges, edges + 1]))
+    if len(knots) < LEVELS // 8:
+        fixed = np.union1d(fixed, knots)
+    fixed = fixed[:: -(-len(fixed) // (LEVELS * 3 // 4))]
+
+    # Faint opacities add up along a ray, so they need finer steps than strong ones.
+    opacity = np.cbrt(1 - np.exp2(-optical_depth[1:]))
+    change = np.abs(np.diff(opacity)) * (1.5 / max(opacity.max(), 1e-9))
+    change += np.abs(np.diff(colour[1:], axis=0)).max(axis=1) * visible[1:]
+    # A jump needs its two ends, and levels on each side of it to time a ray's crossing.
+    running = np.cumsum(np.pad(change, _NEARBY))
+    nearby = (running[2 * _NEARBY :] - running[: -2 * _NEARBY]) / (2 * _NEARBY)
+    change = nearby + np.minimum(change, max(change.sum(), 1e-9) / LEVELS)
+    arc = np.concatenate([[0], np.cumsum(change + 0.3 * max(change.mean(), 1e-12))])
+    spaced = np.searchsorted(arc, np.linspace(0, arc[-1], LEVELS - len(fixed), endpoint=False)) + 1
+    return np.union1d(fixed, spaced)
+
+
+def _preintegrated(
+    optical_depth: NDArray[Any], colour: NDArray[Any], knots: NDArray[Any]
+) -> tuple[NDArray[np.uint16], NDArray[np.int32]]:
+    levels = _choose_levels(optical_depth, colour, knots)
+    midpoints = (levels[:-1] + levels[1:]) // 2
+    level_of = np.repeat(np.arange(len(levels)), np.diff([-1, *midpoints, FINE_LEVELS - 1])).astype(np.uint16)
+
+    density = optical_depth[:, None] * np.column_stack([np.ones(FINE_LEVELS), colour])
+    between = np.add.reduceat(density[:-1] + density[1:], levels[levels < FINE_LEVELS - 1], axis=0) / 2
+    integrals = np.vstack([np.zeros(4), np.cumsum(between, axis=0)])
+
+    steps = np.zeros((LEVELS, LEVELS, 5), np.float32)
+    same = np.arange(len(levels))
+    steps[same, same] = np.column_stack([optical_depth[levels], 1 / (2 + optical_depth[levels] / 2), colour[levels]])
+    positions = levels.astype(float)
+    bands = [(start, min(start + 32, len(levels))) for start in range(0, len(levels), 32)]
+    in_parallel(lambda fronts: preintegrate(positions, integrals, steps, fronts), bands)
+    return level_of, _pack(steps[..., 0], steps[..., 1], steps[..., 2:])
+
+
+def _pack(amount: NDArray[Any], centre: Any, colour: NDArray[Any]) -> NDArray[np.int32]:
+    first = amount.astype(np.float32).view(np.int32) & -256 | np.rint(centre * 255).astype(np.int32) & 255
+    channels = np.rint(np.clip(colour, 0, 1) * (2**COLOUR_BITS - 1)).astype(np.int32)
+    second = channels[..., 0] | channels[..., 1] << COLOUR_BITS | channels[..., 2] << 2 * COLOUR_BITS
+    return np.stack([first, second], axis=-1).ravel()
+
+
+def _gradient_table(transfer: TransferFunction, grid: VoxelGrid) -> tuple[float, NDArray[np.float32]]:
+    if transfer.gradient_opacity is None:
+        return single(0), np.ones(2, np.float32)
+    magnitudes, factors = transfer.gradient_opacity.T
+    top = magnitudes[-1] if magnitudes[-1] > 0 else 1.0
+    table = np.interp(np.arange(GRADIENT_LEVELS) * top / (GRADIENT_LEVELS - 2), magnitudes, factors)
+    return single(abs(grid.scale) * (GRADIENT_LEVELS - 2) / top), table.astype(np.float32)

@@ -1,0 +1,157 @@
+"""Trained networks: ONNX files that say what they are, run by ONNX Runtime with no PyTorch."""
+
+import json
+import os
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, PositiveInt
+
+from plenovol.core.rig import Rig
+from plenovol.errors import InputError
+from plenovol.support import checks
+from plenovol.support.resources import core_count
+
+VERSION = 1
+METADATA_KEY = "plenovol"
+MAX_BYTES = 2**31  # protobuf's limit
+
+
+class ValidRig(BaseModel):
+    """An even grid with square steps and the camera at (rows // 2, columns // 2).
+
+    `baseline` is the range seen in training, in pixels at the target; half to twice that is accepted.
+    It and `parallel` are None if any will do.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    rows: PositiveInt
+    columns: PositiveInt
+    parallel: bool | None = None
+    baseline: tuple[float, float] | None = None
+
+    @classmethod
+    def spanning(cls, rigs: Sequence[Rig]) -> Self:
+        """From the rigs of a training set, which differ only in their cameras and baselines."""
+        (rows, columns), baselines = rigs[0].shape, [_baseline_in_pixels(rig) for rig in rigs]
+        span = None if rigs[0].parallel else (min(baselines), max(baselines))  # a parallel rig's target is arbitrary
+        return cls(rows=rows, columns=columns, parallel=rigs[0].parallel, baseline=span)
+
+    def mismatch(self, rig: Rig) -> str | None:
+        """What `rig` has and should have, if it is not such a grid."""
+        if rig.shape != (self.rows, self.columns):
+            return f"{self.rows}x{self.columns} views, not {rig.shape[0]}x{rig.shape[1]}"
+        if self.parallel not in (None, rig.parallel):
+            return "parallel cameras, not sheared ones" if self.parallel else "sheared cameras, not parallel ones"
+        even = Rig.grid(rig.camera, *rig.shape, abs(rig.baseline))
+        if not np.allclose(rig.right + rig.down, even.right + even.down, atol=1e-3 * even.baseline):
+            return "an even grid around the camera, not this rig's spacing"
+        if self.baseline and not self.baseline[0] / 2 <= (found := _baseline_in_pixels(rig)) <= 2 * self.baseline[1]:
+            trained = " to ".join(dict.fromkeys(f"{end:.2g}" for end in self.baseline))
+            return f"a baseline of {trained} pixels at the target, not the {found:.2g} of this baseline and size"
+        return None
+
+
+def _baseline_in_pixels(rig: Rig) -> float:
+    return abs(rig.baseline) * rig.camera.focal_length[0] / rig.camera.distance
+
+
+class ModelInfo(BaseModel):
+    """`network` is the name given to `plenovol train`; `kind` says which code can run it.
+
+    `rig` is None for a model that serves any rig. `details` belong to the kind, and `training` records the run.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    version: int = VERSION
+    network: str
+    kind: str
+    rig: ValidRig | None = None
+    details: dict[str, Any] = {}
+    training: dict[str, Any] = {}
+
+
+class Model:
+    """Use `load_model`, which keeps the last few open. Safe to run from several threads."""
+
+    def __init__(self, path: Path, threads: int) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import: the runtime's own switch comes too late
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()  # in case the caller imported it first
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+        options.log_severity_level = 4  # failures are raised, not printed too
+        # Spinning threads would compete with the ray caster.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # A graph can name other files as its weights. Nothing can lie inside this folder, as it is a file.
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(path.resolve()))
+        self.name = path.name
+        content = path.read_bytes()
+        try:
+            self._session = onnxruntime.InferenceSession(
+                content,
+                options,
+                providers=["CPUExecutionProvider"],
+                enable_fallback=False,
+                read_config_from_model=False,
+            )
+        except Exception:  # the runtime's errors share no narrower base
+            raise InputError(f"{path} is not a whole ONNX model in one file, as plenovol train writes") from None
+        self.inputs = tuple(given.name for given in self._session.get_inputs())
+        self.outputs = tuple(result.name for result in self._session.get_outputs())
+        self.info = parse_info(self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY), path)
+
+    def run(self, **inputs: NDArray[Any]) -> list[NDArray[np.float32]]:
+        """The graph's outputs, in order. Inputs go by name, as float32."""
+        feed = {name: np.ascontiguousarray(array, np.float32) for name, array in inputs.items()}
+        try:
+            outputs = self._session.run(None, feed)
+        except Exception as error:
+            raise InputError(f"the model {self.name} failed: {str(error).splitlines()[0]}") from None
+        if not all(np.isfinite(output).all() for output in outputs):
+            raise InputError(f"the model {self.name} gave NaN or infinity: it is damaged")
+        return outputs
+
+    def require_kind(self, kinds: str | Collection[str], purpose: str) -> None:
+        if self.info.kind not in ([kinds] if isinstance(kinds, str) else kinds):
+            raise InputError(f"the model {self.name} is of the network {self.info.network}, which cannot {purpose}")
+
+    def require_rig(self, rig: Rig) -> None:
+        if self.info.rig and (mismatch := self.info.rig.mismatch(rig)):
+            raise InputError(f"the model {self.name} was trained for {mismatch}: use its rig, or train one for this")
+
+
+def parse_info(text: str | None, path: Path) -> ModelInfo:
+    if text is None:
+        raise InputError(f"{path} is an ONNX model, but not one that plenovol train wrote")
+    try:
+        version = json.loads(text)["version"]
+        if version <= VERSION:
+            return ModelInfo.model_validate_json(text)
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"the description inside {path} is damaged") from None
+    raise InputError(f"{path} is a model of version {version}, but this plenovol reads {VERSION}: upgrade plenovol")
+
+
+def load_model(path: str | Path, threads: int | None = None) -> Model:
+    """Open a model written by `plenovol train`. It runs on all cores unless `threads` is given."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"there is no model file {path}")
+    status = path.stat()
+    if status.st_size > MAX_BYTES:
+        raise InputError(f"{path} is too large to be a model: the limit is 2 GB")
+    threads = core_count() if threads is None else checks.count("threads", threads, 1024)
+    return _open(path, threads, (status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(maxsize=4)
+def _open(path: Path, threads: int, _identity: tuple[int, ...]) -> Model:
+    return Model(path, threads)

@@ -1,0 +1,1 @@
+"""Checks, safe writes, resources, progress, notes and the cluster."""

@@ -1,1 +1,0 @@
-"""Light fields as files."""

@@ -1,0 +1,136 @@
+"""`plenovol train --network layered`."""
+
+import logging
+
+import numpy as np
+import pytest
+from rendering.props import RAINBOW, centred, clouds, oblique_camera
+
+torch = pytest.importorskip("torch")
+
+import plenovol as pv  # noqa: E402
+from plenovol.cli.main import run  # noqa: E402
+from plenovol.learning.datasets.make import make_dataset  # noqa: E402
+from plenovol.learning.export import load_weights  # noqa: E402
+from plenovol.learning.layered.examples import draw_example  # noqa: E402
+from plenovol.learning.layered.moments import SCANS, add_surveys, survey_path  # noqa: E402
+from plenovol.learning.layered.network import LayerNetwork  # noqa: E402
+from plenovol.learning.layered.views import MARGIN, outer_views  # noqa: E402
+from plenovol.learning.trainer import train  # noqa: E402
+from plenovol.rendering.backends.cpu import CpuBackend  # noqa: E402
+from plenovol.rendering.backends.cpu_layers import LayerStack  # noqa: E402
+from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays  # noqa: E402
+from plenovol.rendering.methods import learned, paper_networks  # noqa: E402
+from plenovol.rendering.models import load_model  # noqa: E402
+
+SCENE = pv.Scene(centred(clouds()), RAINBOW)
+SMALL = {"train": 2, "validation": 1, "test": 0, "grid": (3, 3), "size": (48, 48), "angle": (5, 6), "clipped": 0}
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    return make_dataset(tmp_path_factory.mktemp("layered") / "set", **SMALL)
+
+
+@pytest.fixture(scope="module")
+def inputs():
+    image, survey = CpuBackend().depth_moments(set_up_rays(PreparedScene(SCENE), pv.Rig(oblique_camera(size=(64, 48)))))
+    guess = learned.Sight(image, survey, (0, 0, 0)).guess((slice(None), slice(None)), 1200, 1 / 60)
+    return {name: array[None] for name, array in guess.items()}
+
+
+def layers_from(network, inputs):
+    with torch.no_grad():
+        return network(**{name: torch.tensor(array) for name, array in inputs.items()})[0].unflatten(0, (4, 5))
+
+
+def test_the_shipped_model_matches_torch_and_its_layers_add_up_to_the_picture(inputs):
+    model = load_model(learned.SHIPPED)
+    network = LayerNetwork(model.info.training["width"], model.info.training["depth"])
+    load_weights(learned.SHIPPED, network)
+    layers = layers_from(network, inputs).numpy()
+    assert np.allclose(model.run(**inputs)[0].reshape(layers.shape), layers, atol=1e-3)
+    picture = inputs["guess"][0, :15].reshape(3, 5, 48, 64)[:, :4].sum(axis=0)
+    assert np.abs(layers[:, :4].sum(axis=0) - picture).max() < 1.1 / 255
+
+
+def test_training_draws_the_views_that_the_kernels_draw(inputs):
+    layers, directions = layers_from(LayerNetwork(8, 1), inputs), [[-1, -1], [1, 0], [0, 1]]
+    views = np.empty((3, 3, 48, 64, 3), np.uint8)
+    LayerStack(layers.numpy(), [-1, 0, 1], [-1, 0, 1], 1).draw(views, (0.4, 0.4, 0.4))
+    twins = outer_views(layers, directions, torch.full((3, 3, 1, 1), 0.4)).clamp(0, 1)
+    for (across, down), twin in zip(directions, twins, strict=True):
+        inner = views[1 + down, 1 + across, MARGIN:-MARGIN, MARGIN:-MARGIN]
+        assert np.abs(255 * twin.permute(1, 2, 0).numpy() - inner).max() < 1.5
+
+
+@pytest.mark.parametrize("one_depth", [False, True])
+def test_examples_keep_their_geometry_when_turned_and_refocused(dataset, one_depth):
+    add_surveys(dataset, "train", 1)
+    for seed in range(8):
+        example = draw_example(np.random.default_rng(seed), dataset.item("train", seed % 2), 48, one_depth, True)
+        layers = layers_from(LayerNetwork(8, 1), {name: example[name][None] for name in ("guess", "known")})
+        behind, truth = torch.tensor(example["behind"]), torch.tensor(example["truth"])
+        right, mirrored = (
+            (outer_views(layers, (sign * example["directions"]).tolist(), behind) - truth).square().mean()
+            for sign in (1, -1)
+        )
+        assert right < mirrored
+
+
+def test_it_overfits_a_tiny_set_and_its_model_renders(dataset, tmp_path):
+    options = {"steps": 40, "width": 8, "depth": 1, "patch": 48, "rate": 0.01, "validate_every": 10, "threads": 1}
+    for held_out, item in zip(dataset.split("validation"), dataset.split("train"), strict=False):
+        add_surveys(dataset, "train", 1)
+        held_out.path.write_bytes(item.path.read_bytes())
+        survey_path(held_out).write_bytes(survey_path(item).read_bytes())
+    record = train("layered", dataset.folder, tmp_path / "mine.onnx", **options)
+    assert record.best_loss < record.curves[0]["validation_loss"] - 0.1
+
+    renderer, rig = pv.Renderer(SCENE, device="cpu"), pv.Rig.grid(oblique_camera(), 2, 5, 2)
+    mine, shipped = (renderer.render(rig, "learned", model=model) for model in (tmp_path / "mine.onnx", None))
+    assert not np.array_equal(mine.views, shipped.views)
+    assert mine.estimated_psnr > renderer.render(rig, "warp").estimated_psnr
+    with pytest.raises(pv.InputError, match="fit views of 48x48"):
+        train("layered", dataset.folder, tmp_path / "large.onnx")
+
+
+def test_scans_give_their_moments_once_they_are_beside_the_data_set(tmp_path, caplog):
+    np.save(tmp_path / "scan.npy", clouds())
+    dataset = make_dataset(tmp_path / "set", [tmp_path / "scan.npy"], looks=["random"], **SMALL)
+    with caplog.at_level(logging.WARNING):
+        add_surveys(dataset, "train", 1)
+    assert "2 train light fields teach only synthesis" in caplog.text
+    (dataset.folder / SCANS).mkdir()
+    (tmp_path / "scan.npy").rename(dataset.folder / SCANS / "scan.npy")
+    add_surveys(dataset, "train", 1)
+    assert all(survey_path(item).exists() for item in dataset.split("train"))
+
+
+def test_a_network_of_the_paper_refines_the_warp_of_the_paper(dataset, tmp_path):
+    path = tmp_path / "paper.onnx"
+    train("stacked-resnet", dataset.folder, path, steps=2, width=4, depth=1, patch=16, batch=1, threads=1)
+    renderer, rig = pv.Renderer(SCENE, device="cpu"), pv.Rig.grid(oblique_camera(), 3, 3, 6)
+    warped = renderer.render(rig, "warp", warp=paper_networks.WARP)
+    expected = paper_networks.apply(
+        load_model(path), warped.views, rig.disparity(np.minimum(warped.depth, _far(rig))), rig
+    )
+    assert np.array_equal(renderer.render(rig, "learned", model=path).views, expected)
+    with pytest.raises(pv.InputError, match="trained for 3x3 views, not 8x8"):
+        renderer.render(pv.Rig.grid(rig.camera), "learned", model=path)
+
+
+def _far(rig):
+    return rig.camera.to_eye(SCENE.volume.corners)[:, 2].max()
+
+
+def test_training_on_a_volume_learns_from_its_depth_moments_in_one_command(tmp_path, caplog):
+    np.save(tmp_path / "scan.npy", clouds())
+    (tmp_path / "edges.toml").write_text(
+        f"version = 1\npoints = {RAINBOW.points.tolist()}\ngradient_opacity = [[0.0, 0.2], [20.0, 1.0]]"
+    )
+    options = "--network layered --spacing 1 --fields 2 --grid 3 --size 48 --steps 1 --patch 32"
+    paths = ["--volume", tmp_path / "scan.npy", "--look", tmp_path / "edges.toml", "-o", tmp_path / "mine.onnx"]
+    assert run(["train", *options.split(), *map(str, paths)]) == 0
+    assert len(list((tmp_path / "mine.data").glob("*/*.survey.npy"))) == 4
+    assert "teach only" not in caplog.text
