@@ -77,7 +77,7 @@ def add_job_options(parser: argparse.ArgumentParser, without_volume: str | None 
     add("--time-series", action="store_true", default=None, help="every frame of 4D data")
 
     add = parser.add_argument_group("the method").add_argument
-    add("--method", choices=("auto", "layers", "direct", "warp", "learned"), help="auto unless given")
+    add("--method", choices=("auto", "layers", "direct", "reference", "warp", "learned"), help="auto unless given")
     add("--model", type=Path, metavar="FILE", help="for the method learned: from plenovol train (the shipped one)")
     add("--depth", action="store_true", default=None, help="keep a depth map, in formats that hold one")
     add("--quality", type=quality, metavar="DB", help="PSNR that auto meets (42; 40 for one row), or draft")

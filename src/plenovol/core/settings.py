@@ -1,17 +1,26 @@
-"""The choices that a render takes besides its scene and rig."""
+"""The choices that a render takes besides its scene and rig.
+
+The command's help lists them, so this module must load without NumPy, which `checks` imports.
+"""
 
 from dataclasses import dataclass
 from typing import Literal, Self, get_args
 
 from plenovol.errors import InputError
-from plenovol.support import checks
 
-Method = Literal["auto", "layers", "direct", "warp", "learned"]
-Device = Literal["auto", "cpu", "cuda"]
+Method = Literal["auto", "layers", "direct", "reference", "warp", "learned"]
+Device = Literal["auto", "cpu"]
 Heuristic = Literal["MeanDepth", "OneDepth", "TwoDepthFar", "TwoDepthClose", "IsoDepth", "FirstDepth"]
 Mapping = Literal["projected", "backward", "forward"]
 Interpolation = Literal["bilinear", "nearest"]
 Border = Literal["stretch", "black"]
+
+# The options that only some methods take. Every front end reads this table.
+METHODS_TAKING: dict[str, tuple[Method, ...]] = {
+    "quality": ("auto", "layers"),
+    "warp": ("warp",),
+    "model": ("learned",),
+}
 
 # Low and high opacity thresholds, from section 5.2 of Martin et al. 2019.
 THRESHOLDS = {
@@ -20,6 +29,22 @@ THRESHOLDS = {
     "TwoDepthClose": (0.35, 0.7),
     "FirstDepth": (0.0, 0.0),
 }
+
+
+def unsuited_options(method: Method) -> list[str]:
+    """The names of the options that `method` does not take."""
+    return [name for name, methods in METHODS_TAKING.items() if method not in methods]
+
+
+def check_method(method: Method, **options: object) -> None:
+    """Refuse an unknown method, and any of `options` that is not None and does not suit it."""
+    from plenovol.support import checks
+
+    checks.choice("method", method, get_args(Method))
+    for name in unsuited_options(method):
+        if options.get(name) is not None:
+            suited = " or ".join(METHODS_TAKING[name])
+            raise InputError(f"the method is {method}, so {name} cannot apply: it is for the method {suited}")
 
 
 @dataclass(frozen=True)
@@ -43,6 +68,8 @@ class Warp:
     border: Border = "stretch"
 
     def __post_init__(self) -> None:
+        from plenovol.support import checks
+
         checks.choice("depth heuristic", self.heuristic, get_args(Heuristic))
         checks.choice("mapping", self.mapping, get_args(Mapping))
         checks.choice("interpolation", self.interpolation, get_args(Interpolation))

@@ -15,7 +15,7 @@ from plenovol.core.display import Display
 from plenovol.core.lightfield import check_size
 from plenovol.core.rig import Rig
 from plenovol.core.scene import ClipPlane, Look, Projection, Scene
-from plenovol.core.settings import Device, Method, Warp
+from plenovol.core.settings import METHODS_TAKING, Device, Method, Warp, check_method
 from plenovol.core.transfer import TransferFunction
 from plenovol.core.volume import Volume
 from plenovol.errors import InputError
@@ -120,13 +120,12 @@ class Recipe:
             checks.count("turntable", self.turntable, _MOST_FRAMES)
             checks.number("a turntable's elevation", self.elevation or 0, -89, 89)
         checks.number("focus", self.focus or 0)
-        checks.choice("method", self.method or "auto", get_args(Method))
+        check_method(self.method or "auto", **self.given(*METHODS_TAKING))
         checks.choice("device", self.device or "auto", get_args(Device))
         orientation(**{"view": "anterior", **self.given("view", "azimuth", "elevation")})
         check_size(*self.outline.shape, *self.outline.camera.size)
 
     def _check_combinations(self) -> None:
-        method = self.method or "auto"
         for holds, options, cause in (
             (self.look, LOOK, "look is given exactly"),
             (self.camera, FRAMING, "camera is given exactly"),
@@ -134,9 +133,6 @@ class Recipe:
             (not self.quilt, _DISPLAY, "no display is named"),
             (self.parallel, ("focus",), "parallel cameras have no plane of focus"),
             (self.time_series, ("frame",), "a time series shows every frame"),
-            (method != "warp", ("warp",), f"the method is {method}"),
-            (method != "learned", ("model",), f"the method is {method}"),
-            (method in ("warp", "learned", "direct"), ("quality",), f"the method is {method}"),
         ):
             if holds and (clash := self.given(*options)):
                 raise InputError(f"{cause}, so {', '.join(clash)} cannot apply: remove one")
@@ -150,7 +146,7 @@ class Recipe:
         """With some options replaced. What they rule out is dropped; what they bear on is chosen afresh."""
         dropped = [name for cause, names in _RULED_OUT if options.keys() & cause for name in names]
         if options.get("method", self.method) != self.method:
-            dropped += ["warp", "model", "quality"]
+            dropped += METHODS_TAKING
         chosen = dict(self.chosen_with or {})
         recalibrated = options.get("output", self.output).calibration != self.output.calibration
         reframed = "view" in chosen and (recalibrated or bool(options.keys() - _BESIDE_FRAMING))

@@ -5,15 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from threading import Event
 from time import perf_counter
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 
 from plenovol.core.lightfield import LightField
 from plenovol.core.rig import Rig
 from plenovol.core.scene import Scene
-from plenovol.core.settings import Device, Method, Warp
-from plenovol.errors import InputError
+from plenovol.core.settings import Device, Method, Warp, check_method
 from plenovol.rendering.backends.backend import Views
 from plenovol.rendering.backends.choose import choose_backend
 from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
@@ -70,13 +69,7 @@ class Renderer:
         """
         checks.instance("rig", rig, Rig, "use Rig.grid(camera), or Rig(camera) for a single view")
         checks.instance("warp", warp or Warp(), Warp, "use Warp(heuristic=...)")
-        checks.choice("method", method, get_args(Method))
-        if warp is not None and method != "warp":
-            raise InputError(f"warp settings apply to the method 'warp', not {method!r}")
-        if model is not None and method != "learned":
-            raise InputError(f"a model applies to the method 'learned', not {method!r}")
-        if quality is not None and method not in ("auto", "layers"):
-            raise InputError(f"quality applies to the methods 'auto' and 'layers', not {method!r}")
+        check_method(method, quality=quality, warp=warp, model=model)
         if quality is None:
             quality = GRID_QUALITY if rig.shape[0] > 1 else DISPLAY_QUALITY
         elif quality != "draft":
