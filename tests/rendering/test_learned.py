@@ -110,11 +110,11 @@ def test_options_that_cannot_apply_are_refused(renderer, tmp_path):
     rig, picture, depth = pv.Rig.grid(oblique_camera()), np.zeros((8, 8, 3), np.uint8), np.ones((8, 8))
     (tmp_path / "text.onnx").write_text("no model")
     for cause, attempt in {
-        "a model applies": lambda: renderer.render(rig, model=learned.SHIPPED),
-        "quality applies": lambda: renderer.render(rig, "learned", quality=40),
+        "auto, so model cannot apply": lambda: renderer.render(rig, model=learned.SHIPPED),
+        "quality cannot apply": lambda: renderer.render(rig, "learned", quality=40),
         "not a whole ONNX model": lambda: renderer.render(rig, "learned", model=tmp_path / "text.onnx"),
         "no model file": lambda: pv.render("absent.nii", method="learned", model=tmp_path / "absent.onnx"),
-        "so model cannot apply": lambda: pv.Recipe("scan.nii", model=learned.SHIPPED),
+        "so model cannot apply": lambda: pv.Recipe("scan.nii", method="direct", model=learned.SHIPPED),
         "so a model cannot": lambda: pv.synthesize(picture, depth, method="warp", model=learned.SHIPPED),
         "so warp settings cannot": lambda: pv.synthesize(picture, depth, method="learned", warp=pv.Warp()),
     }.items():

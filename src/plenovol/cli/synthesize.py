@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from plenovol.cli.job_options import add_warp_options, pair, warp_from
 from plenovol.cli.output_options import add_display_options, add_output_options, output_options
 from plenovol.errors import InputError
+from plenovol.support.paths import user_path
 
 if TYPE_CHECKING:
     from plenovol.fields.output import Output
@@ -58,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
     if display is None and arguments.cone is not None:
         raise InputError("--cone applies to a display: add --display NAME")
     extras = {"lambertian": arguments.lambertian, "disparity": arguments.ray_depths}
-    extras = {name: path.expanduser() for name, path in extras.items() if path}
+    extras = {name: user_path(path) for name, path in extras.items() if path}
     options |= {"display": display, "warp": warp_from(arguments), "extras": list(extras)}
     synthesis = prepare(arguments.image, arguments.depth, arguments.model, **options)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from plenovol.cli.job_options import add_job_options, recipe_from
 from plenovol.cli.output_options import add_display_options
 from plenovol.errors import InputError
+from plenovol.support.paths import user_path
 
 if TYPE_CHECKING:
     from plenovol.jobs.recipe import Recipe
@@ -32,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.turntable:
         raise InputError("the viewer does not animate: save its recipe, and give --turntable to plenovol render")
-    if not arguments.save_to.expanduser().is_dir():
+    if not user_path(arguments.save_to).is_dir():
         raise InputError(f"cannot save to {arguments.save_to}: the folder does not exist")
     with listen(arguments.port) as listener:
         from plenovol.viewer.saving import Saver

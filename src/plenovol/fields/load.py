@@ -15,6 +15,7 @@ from plenovol.fields.formats import numpy_files as arrays
 from plenovol.fields.formats import tiled as tiles
 from plenovol.fields.media import decode as pictures
 from plenovol.support import checks
+from plenovol.support.paths import user_path
 from plenovol.support.reading import reading
 
 LAYOUTS = ("mosaic", "lenslet", "quilt", "eslf")
@@ -50,7 +51,7 @@ def load_light_field(
             checks.count("columns", grid[1], MAX_VIEWS_PER_AXIS),
         )
     with reading(source):
-        field, is_in_order = _read(Path(source).expanduser(), layout, grid, as_stored)
+        field, is_in_order = _read(user_path(source), layout, grid, as_stored)
     return field if is_in_order or as_stored or keep_order else LightField(in_camera_order(field.views))
 
 

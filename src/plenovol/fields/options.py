@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 
 from plenovol.fields.registry import FORMATS
 from plenovol.support import checks
+from plenovol.support.paths import user_path
 
 Codec = Literal["h264", "hevc"]
 
@@ -27,7 +28,7 @@ class OutputOptions:
         if self.format is not None:
             checks.choice("format", self.format, FORMATS)
         if self.calibration is not None:
-            vars(self).update(calibration=Path(self.calibration).expanduser())
+            vars(self).update(calibration=user_path(self.calibration))
         if self.separation is not None:
             checks.positive("separation", self.separation)
         if self.fps is not None:

@@ -14,6 +14,7 @@ from plenovol.errors import InputError
 from plenovol.fields.options import OutputOptions
 from plenovol.fields.registry import FORMATS, LOOPS, MOVIES, VIDEOS, Format, imported
 from plenovol.support.atomic import check_writable
+from plenovol.support.paths import user_path
 
 _FEWEST_BYTES = 50_000  # a disk with less is full, however well the file would compress
 _QUILT_SUFFIX = re.compile(r"_qs\d+x\d+(a[\d.]+)?$", re.IGNORECASE)
@@ -88,7 +89,7 @@ def plan_outputs(
 
     An option applies to the outputs that can use it. If none can, it is an error, unless it is `optional`.
     """
-    names = [Path(path).expanduser() for path in paths]
+    names = [user_path(path) for path in paths]
     if options.format and not any(_fits(options.format, path) for path in names) and "format" not in optional:
         endings = " or ".join(suffix or "nothing (a folder)" for suffix in FORMATS[options.format].suffixes)
         raise InputError(f"cannot write {names[0]}: a name for the format {options.format} ends in {endings}")
@@ -111,7 +112,7 @@ def plan_outputs(
 def check_target(path: Path, inputs: Iterable[str | Path], *, folder: bool = False) -> None:
     """Refuse a name that cannot be written, or whose writing would change one of `inputs`."""
     check_writable(path, _FEWEST_BYTES)
-    for source in (Path(source).expanduser().resolve() for source in inputs):
+    for source in (user_path(source).resolve() for source in inputs):
         if source.is_relative_to(path.resolve()) or (path.exists() and source.exists() and path.samefile(source)):
             raise InputError(f"cannot write {path}: that would overwrite the input; choose another name")
         if path.resolve().parent == source and _joins_slices(path, source):

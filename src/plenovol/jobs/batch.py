@@ -12,6 +12,7 @@ from plenovol.jobs.recipe import Recipe
 from plenovol.jobs.recipe_file import load_recipe
 from plenovol.support.cluster import workers
 from plenovol.support.notes import collected_notes
+from plenovol.support.paths import user_path
 
 NAME = "{name}"
 
@@ -70,7 +71,7 @@ def run_batch(
 
 def _recipe_files(recipes: Sequence[str | Path]) -> Iterator[Path]:
     """A folder stands for the recipes in it."""
-    for path in (Path(name).expanduser() for name in ([recipes] if isinstance(recipes, str | Path) else recipes)):
+    for path in (user_path(name) for name in ([recipes] if isinstance(recipes, str | Path) else recipes)):
         if not path.is_dir():
             yield path
         elif inside := sorted(file for file in path.glob("[!.]*") if file.suffix.lower() == ".toml"):
@@ -82,10 +83,10 @@ def _recipe_files(recipes: Sequence[str | Path]) -> Iterator[Path]:
 def _plan(path: Path, patterns: Sequence[str], options: OutputOptions, skip_existing: bool) -> _Task:
     """Paths are made absolute, as a worker has a current folder of its own."""
     if options.calibration:
-        options = replace(options, calibration=Path(options.calibration).expanduser().absolute())
+        options = replace(options, calibration=user_path(options.calibration).absolute())
     recipe = load_recipe(path.absolute())
     saved = recipe.output.given()
-    names = [Path(pattern.replace(NAME, path.stem)).expanduser().absolute() for pattern in patterns]
+    names = [user_path(pattern.replace(NAME, path.stem)).absolute() for pattern in patterns]
     try:
         recipe = recipe.changed(output=OutputOptions(**saved | options.given()))
         outputs = recipe.plan(names, [path], optional=saved.keys() - options.given().keys())

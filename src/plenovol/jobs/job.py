@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import fields, replace
 from functools import partial
-from pathlib import Path
 from time import perf_counter
 from typing import Any
 from uuid import UUID, uuid4
@@ -31,6 +30,7 @@ from plenovol.rendering.framing import frame
 from plenovol.rendering.renderer import Renderer
 from plenovol.support import checks
 from plenovol.support.cluster import workers
+from plenovol.support.paths import user_path
 from plenovol.support.progress import progress
 
 
@@ -44,7 +44,7 @@ class Job:
         if recipe.model:  # and so is a bad model
             from plenovol.rendering.models import load_model
 
-            load_model(Path(recipe.model).expanduser(), 1)
+            load_model(user_path(recipe.model), 1)
         self._read = recipe.volume_reader()
         self.scene = recipe.scene(envelope(recipe.read_volumes()))
         self._background = np.rint(255 * np.array(self.scene.background)).astype(np.uint8)
@@ -137,11 +137,11 @@ class Job:
         recipe = self.pinned()
         changes: dict[str, Any] = {}
         if isinstance(recipe.volume, str | os.PathLike):
-            changes["volume"] = Path(recipe.volume).expanduser().absolute()
+            changes["volume"] = user_path(recipe.volume).absolute()
         if recipe.model:
-            changes["model"] = Path(recipe.model).expanduser().absolute()
+            changes["model"] = user_path(recipe.model).absolute()
         if calibration := recipe.output.calibration:
-            changes["output"] = replace(recipe.output, calibration=Path(calibration).expanduser().absolute())
+            changes["output"] = replace(recipe.output, calibration=user_path(calibration).absolute())
         if recipe.quilt:
             changes["depthiness"] = self._depthiness
         return replace(recipe, **changes)

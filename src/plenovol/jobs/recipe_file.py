@@ -18,6 +18,7 @@ from plenovol.jobs.recipe import FRAMING, LOOK, Recipe
 from plenovol.looks.formats.native import LookTable, toml_text
 from plenovol.support.atomic import replacing
 from plenovol.support.checks import Vector
+from plenovol.support.paths import user_path
 from plenovol.support.validation import first_problem
 
 VERSION = 1
@@ -49,7 +50,7 @@ _Document = create_model("Document", __config__=_CONFIG, **_FIELDS)
 
 def load_recipe(path: str | Path) -> Recipe:
     """Paths in the file count from its folder."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"it is over {_MOST_BYTES // 10**6} MB, too large for a recipe")
@@ -61,7 +62,7 @@ def load_recipe(path: str | Path) -> Recipe:
             options["look"] = options["look"].to_look()
         if "chosen_with" in options:
             options["chosen_with"] = options["chosen_with"].model_dump(exclude_none=True)
-        return Recipe(**_with_paths(options, lambda inner: path.parent / inner.expanduser()))
+        return Recipe(**_with_paths(options, lambda inner: user_path(inner, path.parent)))
     except ValidationError as error:
         cause = _first_problem(error)
     except OSError as error:
@@ -95,7 +96,7 @@ def _current(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def save_recipe(recipe: Recipe, path: str | Path) -> None:
-    path = Path(path).expanduser()
+    path = user_path(path)
     check_recipe_name(path)
     if not isinstance(recipe.volume, str | os.PathLike):
         raise InputError("a recipe names its volume by path: save the array to a file first")
@@ -125,6 +126,6 @@ def _with_paths(options: dict[str, Any], change: Callable[[Path], Path]) -> dict
 
 def _from_folder(path: Path, folder: Path) -> Path:
     """Relative where possible, so that a recipe and its scan can move together."""
-    path, folder = path.expanduser().absolute(), folder.resolve()
+    path, folder = user_path(path).absolute(), folder.resolve()
     path = path.parent.resolve() / path.name  # a link keeps its name, whose suffix picks the reader
     return Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path

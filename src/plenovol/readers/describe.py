@@ -11,6 +11,7 @@ import numpy as np
 from plenovol.core.volume import Volume
 from plenovol.readers import dicom
 from plenovol.readers.load import open_image, read_volume
+from plenovol.support.paths import user_path
 
 _BINS = 16
 _BAR_WIDTH = 40
@@ -19,7 +20,7 @@ _MOST_SAMPLES = 1 << 23
 
 def describe(path: str | Path, *, shape: Any = None, dtype: Any = None, **options: Any) -> Iterator[str]:
     """Lines of text. The keywords are those of `load_volume`."""
-    path, chosen = Path(path).expanduser(), options.get("series")
+    path, chosen = user_path(path), options.get("series")
     image = open_image(path, series=chosen, shape=shape, dtype=dtype)
     if image is None:
         series = dicom.list_series(path)

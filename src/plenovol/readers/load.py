@@ -20,6 +20,7 @@ from plenovol.readers.geometry import with_spacing
 from plenovol.readers.image import Image
 from plenovol.readers.slice_names import PICTURE_ENDINGS
 from plenovol.support import checks
+from plenovol.support.paths import user_path
 
 Source = str | os.PathLike[str] | Volume | ArrayLike
 
@@ -237,7 +238,7 @@ def _reading(source: Any) -> Iterator[None]:
 
 
 def _path(source: Any) -> Path:
-    return Path(source).expanduser()
+    return user_path(source)
 
 
 def _call(reader: str, *arguments: Any) -> Image:

@@ -15,6 +15,7 @@ from plenovol.core.rig import Rig
 from plenovol.errors import InputError
 from plenovol.fields.analysis.maps import depth_at
 from plenovol.rendering.models import load_model
+from plenovol.support.paths import user_path
 from plenovol.synthesis.predict import grid_of, predict
 from plenovol.synthesis.synthesize import Synthesis, baseline_for, picture_from
 
@@ -44,7 +45,7 @@ class Prediction:
         options = {name: value for name, value in options.items() if value is not None}
         for name in options.keys() & _ABOUT_A_DEPTH_MAP:
             raise InputError(f"--{name.replace('_', '-')} applies to a depth map, not to --model")
-        self.model = load_model(Path(model).expanduser())
+        self.model = load_model(user_path(model))
         grid, self.picture = grid_of(self.model), picture_from(image)
         self.has_depth = "disparity" in self.model.outputs
         if "display" not in options:

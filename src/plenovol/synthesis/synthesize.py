@@ -19,6 +19,7 @@ from plenovol.fields.analysis.maps import depth_at
 from plenovol.fields.formats.maps import one_channel, read_map
 from plenovol.fields.media.decode import as_rgb, read_picture
 from plenovol.support import checks
+from plenovol.support.paths import user_path
 from plenovol.support.reading import reading
 from plenovol.synthesis import depth_kinds
 from plenovol.synthesis.depth_kinds import DepthKind
@@ -160,13 +161,13 @@ def _is_path(source: Any) -> bool:
 
 def picture_from(image: Any) -> NDArray[np.uint8]:
     with reading(image if _is_path(image) else "the picture"):
-        return read_picture(Path(image).expanduser()) if _is_path(image) else as_rgb(np.asarray(image))
+        return read_picture(user_path(image)) if _is_path(image) else as_rgb(np.asarray(image))
 
 
 def _read(image: Any, depth: Any) -> tuple[NDArray[np.uint8], NDArray[Any]]:
     picture = picture_from(image)
     with reading(depth if _is_path(depth) else "the depth map"):
-        values = read_map(Path(depth).expanduser()) if _is_path(depth) else one_channel(np.asarray(depth))
+        values = read_map(user_path(depth)) if _is_path(depth) else one_channel(np.asarray(depth))
     if values.shape != picture.shape[:2]:
         fix = "it is transposed; pass it as [y, x]" if values.shape == picture.shape[1::-1] else "pass both at one size"
         sizes = ("{1}x{0}".format(*each.shape) for each in (picture, values))

@@ -18,6 +18,7 @@ from plenovol.jobs.recipe import Recipe
 from plenovol.jobs.recipe_file import save_recipe
 from plenovol.support import checks
 from plenovol.support.atomic import replacing
+from plenovol.support.paths import user_path
 from plenovol.viewer.messages import Settings
 from plenovol.viewer.studio import Studio
 
@@ -46,7 +47,7 @@ class Saver:
     """Writes into one folder, under numbered names that overwrite nothing. Each method returns a line for the user."""
 
     def __init__(self, studio: Studio, folder: Path, bridge_port: int = PORT) -> None:
-        self._studio, self._folder, self._bridge_port = studio, folder.expanduser().absolute(), bridge_port
+        self._studio, self._folder, self._bridge_port = studio, user_path(folder).absolute(), bridge_port
         self._lock = Lock()
 
     def save(self, settings: Settings, name: str) -> str:

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from threading import Lock
 
 from plenovol.core.camera import Camera
@@ -26,6 +25,7 @@ from plenovol.looks.formats.native import LookTable
 from plenovol.readers.load import count_frames
 from plenovol.rendering.framing import frame
 from plenovol.support import checks
+from plenovol.support.paths import user_path
 from plenovol.viewer.messages import Pose, Settings
 
 CALIBRATED = "calibrated"
@@ -45,7 +45,7 @@ class Studio:
         if recipe.output.calibration:
             check_fit(contents, load_calibration(recipe.output.calibration))
         if isinstance(recipe.volume, str | os.PathLike):
-            recipe = replace(recipe, volume=Path(recipe.volume).expanduser().absolute())
+            recipe = replace(recipe, volume=user_path(recipe.volume).absolute())
         self.frames = count_frames(recipe.volume, **recipe.given("series", "shape", "dtype"))
         recipe = replace(recipe, turntable=None, time_series=None)
         whole_series = self.frames > 1 and recipe.frame is None

@@ -23,6 +23,7 @@ from plenovol.rendering.methods import paper_networks
 from plenovol.rendering.methods.stopwatch import Stopwatch
 from plenovol.rendering.methods.warp import colour_and_depth, fill_from_nearest, warp_to_rig
 from plenovol.rendering.models import Model, load_model
+from plenovol.support.paths import user_path
 from plenovol.support.resources import in_parallel, require_memory
 
 KIND = "layers"
@@ -69,7 +70,7 @@ class Sight:
 
 def open_model(path: str | Path | None, rig: Rig, threads: int | None = None) -> Model:
     """The shipped model, or any that `plenovol train` wrote, if it can serve `rig`."""
-    path = SHIPPED if path is None else Path(path).expanduser()
+    path = SHIPPED if path is None else user_path(path)
     model = load_model(path, 1)  # blocks of the picture run side by side, a thread each
     model.require_kind((KIND, paper_networks.KIND), "serve the method learned: with synthesize, leave out --depth")
     model.require_rig(rig)
