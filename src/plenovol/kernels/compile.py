@@ -1,4 +1,4 @@
-"""How kernels are compiled and cached."""
+"""The decorators that compile kernels, and a clock of the time spent compiling."""
 
 import hashlib
 import logging
@@ -10,8 +10,9 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import event
-from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
+
+from plenovol.kernels.cache import disk_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,27 +26,15 @@ _DIGEST = hashlib.sha256(
 
 
 def device(function: Function) -> Function:
-    """Maths that kernels call, inlined into them on the CPU or a GPU. From Python it runs as it is written."""
+    """Maths that kernels call, inlined into them. From Python it runs as it is written."""
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
-
-
-def versioned(function: Function) -> Function:
-    function.__qualname__ += f"_{_DIGEST}"
-    return function
-
-
-class _QuickCache(FunctionCache):
-    """Numba readies its whole compiler, SciPy included, before it loads machine code. Our kernels need none of it."""
-
-    def load_overload(self, signature: Any, target: Any) -> Any:
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, target)
 
 
 def kernel(function: Function) -> Function:
     """A loop that Python calls. It runs without the GIL and is cached on disk."""
-    dispatcher = njit(versioned(function), nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
-    dispatcher._cache = _QuickCache(function)
+    function.__qualname__ += f"_{_DIGEST}"
+    dispatcher = njit(function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
+    dispatcher._cache = disk_cache(function)
     return cast(Function, dispatcher)
 
 
