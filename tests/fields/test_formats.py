@@ -77,10 +77,19 @@ def test_version_1_still_loads():
     assert old.depth[0].tolist() == [np.inf, 191, 192, 193]
 
 
+@pytest.mark.parametrize("name", ["a.npz", "a.png", "a.h5", "folder"])
+def test_a_version_1_estimate_stays_one_against_direct(tmp_path, name):
+    old = pv.load_light_field(Path(__file__).with_name("version1.npz"))
+    for field in (old, pv.load_light_field(pv.save(old, tmp_path / name))):
+        assert field.psnr_against == "direct" and field.summary().endswith("44.5 dB PSNR from the direct render")
+    new = pv.load_light_field(pv.save(replace(old, psnr_against="true"), tmp_path / name))
+    assert new.summary().endswith("44.5 dB PSNR from the true picture")
+
+
 def test_a_newer_version_is_refused_by_name(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive:
-        archive.writestr("light-field.json", json.dumps({"version": 2, "grid": "other"}))
-    with pytest.raises(pv.InputError, match="version 2"):
+        archive.writestr("light-field.json", json.dumps({"version": 3, "grid": "other"}))
+    with pytest.raises(pv.InputError, match="version 3"):
         pv.load_light_field(tmp_path / "a.npz")
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from plenovol.errors import InputError
 from plenovol.support.resources import require_memory
 
 MAX_BYTES = 16e9
+
+GroundTruth = Literal["true", "direct"]
 
 
 def check_size(rows: int, columns: int, width: int, height: int) -> None:
@@ -34,9 +37,10 @@ def empty_views(rows: int, columns: int, width: int, height: int) -> NDArray[np.
 class LightField:
     """`views` is uint8 [row, column, y, x, rgb], with view (0, 0) at the top left.
 
-    `times` gives seconds per stage. `estimated_psnr` is in dB against `direct`: infinite for `direct` itself,
-    None where there was no volume to check against. `depth` is the camera's own eye depth [y, x] in mm,
-    infinite where it saw nothing, if the method found one.
+    `times` gives seconds per stage. `estimated_psnr` is in dB, pooled over all views, or None where there was no
+    volume to check against. `psnr_against` says what it compares with: true pixels or, in data sets and version 1
+    files, the method `direct`. `depth` is the camera's own eye depth [y, x] in mm, infinite where it saw nothing,
+    if the method found one.
     """
 
     views: NDArray[np.uint8]
@@ -45,6 +49,7 @@ class LightField:
     times: Mapping[str, float] = field(default_factory=dict)
     estimated_psnr: float | None = None
     depth: NDArray[np.float32] | None = None
+    psnr_against: GroundTruth = field(default="true", kw_only=True)
 
     def __post_init__(self) -> None:
         views = np.asarray(self.views)
@@ -78,7 +83,7 @@ class LightField:
         return f"LightField({self.summary()})"
 
     def summary(self) -> str:
-        """One line: size, method, stage times and estimated error."""
+        """One line: size, method, stage times and estimated PSNR."""
         rows, columns, height, width, _ = self.views.shape
         text = f"{rows}x{columns} views of {width}x{height}"
         if self.method:
@@ -86,8 +91,9 @@ class LightField:
         if self.times:
             stages = ", ".join(f"{stage} {seconds:.3f}" for stage, seconds in self.times.items())
             text += f" in {sum(self.times.values()):.3f} s ({stages})"
+        truth = "the true picture" if self.psnr_against == "true" else "the direct render"
         if self.estimated_psnr == math.inf:
-            text += "; estimated error: none"
+            text += f"; equal to {truth}"
         elif self.estimated_psnr is not None:
-            text += f"; estimated error: {self.estimated_psnr:.1f} dB PSNR against direct"
+            text += f"; about {self.estimated_psnr:.1f} dB PSNR from {truth}"
         return text

@@ -5,11 +5,11 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
-from plenovol.core.lightfield import LightField
+from plenovol.core.lightfield import GroundTruth, LightField
 from plenovol.core.rig import Rig
 from plenovol.errors import InputError
 
-VERSION = 1
+VERSION = 2
 KEY = "plenovol"  # of a PNG's text chunk, and of an HDF5 attribute
 FILE_NAME = "light-field.json"
 MOST_BYTES = 32_000_000  # a folder's record names up to a million views
@@ -28,12 +28,13 @@ class Record(BaseModel):
     method: str | None = None
     times: dict[str, float] = {}
     estimated_psnr: float | None = None
+    psnr_against: GroundTruth = "true"
     layout: Layout | None = None
     files: list[str] = []
 
     @classmethod
     def of(cls, field: LightField, **extras: Any) -> Self:
-        known = {name: getattr(field, name) for name in ("rig", "method", "times", "estimated_psnr")}
+        known = {name: getattr(field, name) for name in ("rig", "method", "times", "estimated_psnr", "psnr_against")}
         return cls(grid=field.views.shape[:2], **known, **extras)
 
     @classmethod
@@ -45,6 +46,8 @@ class Record(BaseModel):
             raise InputError("its description is damaged") from None
         if version > VERSION:
             raise InputError(f"it is a version {version} light field; this plenovol reads version {VERSION}: upgrade")
+        if version == 1:
+            document["psnr_against"] = "direct"
         try:
             return cls.model_validate(document)
         except ValidationError as error:
@@ -56,4 +59,6 @@ class Record(BaseModel):
         return self.model_dump_json(indent=1, exclude_none=True)
 
     def field(self, views: Any, depth: Any = None) -> LightField:
-        return LightField(views, self.rig, self.method, self.times, self.estimated_psnr, depth)
+        return LightField(
+            views, self.rig, self.method, self.times, self.estimated_psnr, depth, psnr_against=self.psnr_against
+        )

@@ -81,7 +81,8 @@ class Item:
     def field(self, heuristic: Heuristic = "MeanDepth") -> LightField:
         """The whole light field, with one heuristic's depth."""
         whole = self.patch()
-        return LightField(whole.views, self.rig, "direct", estimated_psnr=np.inf, depth=whole.depth(heuristic))
+        depth = whole.depth(heuristic)
+        return LightField(whole.views, self.rig, "direct", estimated_psnr=np.inf, depth=depth, psnr_against="direct")
 
     @contextmanager
     def opened(self) -> Iterator[h5py.File]:
