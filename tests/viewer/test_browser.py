@@ -89,6 +89,27 @@ def test_parallax_and_refocus_are_the_librarys_and_need_no_round_trip(page, serv
     assert not requests
 
 
+def test_two_viewers_share_a_browser_and_a_reloaded_tab_resumes(page, serve, tmp_path):
+    from plenovol.viewer.launch import _redirect_file
+
+    first, second = serve(background=(1, 0, 0)), serve(background=(0, 0, 1))
+    requests = []
+    page.on("request", requests.append)
+    with _redirect_file(first.address) as redirect:
+        page.goto(redirect.as_uri(), wait_until="commit")
+        page.wait_for_url(first.address)
+    assert picture(page)[0, 0].tolist() == [255, 0, 0]
+    page.get_by_label("Background").fill("#00ff00")
+    picture(page)
+    page.goto(second.address)
+    assert picture(page)[0, 0].tolist() == [0, 0, 255]
+    page.go_back()
+    page.reload()
+    assert picture(page)[0, 0].tolist() == [0, 255, 0]
+    assert requests and not any(request.headers.get("referer") for request in requests)
+    assert not page.context.cookies()
+
+
 def test_dragging_moves_the_scene_with_the_pointer(page, serve):
     recipe = opened(page, serve())
     start, middle = recipe().camera, centroid(picture(page).any(axis=2))

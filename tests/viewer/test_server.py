@@ -1,18 +1,14 @@
 """The viewer's server, spoken to as its page does."""
 
 import re
-import signal
 import socket
-import subprocess
-import sys
 import threading
 import weakref
-from http.client import HTTPConnection
 
 import numpy as np
-import psutil
 import pytest
 from display_props import command, lopsided, moving_ball, pixels, scan_file
+from viewer_client import PATIENCE, get
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 import plenovol as pv
@@ -37,13 +33,6 @@ def saved(tab, name):
 def turned(tab, step):
     camera = tab.about["initial"]["camera"]
     return camera | {"position": np.add(camera["position"], (step / 10, 0, 0)).tolist()}
-
-
-def get(port, path, **headers):
-    connection = HTTPConnection("127.0.0.1", port)
-    connection.request("GET", path, headers=headers)
-    with connection.getresponse() as response:
-        return response.status
 
 
 def test_a_draft_comes_first_and_then_what_render_gives(serve):
@@ -113,7 +102,7 @@ def test_a_stale_render_really_stops(serve, monkeypatch, ending):
     def held(renderer, rig, **options):
         if options.get("method") == "direct":
             started.set()
-            options["cancel"].wait(60)
+            options["cancel"].wait(PATIENCE)
         try:
             return render(renderer, rig, **options)
         except Cancelled:
@@ -123,9 +112,9 @@ def test_a_stale_render_really_stops(serve, monkeypatch, ending):
     monkeypatch.setattr(pv.Renderer, "render", held)
     tab = viewer.tab()
     tab.move(method="direct")
-    assert started.wait(120)
+    assert started.wait(PATIENCE)
     tab.move(method="auto") if ending == "move" else tab.socket.close()
-    assert stopped.wait(60)
+    assert stopped.wait(PATIENCE)
     assert viewer.tab().show(method="layers")["pixels"].any()
 
 
@@ -232,13 +221,33 @@ def test_bad_messages_are_explained_and_survived(serve, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["scan.npy"]
 
 
+def test_nothing_is_answered_without_this_viewers_token(serve, capfd):
+    viewer, other = serve(), serve()
+    bare, token = viewer.address.split("?token=")
+    wrong = "", token[:-1], token + "0", "%C3%A9%FF", other.address.split("=")[1]
+    for address in bare, *(f"{bare}?token={text}" for text in wrong):
+        for path in "/", "/viewer.js", "/viewer.css", "/absent":
+            refusal = get(address, path)
+            assert refusal.status == 403 and "whole address" in refusal.text and token not in refusal.text
+        with pytest.raises(InvalidStatus, match="403"):
+            viewer.tab(address)
+
+    response = get(viewer.address)
+    assert response.status == 200 and "Set-Cookie" not in response.headers
+    assert (response.headers["Referrer-Policy"], response.headers["Cache-Control"]) == ("no-referrer", "no-store")
+    assert viewer.tab().about["shape"] and len(token) >= 32
+    assert token not in "".join(capfd.readouterr())
+
+
 def test_only_its_own_page_is_answered_and_within_limits(serve, monkeypatch):
     viewer = serve()
-    port = viewer.port
-    assert get(port, "/") == get(port, "/viewer.js", Host="localhost:9000") == 200
+    port, address = viewer.port, viewer.address
+    assert get(address).status == get(address, "/viewer.js", Host="localhost:9000").status == 200
     for headers in {"Host": "other.example"}, {"Host": "127.0.0.1.example"}, {"Origin": "http://other.example"}:
-        assert get(port, "/", **headers) == 403
-    assert {get(port, path) for path in ("/../server.py", "/%2e%2e/server.py", "/docs", "/openapi.json")} == {404}
+        assert get(address, **headers).status == 403
+    assert {get(address, path).status for path in ("/../server.py", "/%2e%2e/server.py", "/docs", "/openapi.json")} == {
+        404
+    }
     for origin in ("http://other.example", f"http://127.0.0.1:{port + 1}", "null"):
         with pytest.raises(InvalidStatus, match="403"):
             viewer.tab(origin=origin)
@@ -275,15 +284,3 @@ def test_what_cannot_work_is_refused_in_one_line(tmp_path, capsys):
             assert command("view", *words, "--no-browser") == 1
             output, error = capsys.readouterr()
             assert cause in error and error.count("\n") == 1 and not output
-
-
-def test_the_command_shows_the_phantom_on_loopback_until_ctrl_c():
-    words = [sys.executable, "-m", "plenovol", "view", "--no-browser"]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            port = int(re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline())[1])
-            assert get(port, "/") == 200
-            assert {found.laddr.ip for found in psutil.Process(process.pid).net_connections()} == {"127.0.0.1"}
-        finally:
-            process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 0

@@ -1,7 +1,6 @@
 """Explore a volume as a light field, in a browser."""
 
 import argparse
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,10 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    import webbrowser
-    from threading import Thread
-
-    from plenovol.viewer.server import listen, make_server
+    from plenovol.viewer.launch import launch
+    from plenovol.viewer.server import listen
 
     if arguments.turntable:
         raise InputError("the viewer does not animate: save its recipe, and give --turntable to plenovol render")
@@ -40,13 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
         from plenovol.viewer.studio import Studio
 
         studio = Studio(_recipe(arguments))
-        server = make_server(studio, Saver(studio, arguments.save_to, arguments.bridge_port))
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        with suppress(KeyboardInterrupt):
-            print(f"The viewer is at {address} (Ctrl-C stops it)", flush=True)
-            if not arguments.no_browser:  # Some browsers do not return until they are closed.
-                Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-            server.run([listener])
+        saver = Saver(studio, arguments.save_to, arguments.bridge_port)
+        launch(studio, saver, listener, open_browser=not arguments.no_browser)
 
 
 def _recipe(arguments: argparse.Namespace) -> "Recipe":

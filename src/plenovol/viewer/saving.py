@@ -3,7 +3,6 @@
 import re
 import secrets
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -49,6 +48,7 @@ class Saver:
     def __init__(self, studio: Studio, folder: Path, bridge_port: int = PORT) -> None:
         self._studio, self._folder, self._bridge_port = studio, user_path(folder).absolute(), bridge_port
         self._lock = Lock()
+        self._casts: TemporaryDirectory[str] | None = None  # only this user can read it
 
     def save(self, settings: Settings, name: str) -> str:
         """`name` is "recipe" or one of EXPORTS."""
@@ -64,17 +64,22 @@ class Saver:
     def cast(self, settings: Settings) -> str:
         bridge = Bridge(self._bridge_port)
         device = bridge.device()
-        folder = Path(self._casts.name)
         with self._lock:
+            self._casts = self._casts or TemporaryDirectory(prefix="plenovol-", ignore_cleanup_errors=True)
+            path = Path(self._casts.name, f"{secrets.token_hex(4)}.png")  # Bridge may cache a name
             recipe = self._studio.recipe_for(settings, device.display)
-            quilt = self._write(recipe, "quilt", folder / f"{secrets.token_hex(4)}.png")  # Bridge may cache a name
+            quilt = self._write(recipe, "quilt", path)
             bridge.show(quilt, device.display, device)
         return f"Showing on Looking Glass {device.index} ({device.model})"
 
-    @cached_property
-    def _casts(self) -> TemporaryDirectory[str]:
-        """Only this user can read it, and it goes when the viewer ends."""
-        return TemporaryDirectory(prefix="plenovol-", ignore_cleanup_errors=True)
+    def close(self) -> None:
+        """Wait for a file that is being written, and delete the quilts that were cast, even if Ctrl-C ends the wait."""
+        try:
+            with self._lock:
+                pass
+        finally:
+            if self._casts:
+                self._casts.cleanup()
 
     def _write(self, recipe: Recipe, format: str, path: Path) -> Path:
         recipe = replace(recipe, output=replace(recipe.output, format=format))

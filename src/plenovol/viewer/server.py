@@ -1,8 +1,9 @@
-"""The viewer's web server. It listens only on this machine, and answers only its own page."""
+"""The viewer's web server. It listens only on this machine, and answers only requests that carry its token."""
 
 import asyncio
 import json
 import re
+import secrets
 import socket
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError
@@ -10,22 +11,23 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Request, Response, WebSocket, WebSocketDisconnect
+from fastapi.requests import HTTPConnection
 from fastapi.responses import PlainTextResponse
-from starlette.datastructures import Headers
 
 from plenovol.errors import Cancelled, InputError
-from plenovol.fields.player.assets import PAGE
+from plenovol.fields.player.assets import PAGE, joined_script, style
 from plenovol.viewer.messages import MOST_BYTES
 from plenovol.viewer.saving import Saver
 from plenovol.viewer.session import Session
 from plenovol.viewer.studio import Studio
 
 MOST_TABS = 8  # each may hold a light field
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_REFUSAL = "Open the whole address that the viewer printed, with its token. Each run of the viewer has a new one."
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",  # the address holds the token
 }
 
 
@@ -42,51 +44,64 @@ def listen(port: int) -> socket.socket:
     return listener
 
 
-def make_server(studio: Studio, saver: Saver) -> uvicorn.Server:
-    """Start it with `run([listen(port)])`."""
-    return uvicorn.Server(
-        uvicorn.Config(
-            _app(studio, saver),
-            log_level="error",
-            proxy_headers=False,
-            ws_max_size=MOST_BYTES,
-            ws_per_message_deflate=False,
-            ws_ping_interval=None,  # a browser may put a hidden tab to sleep
-            timeout_graceful_shutdown=1,
+class Server(uvicorn.Server):
+    """Start it with `run([listener])`. Whoever has `address` can use it.
+
+    The token stays in the address and is never a cookie, which a browser would send to every port of this machine.
+    """
+
+    def __init__(self, studio: Studio, saver: Saver, listener: socket.socket) -> None:
+        token = secrets.token_hex(24)
+        self.address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
+        super().__init__(
+            uvicorn.Config(
+                _app(studio, saver, token),
+                log_level="error",  # at "info" it would log each address, token included
+                proxy_headers=False,
+                ws_max_size=MOST_BYTES,
+                ws_per_message_deflate=False,
+                ws_ping_interval=None,  # a browser may put a hidden tab to sleep
+                timeout_graceful_shutdown=1,
+            )
         )
+
+
+def _is_allowed(request: HTTPConnection, token: str) -> bool:
+    """Host stops a site that points its own name at this machine. Any port will do, for the sake of SSH tunnels."""
+    host = request.headers.get("host", "")
+    return (
+        secrets.compare_digest(request.query_params.get("token", "").encode(), token.encode())
+        and re.fullmatch(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", host) is not None
+        and request.headers.get("origin") in (None, f"http://{host}")
     )
 
 
-def _is_ours(headers: Headers) -> bool:
-    """Host stops a site that points its own name at this machine. Any port will do, for the sake of SSH tunnels."""
-    host = headers.get("host", "")
-    local = re.fullmatch(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", host)
-    return bool(local) and headers.get("origin") in (None, f"http://{host}")
-
-
-def _app(studio: Studio, saver: Saver) -> FastAPI:
-    silent: Any = dict.fromkeys(
-        ("tracing", "metrics", "logs", "auto_configure"), False
-    )  # whatever the environment says
-    app = FastAPI(openapi_url=None, telemetry=silent)
-    files = {path.name: path for path in PAGE.iterdir() if path.suffix in _TYPES}
+def _app(studio: Studio, saver: Saver, token: str) -> FastAPI:
+    no_telemetry: Any = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
+    app = FastAPI(openapi_url=None, telemetry=no_telemetry)
+    files = {
+        "": ((PAGE / "index.html").read_text("utf-8").format(token=token), "text/html"),
+        "viewer.css": (style(), "text/css"),
+        "viewer.js": (joined_script("served.js"), "text/javascript"),  # joined, since an import would carry no token
+    }
     sessions: set[Session] = set()
 
     @app.middleware("http")
     async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        if not _is_ours(request.headers):
-            return PlainTextResponse("The viewer answers only its own page, at the address that it printed.", 403)
-        return await answer(request)
+        response = await answer(request) if _is_allowed(request, token) else PlainTextResponse(_REFUSAL, 403)
+        response.headers.update(_HEADERS)
+        return response
 
     @app.get("/{name:path}")
-    def page(name: str) -> Response:
-        if (path := files.get(name or "index.html")) is None:
+    async def file(name: str) -> Response:
+        if name not in files:
             return PlainTextResponse("Not found", 404)
-        return Response(path.read_bytes(), media_type=_TYPES[path.suffix], headers=_HEADERS)
+        text, media_type = files[name]
+        return Response(text, media_type=media_type)
 
     @app.websocket("/socket")
     async def converse(page: WebSocket) -> None:
-        if not _is_ours(page.headers):
+        if not _is_allowed(page, token):
             return await page.close()
         await page.accept()
         if len(sessions) >= MOST_TABS:

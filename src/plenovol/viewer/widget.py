@@ -48,7 +48,8 @@ class VolumeWidget(_Widget):
 
     def __init__(self, recipe: Recipe) -> None:
         self._studio = Studio(recipe)
-        self._session = Session(self._studio, Saver(self._studio, Path()), self._reply, jpeg=True)
+        self._saver = Saver(self._studio, Path())
+        self._session = Session(self._studio, self._saver, self._reply, jpeg=True)
         super().__init__()
         self.on_msg(lambda _, text, __: self._session.receive(text))
 
@@ -60,4 +61,5 @@ class VolumeWidget(_Widget):
     def close(self) -> None:
         if session := getattr(self, "_session", None):  # also called when the volume could not be opened
             session.close()
+            self._saver.close()
         super().close()

@@ -1,7 +1,7 @@
 // The viewer, linked to its server by a WebSocket.
 import { mountViewer } from "./viewer.js";
 
-const socket = new WebSocket(`ws://${location.host}/socket`);
+const socket = new WebSocket(`ws://${location.host}/socket${location.search}`);
 socket.binaryType = "arraybuffer";
 const receive = mountViewer(document.body, (request) => socket.send(JSON.stringify(request)));
 

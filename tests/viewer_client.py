@@ -1,0 +1,63 @@
+"""Speaks to a viewer's server as its page does."""
+
+import json
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import numpy as np
+from websockets.sync.client import connect
+
+PATIENCE = 900  # seconds. It only ends a hang: no test waits it out, and a first render may have to compile.
+
+
+def get(address, path="/", **headers):
+    """The response to a GET of `path`, with whatever token `address` has, and its body as `text`."""
+    parts = urlsplit(address)
+    connection = HTTPConnection(parts.netloc, timeout=PATIENCE)
+    connection.request("GET", f"{path}?{parts.query}", headers=headers)
+    with connection.getresponse() as response:
+        response.text = response.read().decode()
+        return response
+
+
+def connected(address, **options):
+    url = urlsplit(address)._replace(scheme="ws", path="/socket").geturl()
+    return connect(url, proxy=None, max_size=None, max_queue=None, open_timeout=PATIENCE, ping_interval=None, **options)
+
+
+class Tab:
+    """Speaks as the page does. `seen` keeps every header."""
+
+    def __init__(self, socket):
+        self.socket, self.seen = socket, []
+        self.send("open")
+        self.about, _ = self.receive()
+        self.settings, self.id = self.about["settings"], 0
+
+    def send(self, type, **fields):
+        self.socket.send(json.dumps({"type": type, **fields}))
+
+    def receive(self):
+        header, _, payload = self.socket.recv(PATIENCE).partition(b"\n")
+        self.seen.append(json.loads(header))
+        return self.seen[-1], payload
+
+    def ask(self, type, **fields):
+        self.send(type, settings=self.settings, **fields)
+        return self.receive()[0]
+
+    def move(self, mode="parallax", view=(0, 0), **changes):
+        self.settings, self.id = self.settings | changes, self.id + 1
+        self.send("show", id=self.id, mode=mode, view=view, settings=self.settings)
+
+    def show(self, mode="parallax", **changes):
+        """The header of the checked answer with its `pixels`, or else of the problem."""
+        self.move(mode, **changes)
+        while True:
+            header, _ = self.receive()
+            if header["type"] == "problem":
+                return header
+            if header.get("id") == self.id and header["checked"]:
+                count, height, width = (header["pictures"][key] for key in ("count", "height", "width"))
+                pixels = b"".join(self.receive()[1] for _ in range(count))
+                return header | {"pixels": np.frombuffer(pixels, np.uint8).reshape(count, height, width, 3)}
