@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,7 @@ class Image:
     unknown_spacing: str = ""
     modality: str | None = None
     inverted: bool = False
+    files: Sequence[Path] = ()
 
 
 def rescaled(stored: Voxels, slope: float, intercept: float) -> Voxels:

@@ -109,4 +109,5 @@ def _image(
         lambda frame, channel: rescaled(stored(frame, channel), slope, intercept),
         matrix if world is None else world @ matrix,
         unknown,
+        files=files,
     )

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from numbers import Integral
 from pathlib import Path
@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from plenovol.core.volume import Volume
 from plenovol.errors import InputError
 from plenovol.readers import arrays, dicom
+from plenovol.readers.dicom.sources import find_sources, has_dicom_signature
 from plenovol.readers.flat import CUT_OFF
 from plenovol.readers.geometry import with_spacing
 from plenovol.readers.image import Image
@@ -96,6 +97,37 @@ def count_frames(
     """How many frames `load_volume` can read from `source`: 1 unless it is a time series."""
     image = open_image(source, series=series, shape=shape, dtype=dtype)
     return dicom.count_frames(_path(source), series) if image is None else image.layout.length("T")
+
+
+def source_files(source: Source) -> list[Path]:
+    """Every file that `source` reads: the slices of a folder, say, or a detached header and its data files.
+
+    An array has none. A file that cannot be opened is given alone, and left for `load_volume` to refuse.
+    """
+    if not isinstance(source, str | os.PathLike):
+        return []
+    files = [path := _path(source)]
+    with suppress(InputError), _without_notes():
+        image = open_image(path)
+        files += _dicom_files(path) if image is None else image.files
+    return [file for file in dict.fromkeys(files) if file.is_file()]
+
+
+def _dicom_files(path: Path) -> list[Path]:
+    with find_sources(path) as found:
+        unzipped = (each for each in found.sources if each.archive is None)
+        return [Path(each.folder, each.name) for each in unzipped if has_dicom_signature(each.read(256))]
+
+
+@contextmanager
+def _without_notes() -> Iterator[None]:
+    log = logging.getLogger("plenovol.readers")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
 
 
 def open_image(

@@ -49,6 +49,7 @@ def open_metaimage(path: Path) -> Image:
         lambda frame, channel: rescaled(stored(frame, channel), slope or 1, intercept),
         *_geometry(fields, count),
         modality=_MODALITIES.get(fields.text("Modality", "").upper()),
+        files=files,
     )
 
 

@@ -44,6 +44,7 @@ def open_nifti(path: Path) -> Image:
         lambda frame, channel: rescaled(stored(frame, channel), slope or 1, intercept or 0),
         world_from_voxel,
         unknown,
+        files=[header_path, _half(path, "img"), header_path.with_suffix(".mat")] if paired else [],
     )
 
 

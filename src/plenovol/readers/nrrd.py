@@ -62,7 +62,7 @@ def open_nrrd(path: Path) -> Image:
         for file in files or [path]
     ]
     world_from_voxel, unknown = _geometry(header, [axes.index(axis) for axis in "XYZ"])
-    return Image(layout, flat_reader(parts, layout, dtype), world_from_voxel, unknown)
+    return Image(layout, flat_reader(parts, layout, dtype), world_from_voxel, unknown, files=files or [])
 
 
 def _parse(lines: Iterator[str]) -> dict[str, Any]:

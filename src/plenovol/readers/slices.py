@@ -47,7 +47,8 @@ def open_folder(folder: Path) -> Image:
         _interpolate_missing(voxels, places)
         return voxels.T
 
-    return Image(layout, read, world_from_voxel, unknown)
+    files = [path for frame in stacks for stack in frame for path in stack]
+    return Image(layout, read, world_from_voxel, unknown, files=files)
 
 
 def _read_slice(path: Path) -> Voxels:
