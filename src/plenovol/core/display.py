@@ -63,7 +63,7 @@ _WIDE, _TALL = 16 / 9, 9 / 16
 DISPLAYS = {
     "go": Display(11, 6, (4092, 4092), _TALL, 54),
     "portrait": Display(8, 6, (3360, 3360), 0.75, 40),
-    "16-landscape": Display(7, 7, (5999, 5999), _WIDE, 50),
+    "16-landscape": Display(8, 6, (7680, 4320), _WIDE, 50),  # as real units report; the vendor's tables say 7 x 7
     "16-portrait": Display(11, 6, (5995, 6000), _TALL, 50),
     "27-landscape": Display(8, 6, (7680, 4320), _WIDE, 53),
     "27-portrait": Display(12, 4, (7680, 4320), _TALL, 53),

@@ -3,14 +3,20 @@
 import json
 import socket
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
 from display_props import SERIAL, command, pixels, scan_file, video_frames, visual_json
 
+from plenovol.core.display import Display
+from plenovol.fields.displays.bridge import Bridge, Device
+
 
 def tree(value):
+    if value is None:
+        return {"name": "empty", "type": "VARIANT_MAP"}
     if isinstance(value, dict):
         return {"type": "VARIANT_MAP", "value": {key: tree(item) for key, item in value.items()}}
     return {"type": "WSTRING" if isinstance(value, str) else "UNSIGNED_INT", "value": value}
@@ -34,6 +40,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_PUT(self):
         name, body = self.path[1:], json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.calls[name] = body
+        self.server.order.append(name)
         answer = self.server.replies.get(name, reply())
         if name != "enter_orchestration" and body["orchestration"] != "token":
             answer = reply(status="UnknownOrchestration")
@@ -49,7 +56,7 @@ class Handler(BaseHTTPRequestHandler):
 def bridge(tmp_path, monkeypatch):
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.calls = {}
+        server.calls, server.order = {}, []
         server.replies = {
             "enter_orchestration": reply("token"),
             "available_output_devices": reply({"0": MONITOR, "1": GLASS}),
@@ -80,6 +87,46 @@ def test_the_layout_comes_from_bridge_and_no_proxy_is_used(bridge, closed_port, 
     assert SERIAL not in "".join(capsys.readouterr()) + entry["uri"]
 
 
+def test_the_window_opens_before_the_playlist_and_every_call_follows_a_pause(bridge, tmp_path, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(time, "sleep", lambda seconds: pauses.append((len(bridge.order), seconds)))
+    client = Bridge(bridge.server_port)
+    device = client.device()
+    client.show(tmp_path / "quilt.png", device.display, device)
+    assert bridge.order[-4:] == ["show_window", "instance_playlist", "insert_playlist_entry", "play_playlist"]
+    assert pauses == [(calls, 0.01) for calls in range(len(bridge.order))]
+
+
+def found(bridge, glass):
+    monitor = MONITOR | {"calibration": None, "defaultQuilt": None, "hwid": None}
+    bridge.replies["available_output_devices"] = reply({"0": monitor, "1": GLASS | glass, "2": None})
+    return Bridge(bridge.server_port).device()
+
+
+@pytest.mark.parametrize("aspect", [{"renderAspect": 0.75}, {"quiltAspect": "0.75"}, {}])
+def test_newer_quilt_keys_and_fields_without_a_value(bridge, caplog, aspect):
+    quilt = json.dumps({"quiltWidth": 99, "quiltHeight": 82, "columns": 3, "rows": 2} | aspect)
+    device = found(bridge, {"defaultQuilt": quilt, "displayProblems": None, "state": None})
+    assert device == Device(1, "portrait", Display(3, 2, (99, 82), 0.75))
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("problems", "said"),
+    [
+        ({"wrongResolution": 1, "wrongScale": 0, "bit_depth": True}, "(wrong resolution, bit depth)"),
+        ({"scale": "true", "orientation": "false"}, "(scale)"),
+        ({"0": "Scale is 150%", "1": "Rotated\x1b[2J"}, "(Scale is 150%, Rotated [2J)"),
+        (json.dumps(["resolution"]), "(resolution)"),
+        ({"resolution": False, "scale": None}, None),
+        ("", None),
+    ],
+)
+def test_problems_with_the_display_are_passed_on(bridge, caplog, problems, said):
+    assert found(bridge, {"displayProblems": problems}).index == 1
+    assert said in caplog.text if said else not caplog.text
+
+
 def test_only_the_last_cast_is_kept_and_only_its_owner_can_read_it(bridge):
     assert bridge.cast() == bridge.cast("--turntable", 3) == 0
     shown = Path(bridge.calls["insert_playlist_entry"]["uri"])
@@ -104,12 +151,14 @@ def test_bridge_absent_is_said_before_the_volume_is_read(closed_port, capsys):
         ("available_output_devices", reply({"0": MONITOR}), "sees no Looking Glass"),
         ("available_output_devices", reply({}), "sees no Looking Glass"),
         ("available_output_devices", reply({"0": GLASS | {"calibration": ""}}), "no calibration"),
+        ("available_output_devices", reply({"0": GLASS | {"defaultQuilt": None}}), "no calibration"),
         ("available_output_devices", reply({"0": GLASS | {"calibration": visual_json()[:-3]}}), "faulty"),
         ("available_output_devices", reply("text"), "update Bridge"),
         ("enter_orchestration", "<html>", "update Bridge"),
-        ("enter_orchestration", reply("stale"), "UnknownOrchestration"),
+        ("enter_orchestration", reply("stale"), "forgotten this connection"),
         ("instance_playlist", 500, "HTTP status 500"),
-        ("insert_playlist_entry", reply(status="Failure"), "Failure"),
+        ("insert_playlist_entry", reply(status="Failure"), "could not load the quilt"),
+        ("show_window", reply(status="Failure"), "could not open its window"),
         ("play_playlist", reply({"message": "no such\nfile"}, "Failure"), "no such file"),
     ],
 )
@@ -118,6 +167,7 @@ def test_failures(bridge, tmp_path, capsys, name, answer, cause):
     assert bridge.cast() == 1
     output, errors = capsys.readouterr()
     assert cause in errors.splitlines()[-1] and SERIAL not in errors and "showing" not in output
+    assert name not in errors and "orchestration" not in errors.lower()
     assert not list(tmp_path.rglob("*.png"))
 
 

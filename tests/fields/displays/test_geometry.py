@@ -26,7 +26,7 @@ def test_cameras_stand_at_even_angles_over_the_cone():
     [
         ("Portrait", "_qs8x6a0.75", (420, 560)),
         ("go_p", "_qs11x6a0.5625", (372, 682)),
-        ("16-landscape", "_qs7x7a1.7778", (857, 857)),
+        ("16-landscape", "_qs8x6a1.7778", (960, 720)),
         ("8.9", "_qs5x9a1.6", (819, 455)),
         ("qs4x8a.75", "_qs4x8a0.75", (1024, 512)),
     ],

@@ -21,10 +21,11 @@ def view_numbers(text, display):
 
 
 def plain_view_numbers(text, views):
-    """The vendor's shader, in double precision."""
+    """The vendor's shader, in double precision. Only its old one, for files of version 1, reads invView."""
     file = json.loads(text)
     c = {"flipImageX": 0, "flipSubp": 0, "CellPatternMode": 0}
     c |= {name: entry["value"] for name, entry in file.items() if isinstance(entry, dict)}
+    usual_order = c["invView"] or file["configVersion"] != "1.0"
     width, height, flip = int(c["screenW"]), int(c["screenH"]), -1 if c["flipImageX"] else 1
     pitch = c["pitch"] * width / c["DPI"] * np.cos(np.arctan(1 / c["slope"]))
     y, x = np.indices((height, width))
@@ -36,7 +37,7 @@ def plain_view_numbers(text, views):
             cell = [0 * x, (x + up) % 2, x % 2, (up + 2 * (x % 2)) % 4, up % 2][int(c["CellPatternMode"])]
             du, dv = (np.array([e[f"{'RGB'[k]}Offset{a}"] for e in cells])[cell % len(cells)] for a in "XY")
         phase = pitch * (u + du / width + (v + dv / height) * flip * height / (width * c["slope"])) - c["center"]
-        result.append(np.minimum(views * (1 - phase % 1 if c["invView"] else phase % 1), views - 1).astype(int))
+        result.append(np.minimum(views * (1 - phase % 1 if usual_order else phase % 1), views - 1).astype(int))
     return np.dstack(result)
 
 
@@ -81,6 +82,16 @@ def test_real_calibrations(data, file, name):
     assert display == DISPLAYS[name]
     expected = plain_view_numbers(path.read_text(), display.views)
     assert (view_numbers(path.read_text(), display) != expected).mean() < 2e-5
+
+
+def test_a_version_3_unit_has_the_usual_view_order_whatever_its_flag():
+    def numbers(version, flag):
+        text = visual_json(invView=flag).replace('"configVersion": "1.0"', f'"configVersion": "{version}"')
+        return view_numbers(text, DISPLAYS["portrait"]).astype(int)
+
+    usual = numbers("1.0", 1)
+    assert np.array_equal(numbers("3.0", 0), usual) and np.array_equal(numbers("3.0", 1), usual)
+    assert (numbers("1.0", 0) == 47 - usual).mean() > 0.999
 
 
 def test_the_picture_is_stretched_over_the_panel_upright():

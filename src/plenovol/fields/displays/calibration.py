@@ -65,6 +65,7 @@ class Calibration(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
 
     model: Annotated[str | None, BeforeValidator(_model)] = Field(None, alias="serial")
+    version: Annotated[str, BeforeValidator(lambda value: str(_unwrapped(value)))] = Field("", alias="configVersion")
     pitch: _Number = Field(gt=0, lt=1e4)
     slope: _Number = Field(gt=-1e9, lt=1e9)
     center: _Number
@@ -85,6 +86,11 @@ class Calibration(BaseModel):
     def aspect(self) -> float:
         return self.width / self.height
 
+    @property
+    def views_run_against_phase(self) -> bool:
+        """Only files before version 3 mean their invView. Later units carry 0, yet have the usual order."""
+        return self.inverted or not self.version.startswith(("1", "2"))
+
     def display(self, layout: Display | None = None) -> Display:
         """`layout` with this unit's own cone. By default, the layout of its model, or a general one."""
         if layout is None:
@@ -93,7 +99,7 @@ class Calibration(BaseModel):
         return replace(layout, cone=self.cone or layout.cone)
 
     def phases(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """A subpixel's way through the views is `(across[y % CELL_ROWS, x, rgb] + down[y]) % 1`.
+        """Of N views, a subpixel shows number `N * ((across[y % CELL_ROWS, x, rgb] + down[y]) % 1)`.
 
         Whole turns are dropped here, in double precision, so that single precision is enough for the sum.
         """
@@ -110,11 +116,12 @@ class Calibration(BaseModel):
         cell = (0 * row, (column + row) % 2, column % 2, (row + 2 * (column % 2)) % 4, row % 2)[self.cell_pattern]
         across = per_column * (x[:, None] + 0.5) + (offsets @ [per_column, per_row])[cell % len(offsets)]
         down = per_row * (above_bottom[: self.height] + 0.5) - self.center
-        sign = -1 if self.inverted else 1
+        sign = -1 if self.views_run_against_phase else 1
         return (sign * across % 1).astype(np.float32), (sign * down % 1).astype(np.float32)
 
 
 def parse_calibration(text: str) -> Calibration:
+    """From the `text` of a visual.json."""
     try:
         return Calibration.model_validate_json(text)
     except ValidationError as error:
@@ -123,6 +130,7 @@ def parse_calibration(text: str) -> Calibration:
 
 
 def load_calibration(path: str | Path) -> Calibration:
+    """From the visual.json at `path`. Refuses one from which no native image can be made."""
     try:
         if Path(path).stat().st_size > _MOST_BYTES:
             raise InputError("it is too large to be a visual.json")

@@ -18,6 +18,10 @@ from plenovol.support.resources import require_memory
 def native_image(
     field: LightField, calibration: str | Path | Calibration, device: Device = "auto"
 ) -> NDArray[np.uint8]:
+    """The panel's pixels [y, x, rgb] for `field`, one row of views, interleaved on `device`.
+
+    `calibration` is the unit's visual.json, or its path.
+    """
     panel = calibration if isinstance(calibration, Calibration) else load_calibration(calibration)
     check_fit(Contents.of_field(field), panel)
     views = np.ascontiguousarray(field.views[0])
