@@ -6,42 +6,41 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from pathlib import Path
 from threading import Event
 from typing import TypeVar
 
 import psutil
 
 from plenovol.errors import Cancelled, InputError
+from plenovol.support import cgroups
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CANCEL: ContextVar[Event | None] = ContextVar("cancel", default=None)
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def free_memory() -> int:
     """Bytes that can still be allocated, under the machine's, the container's and the process's limits."""
-    limits = [psutil.virtual_memory().available]
+    free = psutil.virtual_memory().available
     if sys.platform == "linux":
-        process = psutil.Process()
-        used = process.memory_info()
-        address_space, _ = process.rlimit(psutil.RLIMIT_AS)
-        if address_space != psutil.RLIM_INFINITY:
-            limits.append(address_space - used.vms)
-        if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
-            limits.append(int(limit) - used.rss)
-    return max(min(limits), 0)
+        import resource
+
+        address_space, _ = resource.getrlimit(resource.RLIMIT_AS)
+        if address_space != resource.RLIM_INFINITY:
+            free = min(free, address_space - psutil.Process().memory_info().vms)
+        free = cgroups.memory_left(free)
+    return max(free, 0)
 
 
 def require_memory(size: float, purpose: str) -> None:
-    """Refuse before allocating `size` bytes that would not fit."""
+    """Refuse before allocating `size` bytes that would not fit. The message calls them `purpose`."""
     if size > (free := free_memory()):
         raise InputError(f"{purpose} needs {size / 1e9:,.1f} GB of memory, but {free / 1e9:,.1f} GB is free")
 
 
 def core_count() -> int:
+    """The cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -56,12 +55,16 @@ def cancelled_by(event: Event | None) -> Iterator[None]:
 
 
 def stop_if_cancelled() -> None:
+    """Raise `Cancelled` if the event of the enclosing `cancelled_by` is set."""
     if (event := _CANCEL.get()) is not None and event.is_set():
         raise Cancelled
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None) -> list[Result]:
-    """`work` on every item, over all cores. An error or Ctrl-C drops the items not yet started."""
+    """The results of `work` on each of `items`, in order, using `threads` threads (by default, one for each core).
+
+    An error or Ctrl-C drops the items not yet started.
+    """
     pool, context = ThreadPoolExecutor(threads or core_count()), copy_context()
 
     def unless_cancelled(item: Item) -> Result:
