@@ -4,13 +4,15 @@ import argparse
 import atexit
 import gc
 import os
-import signal
 import sys
 from collections.abc import Container, Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
 from plenovol.errors import InputError
+from plenovol.support.interrupts import interruptible, unwind_on_termination
+from plenovol.support.terminal import escaped_output, printable
 
 # Each is a module here with a docstring, `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
@@ -34,7 +36,7 @@ COMMANDS = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"plenovol: error: {message} (see {self.prog} --help)\n")
+        self.exit(2, f"plenovol: error: {printable(message)} (see {self.prog} --help)\n")
 
 
 def build_parser(chosen: Container[str] = COMMANDS) -> argparse.ArgumentParser:
@@ -52,9 +54,14 @@ def build_parser(chosen: Container[str] = COMMANDS) -> argparse.ArgumentParser:
 
 
 def run(argv: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status."""
+    """Run the command in `argv` (by default, the process's arguments) and return its exit status."""
     argv = sys.argv[1:] if argv is None else argv
     arguments = build_parser(argv[:1]).parse_args(argv)
+    with escaped_output(), interruptible():
+        return _exit_status(arguments)
+
+
+def _exit_status(arguments: argparse.Namespace) -> int:
     try:
         arguments.run(arguments)
     except BrokenPipeError:  # as in `plenovol info scan | head`
@@ -71,9 +78,10 @@ def run(argv: Sequence[str] | None = None) -> int:
 
 def main() -> None:
     atexit.register(gc.freeze)  # searching Numba's objects for cycles on the way out takes a fifth of a short run
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    unwind_on_termination()
     try:
         sys.exit(run())
     except KeyboardInterrupt:
-        print("plenovol: interrupted", file=sys.stderr, flush=True)
+        with suppress(OSError):  # whatever read our output may have been stopped too
+            print("plenovol: interrupted", file=sys.stderr, flush=True)
         os._exit(130)  # scratch files are gone by now; a normal exit would wait for busy threads

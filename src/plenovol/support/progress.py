@@ -4,16 +4,20 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from plenovol.support.terminal import escaped_output, printable, unescaped
+
 
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
-    """Yield a function, safe to call from any thread, that counts one item as done."""
+    """Yield a function, safe to call from any thread, that counts one of `total` items as done."""
     if not sys.stderr.isatty():
         yield lambda: None
         return
     from rich.console import Console
+    from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(description, total=total)
+    bar = Progress(console=Console(file=unescaped(sys.stderr)), transient=True, redirect_stdout=sys.stdout.isatty())
+    with bar, escaped_output():  # Rich takes over the streams, and obeys escape codes in what is printed meanwhile
+        task = bar.add_task(escape(printable(description)), total=total)
         yield lambda: bar.advance(task)
