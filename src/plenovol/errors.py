@@ -1,5 +1,8 @@
 """The errors that the package raises."""
 
+from importlib import import_module
+from typing import Any
+
 
 class InputError(ValueError):
     """Unusable input. The message is one line that names the cause and holds no patient details."""
@@ -14,4 +17,13 @@ class Cancelled(Exception):
 
 
 def missing_extra(purpose: str, extra: str) -> InputError:
+    """The error for a `purpose`, such as "training", whose optional packages are not installed."""
     return InputError(f'{purpose} needs the {extra} extra: in plenovol\'s checkout, run pip install ".[{extra}]"')
+
+
+def import_extra(module: str, purpose: str, extra: str) -> Any:
+    """Import an optional `module`, or raise `missing_extra(purpose, extra)`."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError:
+        raise missing_extra(purpose, extra) from None

@@ -59,7 +59,7 @@ def test_a_users_pvm_file_takes_the_hearts_place(volume, tmp_path, monkeypatch):
     header = "PVM2\n{} {} {}\n0.78 0.78 0.8\n1\n".format(*levels.shape)
     (tmp_path / "Jane Doe.pvm").write_bytes(header.encode() + levels.tobytes("F"))
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PLENOVOL_DATA", "absent")
+    monkeypatch.delenv("PLENOVOL_DATA", raising=False)
     assert run(["reproduce", "table1", "--budget", "tiny", "--heart", "Jane Doe.pvm"]) == 0
     text = (tmp_path / "reproduction" / "report.md").read_text("utf-8")
     assert "Heart: the given heart" in text

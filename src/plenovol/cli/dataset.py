@@ -29,7 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--angle", type=float, nargs=2, metavar=("LOW", "HIGH"), help="degrees between off-axis views (0.5 0.5)")
     add("--zoom", type=float, nargs=2, metavar=("LOW", "HIGH"), help="of off-axis cameras (1 2)")
 
-    parser.add_argument("--device", choices=("cpu", "cuda"), help="cpu unless given")
     parser.add_argument("--threads", type=int, metavar="N", help="CPU threads that render (all cores)")
     add_scheduler_option(parser)
     add_volume_options(parser)

@@ -16,17 +16,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="seconds, to check that it runs; about an hour on a CPU (default); or days on a GPU")  # fmt: skip
     add("--heart", type=Path, metavar="VOLUME", help="the volume to train on, such as the paper's Subclavia.pvm")
     add("--head", type=Path, metavar="VOLUME", help="the unseen volume, such as the paper's MRI-Head.pvm")
-    add("--data", type=Path, metavar="FOLDER",
-        help="other scans ($PLENOVOL_DATA or ../shared/data; with neither, they are generated)")  # fmt: skip
-    add("--device", choices=("cpu", "cuda"), default="cpu", help="for rendering data sets and for training")
+    add("--data", type=Path, metavar="FOLDER", default=os.environ.get("PLENOVOL_DATA") or None,
+        help="a folder with volumes/ and photos/ ($PLENOVOL_DATA; with neither, volumes are generated)")  # fmt: skip
+    add("--device", choices=("cpu", "cuda"), default="cpu", help="where PyTorch trains (cpu)")
     add("--threads", type=int, metavar="N", help="default: all cores")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from plenovol.learning.reproduction.study import reproduce
 
-    usual = Path(os.environ.get("PLENOVOL_DATA", "../shared/data"))
-    options = {name: getattr(arguments, name) for name in ("budget", "heart", "head", "device", "threads")}
-    data = arguments.data or (usual if (usual / "volumes").is_dir() else None)
-    path = reproduce(arguments.output, arguments.experiments, data=data, report=partial(print, flush=True), **options)
+    options = {name: getattr(arguments, name) for name in ("budget", "data", "heart", "head", "device", "threads")}
+    path = reproduce(arguments.output, arguments.experiments, report=partial(print, flush=True), **options)
     print(f"wrote {path}")

@@ -95,6 +95,7 @@ FORMATS = {
         "HDF5 as BasicLFSR loads it",
         (".h5", ".hdf5", ".mat"),
         "formats.hdf5.write_basiclfsr",
+        check="formats.hdf5.check_output",
         least=4,
     ),
     "depth": Format(

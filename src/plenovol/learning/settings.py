@@ -7,6 +7,7 @@ from typing import Literal, get_args
 from plenovol.errors import InputError
 from plenovol.support import checks
 
+TrainingDevice = Literal["auto", "cpu", "cuda"]  # PyTorch's
 Optimiser = Literal["adamw", "nesterov"]
 Schedule = Literal["cosine", "restarts", "constant"]
 

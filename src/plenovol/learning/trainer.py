@@ -13,13 +13,12 @@ from typing import Any, get_args
 import numpy as np
 import torch
 
-from plenovol.core.settings import Device
 from plenovol.errors import InputError
 from plenovol.learning.checkpoint import Record, State
 from plenovol.learning.curves import write_curves
 from plenovol.learning.export import export, load_weights
 from plenovol.learning.registry import find_network
-from plenovol.learning.settings import Settings
+from plenovol.learning.settings import Settings, TrainingDevice
 from plenovol.learning.task import Batch, Task, Tensors
 from plenovol.rendering.models import ModelInfo, load_model
 from plenovol.support import checks
@@ -38,7 +37,7 @@ def train(
     *,
     regime: str | None = None,
     start: str | Path | None = None,
-    device: Device = "auto",
+    device: TrainingDevice = "auto",
     threads: int | None = None,
     minutes: float | None = None,
     validate_every: int | None = None,
@@ -91,7 +90,7 @@ def check_request(
     *,
     regime: str | None = None,
     start: Path | None = None,
-    device: Device = "auto",
+    device: TrainingDevice = "auto",
     threads: int | None = None,
     minutes: float | None = None,
     validate_every: int | None = None,
@@ -227,8 +226,8 @@ def _optimiser(module: torch.nn.Module, settings: Settings) -> torch.optim.Optim
     return torch.optim.AdamW(weights, rate, weight_decay=decay)
 
 
-def _choose_device(device: Device) -> torch.device:
-    checks.choice("device", device, get_args(Device))
+def _choose_device(device: TrainingDevice) -> torch.device:
+    checks.choice("device", device, get_args(TrainingDevice))
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("PyTorch sees no NVIDIA GPU: use the device cpu, or install a CUDA build of PyTorch")
     return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")

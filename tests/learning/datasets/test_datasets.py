@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 import subprocess
@@ -156,6 +157,7 @@ def test_a_set_too_large_for_the_disk_is_refused_after_a_few_samples(tmp_path, m
     [
         ({"train": -1}, "train: input should be greater"),
         ({"train": 0}, "would be empty"),
+        ({"device": "cuda"}, "not an option"),
         ({"clipped": 50}, "clipped"),
         ({"rig": "paper", "zoom": (1, 1)}, "zoom cannot apply"),
         ({"size": (16000, 16000), "grid": (8, 8)}, "the limit is"),
@@ -187,9 +189,28 @@ def test_version_1_still_reads_and_a_newer_one_is_refused(tmp_path):
     assert all(item.patch().depth(heuristic).shape == item.patch().opacity.shape for heuristic in HEURISTICS)
 
     design = json.loads((folder / "dataset.json").read_text())
-    (folder / "dataset.json").write_text(json.dumps(design | {"version": 2, "novelty": 1}))
-    with pytest.raises(pv.InputError, match="version 2 data set"):
+    (folder / "dataset.json").write_text(json.dumps(design | {"version": 3, "novelty": 1}))
+    with pytest.raises(pv.InputError, match="version 3 data set"):
         pv.open_dataset(folder)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_half_made_version_1_set_is_finished_with_a_note_and_keeps_its_identity(tmp_path, caplog, device):
+    dataset = pv.make_dataset(tmp_path, VOLUMES, **TINY)
+    choices = json.loads((tmp_path / "dataset.json").read_text())
+    assert "device" not in choices and not caplog.text
+    stored = json.loads((Path(__file__).with_name("version1") / "dataset.json").read_text())  # for its order of keys
+    stored |= choices | {"version": 1, "device": device}
+    (tmp_path / "dataset.json").write_text(json.dumps(stored))
+    kept, missing = dataset.split("train")
+    kept.path.write_bytes(b"drawn by version 1")
+    missing.path.unlink()
+
+    finished = pv.make_dataset(tmp_path, VOLUMES, **TINY)
+    assert "coarser steps" in caplog.text and kept.path.read_bytes() == b"drawn by version 1"
+    assert missing.field().psnr_against == "direct" and json.loads((tmp_path / "dataset.json").read_text()) == stored
+    in_checkpoints = hashlib.sha256(json.dumps(stored, separators=(",", ":")).encode()).hexdigest()[:12]
+    assert finished.design.identity == in_checkpoints != dataset.design.identity
 
 
 def test_the_bytes_do_not_depend_on_when_handles_are_collected(tmp_path, monkeypatch):

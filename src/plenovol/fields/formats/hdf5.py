@@ -6,13 +6,14 @@ We write it as BasicLFSR loads it: floats from 0 to 1, with the axes reversed as
 import math
 from pathlib import Path
 
-import h5py
 import numpy as np
 
 from plenovol.core.lightfield import LightField, check_size
 from plenovol.errors import InputError
 from plenovol.fields.formats.numpy_files import as_views
 from plenovol.fields.formats.record import KEY, Record
+from plenovol.fields.output import Output
+from plenovol.support.hdf5 import create_hdf5, open_hdf5, require_h5py, stored_array
 from plenovol.support.resources import require_memory
 
 _NO_FIELD = "it has no five-dimensional array named LF"
@@ -22,11 +23,11 @@ _STRIP = 16  # columns of pixels converted at once
 
 def read_hdf5(path: Path) -> tuple[LightField, bool]:
     """The field, and whether we wrote it."""
-    if not h5py.is_hdf5(path):
+    if not require_h5py().is_hdf5(path):
         return _read_old_matlab(path), False
-    with h5py.File(path, "r") as file:
+    with open_hdf5(path) as file:
         record = Record.parse(file.attrs[KEY]) if KEY in file.attrs else None
-        stored = _dataset(file, "LF")
+        stored = stored_array(file, "LF")
         if stored is None or stored.ndim != 5:
             raise InputError(_NO_FIELD)
         shape = stored.shape
@@ -37,19 +38,10 @@ def read_hdf5(path: Path) -> tuple[LightField, bool]:
         views = as_views(stored[...].T if is_reversed else stored[...])
         if record is None:
             return LightField(views), False
-        depth = _dataset(file, "depth")
+        depth = stored_array(file, "depth")
         if depth is not None and depth.shape != views.shape[3:1:-1]:
             raise InputError("its depth map does not match its views")
         return record.field(views, None if depth is None else depth[...].T.astype(np.float32)), True
-
-
-def _dataset(file: h5py.File, name: str) -> h5py.Dataset | None:
-    link = file.get(name, getlink=True)
-    if link is None:
-        return None
-    if not isinstance(link, h5py.HardLink) or file[name].external or file[name].is_virtual:
-        raise InputError(f"its {name} is a link to data elsewhere, which is not followed")
-    return file[name]
 
 
 def _read_old_matlab(path: Path) -> LightField:
@@ -68,20 +60,22 @@ def _check(shape: tuple[int, ...], item_size: int) -> None:
     require_memory(math.prod(shape) * (item_size + 1), "its array LF")
 
 
+def check_output(_: Output) -> None:
+    require_h5py()
+
+
 def write_basiclfsr(field: LightField, path: Path) -> None:
     is_matlab = path.suffix.lower() == ".mat"
-    # Through a Python file, a full disk is an ordinary OSError.
-    with path.open("w+b") as stream:
-        with h5py.File(stream, "w", userblock_size=512 * is_matlab) as file:
-            file.attrs[KEY] = Record.of(field).text()
-            stored = file.create_dataset("LF", field.views.shape[::-1], np.float32)
-            for left in range(0, stored.shape[1], _STRIP):
-                strip = np.ascontiguousarray(field.views[:, :, :, left : left + _STRIP]).T.copy()
-                stored[:, left : left + _STRIP] = strip / np.float32(255)
-            if field.depth is not None:
-                file["depth"] = np.asarray(field.depth, np.float32).T
-            for array in file.values():
-                array.attrs["MATLAB_class"] = np.bytes_("single")
-        if is_matlab:
-            stream.seek(0)
+    with create_hdf5(path, userblock_size=512 * is_matlab) as file:
+        file.attrs[KEY] = Record.of(field).text()
+        stored = file.create_dataset("LF", field.views.shape[::-1], np.float32)
+        for left in range(0, stored.shape[1], _STRIP):
+            strip = np.ascontiguousarray(field.views[:, :, :, left : left + _STRIP]).T.copy()
+            stored[:, left : left + _STRIP] = strip / np.float32(255)
+        if field.depth is not None:
+            file["depth"] = np.asarray(field.depth, np.float32).T
+        for array in file.values():
+            array.attrs["MATLAB_class"] = np.bytes_("single")
+    if is_matlab:
+        with path.open("r+b") as stream:
             stream.write(_MATLAB_HEADER)

@@ -111,7 +111,7 @@ def _rendered(folder: Path) -> Examples:
         [_Rendered(item, design.size) for item in training],
         [_Rendered(item, design.size) for item in validation],
         design.grid,
-        hashlib.sha256(design.model_dump_json().encode()).hexdigest()[:12],
+        design.identity,
         float(np.quantile(np.append(sizes[np.isfinite(sizes)], 0), 0.99)),
     )
 

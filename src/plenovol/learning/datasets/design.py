@@ -1,5 +1,6 @@
 """Every choice that decides a data set's bytes, as kept in its dataset.json."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -11,12 +12,13 @@ from plenovol.core.rig import DEFAULT_VIEW_ANGLE, MAX_VIEWS_PER_AXIS
 from plenovol.errors import InputError
 from plenovol.support.checks import Vector, colour
 
-VERSION = 1
+VERSION = 2  # version 1 has the same layout, but its lit views were integrated in coarser steps
 FILE_NAME = "dataset.json"
 
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = get_args(Split)
 
+_NOT_CHOICES = {"version", "device"}
 _Count = Annotated[int, Field(ge=0, le=1_000_000)]
 _Views = Annotated[int, Field(ge=1, le=MAX_VIEWS_PER_AXIS)]
 _Side = Annotated[int, Field(ge=8, le=MAX_SIDE)]
@@ -41,13 +43,16 @@ class Design(BaseModel):
     zoom: tuple[_Zoom, _Zoom] = (1.0, 2.0)
     clipped: Annotated[float, Field(ge=0, le=1)] = 0.5
     background: Vector = (0.0, 0.0, 0.0)
-    device: Literal["cpu", "cuda"] = "cpu"
+    device: Literal["cpu", "cuda"] | None = None  # only in version 1; kept because it is part of `identity`
     volumes: tuple[str, ...] = ()
     generated: _Count = 0
     looks: tuple[str, ...] = ()
 
     @classmethod
     def checked(cls, **options: Any) -> Self:
+        """A design with the fields given in `options`, or an `InputError` that names the first bad one."""
+        for name in options.keys() & _NOT_CHOICES:
+            raise InputError(f"{name} is not an option of data sets")
         if "background" in options:
             options["background"] = colour("background", options["background"])
         try:
@@ -58,6 +63,7 @@ class Design(BaseModel):
 
     @classmethod
     def read(cls, folder: Path) -> Self:
+        """The design of the data set in `folder`."""
         path = folder / FILE_NAME
         if not path.is_file():
             raise InputError(f"{folder} is not a data set, as it has no {FILE_NAME}: `plenovol dataset` makes one")
@@ -69,5 +75,15 @@ class Design(BaseModel):
             raise InputError(f"{path} is damaged, or is not one of ours") from None
         raise InputError(f"{folder} is a version {version} data set; this plenovol reads version {VERSION}: upgrade")
 
+    @property
+    def identity(self) -> str:
+        """A digest that checkpoints store, so that a run cannot resume on other data."""
+        return hashlib.sha256(self.model_dump_json(exclude_none=True).encode()).hexdigest()[:12]
+
+    def differences(self, other: Self) -> list[str]:
+        """The names of the choices in which `other` differs."""
+        return [name for name, value in self if name not in _NOT_CHOICES and getattr(other, name) != value]
+
     def count(self, split: Split) -> int:
+        """The number of light fields in `split`."""
         return getattr(self, split)

@@ -78,7 +78,7 @@ class Studio:
             look = subject.look(rng, self.transfers.get(name, name))
             scene = Scene(subject.volume, look.transfer, look.lighting, design.background, projection=look.projection)
             try:
-                renderer = Renderer(scene, device=design.device, threads=self.threads)
+                renderer = Renderer(scene, device="cpu", threads=self.threads)
             except NothingVisible:
                 continue
             rig, far, planes = place(rng, renderer, design, clipped)

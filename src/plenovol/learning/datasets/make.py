@@ -1,6 +1,7 @@
 """Make a data set, or finish one that was interrupted."""
 
 import hashlib
+import logging
 import math
 import os
 import shutil
@@ -18,6 +19,7 @@ from plenovol.readers.load import load_volume
 from plenovol.rendering.backends.choose import choose_backend
 from plenovol.support.atomic import check_writable, replacing
 from plenovol.support.cluster import workers
+from plenovol.support.hdf5 import require_h5py
 from plenovol.support.progress import progress
 
 _ITEMS_PER_GENERATED_VOLUME = 4
@@ -47,13 +49,14 @@ def make_dataset(
     sources = tuple(Path(source).absolute() if isinstance(source, str | os.PathLike) else source for source in volumes)
     design = _checked_design(choices, bool(sources))
     names, transfers = _look_names(looks or ["random" if design.generated else "default"])
-    choose_backend("cpu" if scheduler else design.device, threads)
+    choose_backend("cpu", threads)
+    require_h5py()
 
     with workers(scheduler) as spread:
         digests = tuple(digest(load_volume(source, **reading)) for source in sources)
         dataset = Dataset(folder, design.model_copy(update={"volumes": digests, "looks": names}))
+        dataset = _begin(dataset)
         studio = Studio(dataset, sources, reading, transfers, threads)
-        _begin(dataset)
         try:
             if not _surely_fits(dataset):
                 list(spread(studio.make, dataset.missing()[:_SAMPLES]))
@@ -101,24 +104,33 @@ def _reading_order(studio: Studio, split: Split, index: int) -> tuple[int, int]:
     return studio.volume_number(index), SPLITS.index(split)
 
 
-def _begin(dataset: Dataset) -> None:
+def _begin(dataset: Dataset) -> Dataset:
+    """Create the folder, or check that it was begun with the same choices. Returns the data set as it is stored."""
     folder, design = dataset.folder, dataset.design
     check_writable(folder)
     if is_dataset(folder):
         before = Design.read(folder)
-        if differences := [name for name, value in design if getattr(before, name) != value]:
+        if differences := design.differences(before):
             raise InputError(
                 f"{folder} holds a data set with different {', '.join(differences)}: "
                 "repeat the command that began it, or choose another folder"
+            )
+        dataset = Dataset(folder, before)
+        if before.version < design.version and dataset.missing():
+            logging.getLogger(__name__).warning(
+                "%s was begun by an earlier plenovol, which drew lit views in coarser steps. Its finished light fields "
+                "are kept, and the rest are drawn more finely: for a uniform data set, choose a new folder.",
+                folder,
             )
     elif folder.exists() and not (folder.is_dir() and all(path.match(_SCRATCH) for path in folder.iterdir())):
         raise InputError(f"{folder} exists and is not a data set: choose a new or empty folder")
     else:
         folder.mkdir(exist_ok=True)
         with replacing(folder / FILE_NAME) as scratch:
-            scratch.write_text(design.model_dump_json(indent=1) + "\n", "utf-8")
+            scratch.write_text(design.model_dump_json(indent=1, exclude_none=True) + "\n", "utf-8")
     for split in SPLITS:
         (folder / split).mkdir(exist_ok=True)
+    return dataset
 
 
 def _abandon_if_empty(dataset: Dataset) -> None:

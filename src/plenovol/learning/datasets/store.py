@@ -14,7 +14,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
@@ -28,9 +27,11 @@ from plenovol.learning.datasets.design import FILE_NAME, SPLITS, Design, Split
 from plenovol.support import checks
 from plenovol.support.atomic import replacing
 from plenovol.support.checks import Vector
+from plenovol.support.hdf5 import create_hdf5, open_hdf5, require_h5py, stored_array
 
 HEURISTICS: tuple[Heuristic, ...] = get_args(Heuristic)
 TILE = 32  # pixels; a patch that starts and ends on multiples of this decodes nothing else
+_MOST_RECORD_BYTES = 32_000_000
 
 
 class Record(BaseModel):
@@ -61,8 +62,8 @@ class Item:
 
     @cached_property
     def record(self) -> Record:
-        with self.opened() as file:
-            return Record.model_validate_json(file["record"][()])
+        with self.array("record", ()) as stored:
+            return Record.model_validate_json(stored[()] if stored.nbytes <= _MOST_RECORD_BYTES else b"")
 
     @property
     def rig(self) -> Rig:
@@ -85,12 +86,18 @@ class Item:
         return LightField(whole.views, self.rig, "direct", estimated_psnr=np.inf, depth=depth, psnr_against="direct")
 
     @contextmanager
-    def opened(self) -> Iterator[h5py.File]:
+    def array(self, name: str, shape: tuple[int, ...]) -> Iterator[Any]:
+        """Yield the `h5py.Dataset` called `name`, which must have this `shape`."""
+        require_h5py()
         try:
-            with h5py.File(self.path, locking=False) as file:
-                yield file
-        except (OSError, KeyError, ValueError):
-            raise InputError(f"{self.path} is damaged: delete it, and run its `plenovol dataset` again") from None
+            with open_hdf5(self.path) as file:
+                if (stored := stored_array(file, name)) is None or stored.shape != shape:
+                    raise KeyError(name)
+                yield stored
+        except InputError as error:
+            raise InputError(f"cannot read {self.path}: {error}") from None
+        except (OSError, KeyError, ValueError) as error:
+            raise InputError(f"{self.path} is damaged: delete it, and run its `plenovol dataset` again") from error
 
 
 @dataclass(frozen=True)
@@ -103,12 +110,12 @@ class Patch:
     @cached_property
     def views(self) -> NDArray[np.uint8]:
         """[row, column, y, x, rgb]."""
-        return self._read("views", slice(None), slice(None))
+        return self._read("views", self.item.rig.shape, (3,))
 
     @cached_property
     def reference(self) -> NDArray[np.uint8]:
         """[y, x, rgb]: view (rows // 2, columns // 2), read without decoding the others."""
-        return self._read("reference")
+        return self._read("reference", channels=(3,))
 
     @cached_property
     def opacity(self) -> NDArray[np.float32]:
@@ -129,9 +136,9 @@ class Patch:
         known = np.where(np.isfinite(depth), depth, self.item.record.far if far else np.nan)
         return self.item.rig.disparity(known).astype(np.float32)
 
-    def _read(self, name: str, *leading: slice) -> NDArray[Any]:
-        with self.item.opened() as file:
-            return file[name][(*leading, *self.window)]
+    def _read(self, name: str, grid: tuple[int, ...] = (), channels: tuple[int, ...] = ()) -> NDArray[Any]:
+        with self.item.array(name, (*grid, *self.item.rig.camera.size[::-1], *channels)) as stored:
+            return stored[*[slice(None)] * len(grid), *self.window]
 
 
 @dataclass(frozen=True)
@@ -179,7 +186,7 @@ def write_item(
     rows, columns, height, width, _ = views.shape
     tile = min(TILE, height), min(TILE, width)
     # With a chunk cache, where a tile lands in the file would depend on when Python collects its array's handle.
-    with replacing(path) as scratch, h5py.File(scratch, "w", locking=False, rdcc_nbytes=0) as file:
+    with replacing(path) as scratch, create_hdf5(scratch, rdcc_nbytes=0) as file:
 
         def put(name: str, array: NDArray[Any], chunks: tuple[int, ...]) -> None:
             file.create_dataset(name, data=array, chunks=chunks, compression=1, shuffle=array.itemsize > 1)

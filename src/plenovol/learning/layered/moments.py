@@ -23,7 +23,7 @@ from plenovol.support.atomic import replacing
 from plenovol.support.progress import progress
 
 SCANS = "scans"  # the folder, inside a data set, where the volumes that it was given are looked for
-_ALIKE = 50  # dB
+_ALIKE = 30  # dB; a lit view of a version 1 data set, drawn in coarser steps, may be under 40 from today's
 
 
 def survey_path(item: Item) -> Path:

@@ -1,6 +1,5 @@
 """`plenovol train --network layered`."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -48,7 +47,7 @@ class LayeredTask(Task):
         add_surveys(dataset, "validation", torch.get_num_threads())
         self.module = LayerNetwork(settings.width, settings.depth)
         self.module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.data_identity = hashlib.sha256(dataset.design.model_dump_json().encode()).hexdigest()[:12]
+        self.data_identity = dataset.design.identity
 
     def batch(self, random: np.random.Generator) -> Batch:
         items = [self._train[index] for index in random.integers(len(self._train), size=self.settings.batch)]

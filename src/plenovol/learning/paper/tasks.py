@@ -1,6 +1,5 @@
 """How the paper's networks are trained (its section 4.2), and a modern alternative."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
@@ -56,7 +55,7 @@ class PaperTask(Task):
             self.module.start_at_zero()
         self.rig = ValidRig.spanning([item.rig for item in self.training])
         self.details = {"reach": self.module.reach, "features": self.module.features}
-        self.data_identity = hashlib.sha256(design.model_dump_json().encode()).hexdigest()[:12]
+        self.data_identity = design.identity
 
     def _require_memory(self, grid: tuple[int, int]) -> None:
         with torch.device("meta"):

@@ -55,7 +55,7 @@ def rendered(study: Study) -> str:
     study.report("rendering light fields for the single-image networks, unless they exist")
     dataset = make_dataset(
         study.folder / "single-image-data", [subject.volume for subject in subjects],
-        threads=study.threads, device=study.device, **budget.dataset,
+        threads=study.threads, **budget.dataset,
     )  # fmt: skip
     models = _train(study, "rendered", dataset.folder, **budget.training)
 

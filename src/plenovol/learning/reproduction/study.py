@@ -8,7 +8,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from plenovol.core.settings import Device
 from plenovol.errors import InputError
 from plenovol.learning.datasets.draw import digest
 from plenovol.learning.datasets.make import make_dataset
@@ -17,6 +16,7 @@ from plenovol.learning.registry import require_training_extra
 from plenovol.learning.reproduction import EXPERIMENTS
 from plenovol.learning.reproduction.budgets import BUDGETS, Budget
 from plenovol.learning.reproduction.subjects import BACKGROUND, Subject, find_subjects
+from plenovol.learning.settings import TrainingDevice
 from plenovol.looks.formats.native import save_look
 from plenovol.rendering.backends.cpu import CpuBackend
 from plenovol.rendering.models import Model, load_model
@@ -42,7 +42,7 @@ class Study:
         heads: Sequence[Subject],
         *,
         data: Path | None = None,
-        device: Device = "cpu",
+        device: TrainingDevice = "cpu",
         threads: int | None = None,
         report: Callable[[str], None] = lambda line: None,
     ) -> None:
@@ -60,7 +60,7 @@ class Study:
         )
         save_look(self.heart.look("seen"), look)
         return make_dataset(
-            self.folder / "data", [self.heart.volume], looks=[look], threads=self.threads, device=self.device,
+            self.folder / "data", [self.heart.volume], looks=[look], threads=self.threads,
             train=budget.train, validation=budget.validation, test=0,
             rig="paper", size=(budget.size, budget.size), background=BACKGROUND,
         )  # fmt: skip
@@ -124,7 +124,7 @@ def reproduce(
     data: Path | None = None,
     heart: Path | None = None,
     head: Path | None = None,
-    device: Device = "cpu",
+    device: TrainingDevice = "cpu",
     threads: int | None = None,
     report: Callable[[str], None] = lambda line: None,
 ) -> Path:

@@ -58,7 +58,7 @@ def table2(study: Study) -> str:
 
 def _measure(study: Study, model: Model, subject: Subject, look: str, number: int) -> list[object]:
     """The scores of every view of one unclipped light field, warped and then refined."""
-    renderer = Renderer(subject.scene(look), device=study.device, threads=study.threads)
+    renderer = Renderer(subject.scene(look), device="cpu", threads=study.threads)
     design = Design(rig="paper", size=(study.budget.size, study.budget.size))
     placement = place(np.random.default_rng([2, number]), renderer, design, clipped=False)
     rig, far, planes = _from_outside(placement, subject) if subject.role == "head" else placement
