@@ -49,6 +49,12 @@ def test_a_damaged_file_is_replaced(fresh, tmp_path, damage):
     assert compiled_now(fresh()) == 1 and compiled_now(fresh()) == 0
 
 
+def test_an_edit_that_changes_only_a_constant_is_noticed(fresh, tmp_path):
+    for factor in (3, 400):
+        (tmp_path / "doubling.py").write_text(SOURCE.replace("x + x", f"{factor} * x"))
+        assert fresh()(1) == factor
+
+
 def test_a_full_disk_gives_one_note_and_leaves_no_part_of_a_file(fresh, tmp_path, monkeypatch, caplog):
     def full(path, _):
         path.touch()

@@ -20,7 +20,7 @@ _CHECKSUM_BYTES = 4
 
 
 def disk_cache(function: Callable[..., Any]) -> Any:
-    """The cache for a dispatcher of `function`, whose name must change whenever its code or its callees' does."""
+    """The cache for a dispatcher of `function`, whose name must change whenever a callee in another file does."""
     try:
         return _CheckedCache(function)
     except RuntimeError:  # Numba found no folder that it can write in
@@ -32,6 +32,10 @@ class _CheckedCache(FunctionCache):
 
     Numba's own files have no checksum, and an index that can name the wrong one after a failed write.
     """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._edition = numba.__version__, self._impl.locator.get_source_stamp()
 
     def load_overload(self, signature: Any, target: Any) -> Any:
         # Unlike Numba, this skips `target.refresh()`, which imports the whole compiler and SciPy.
@@ -59,7 +63,7 @@ class _CheckedCache(FunctionCache):
             _warn_not_kept()
 
     def _path(self, key: Any) -> Path:
-        variant = hashlib.sha256(repr((numba.__version__, key)).encode()).hexdigest()[:16]
+        variant = hashlib.sha256(repr((self._edition, key)).encode()).hexdigest()[:16]
         return Path(self.cache_path, f"{self._impl.filename_base}.{variant}.nbc")
 
 
