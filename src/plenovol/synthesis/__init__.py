@@ -1,1 +1,1 @@
-"""Light fields from another renderer's colour and depth."""
+"""Light fields from one picture: with its depth, or by a network."""

@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 def depth_kind(
     values: NDArray[Any], name: str, kind: DepthKind | None, near: float | None, far: float | None
 ) -> DepthKind:
-    """`kind`, or the only one that fits. `name` is the file's."""
+    """The given `kind` or else the only one that fits the map's `values`, its file's `name`, and `near` and `far`."""
     has_planes = near is not None or far is not None
     if kind is None:
         kind = "z-buffer" if has_planes else _evident_kind(values, name)
@@ -50,7 +50,7 @@ def _evident_kind(values: NDArray[Any], name: str) -> DepthKind:
 
 
 def from_z_buffer(values: NDArray[Any], near: float, far: float) -> NDArray[np.float64]:
-    """Eye depth; infinite where the buffer was left clear."""
+    """Eye depth from Z-buffer `values` between the planes `near` and `far`; infinite where nothing was drawn."""
     from plenovol.rendering.methods.warp import eye_depth
 
     z = values / (np.iinfo(values.dtype).max if values.dtype.kind == "u" else np.float64(1))
@@ -62,7 +62,7 @@ def from_z_buffer(values: NDArray[Any], near: float, far: float) -> NDArray[np.f
 
 
 def from_eye(values: NDArray[Any]) -> NDArray[np.float64]:
-    """Infinite where there is none. OpenGL's eye coordinates, which are all negative, are accepted."""
+    """Eye depth, infinite where `values` has none. OpenGL's eye coordinates, which are all negative, are accepted."""
     known = (np.abs(values, dtype=float) < _NOTHING) & (values != 0)
     if (values[known] < 0).any() and (values[known] > 0).any():
         raise InputError(
@@ -72,7 +72,7 @@ def from_eye(values: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def from_disparity(values: NDArray[Any], scale: float | None) -> NDArray[np.float64]:
-    """Pixels per view; NaN where unknown, which maps of whole numbers mark with 0."""
+    """`values` times `scale`, in pixels per view. NaN is unknown, which maps of whole numbers mark with 0."""
     if values.dtype.kind != "f" and scale is None:
         raise InputError("disparity in whole numbers needs --depth-scale, the pixels per unit (KITTI's is 0.00390625)")
     known = np.isfinite(values) if values.dtype.kind == "f" else values != 0

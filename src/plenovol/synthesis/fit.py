@@ -16,13 +16,16 @@ _MOST_SHIFT = 0.05  # of the width, in the outermost view; wider gaps cannot be 
 _log = logging.getLogger(__name__)
 
 
-def fitted(
+def fit_to_tile(
     picture: NDArray[np.uint8], values: NDArray[Any], fov: float, quilt: Display
 ) -> tuple[NDArray[np.uint8], NDArray[Any], float, float]:
-    """The whole picture and its map, undistorted, in a tile; the tile's field of view; the scale of x."""
+    """Letterbox a `picture` with vertical `fov`, and its map of `values`, into one tile of `quilt`.
+
+    Returns the new picture, map and field of view, and the factor by which x was scaled.
+    """
     (height, width, _), (tile_width, tile_height) = picture.shape, quilt.tile
-    frame_height = max(height, width / quilt.aspect)
-    across, down = tile_width / (frame_height * quilt.aspect), tile_height / frame_height
+    padded_height = max(height, width / quilt.aspect)
+    across, down = tile_width / (padded_height * quilt.aspect), tile_height / padded_height
     size = max(round(width * across), 1), max(round(height * down), 1)
     left, top = (tile_width - size[0]) // 2, (tile_height - size[1]) // 2
     inside = np.s_[top : top + size[1], left : left + size[0]]
@@ -33,12 +36,12 @@ def fitted(
     depths = np.full((tile_height, tile_width), np.nan)
     # Averaging across an edge would invent depths between its two sides.
     depths[inside] = np.asarray(Image.fromarray(values.astype(np.float32)).resize(size, Image.Resampling.NEAREST))
-    wider = 2 * math.atan(math.tan(math.radians(fov) / 2) * frame_height / height)
+    wider = 2 * math.atan(math.tan(math.radians(fov) / 2) * padded_height / height)
     return tile, depths, math.degrees(wider), across
 
 
 def warpable_depthiness(rig: Rig, depth: NDArray[np.float32]) -> float:
-    """1, unless the outer views would be too far from the one picture that there is."""
+    """The factor, at most 1, on `rig`'s offsets that keeps the shifts of `depth` small enough to warp."""
     parallax = np.abs(rig.parallax(depth[np.isfinite(depth)]))
     reach = rig.right[-1] * rig.camera.focal_length[0] / rig.camera.size[0]
     if not parallax.size or (shift := reach * float(np.quantile(parallax, 0.98))) <= _MOST_SHIFT:

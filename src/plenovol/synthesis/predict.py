@@ -19,6 +19,7 @@ _TILE_RAYS = 64 * 320**2
 
 
 def grid_of(model: Model) -> tuple[int, int]:
+    """The rows and columns of views that a single-image `model` predicts."""
     model.require_kind(KIND, "work from a picture alone")
     if model.info.rig is None or not isinstance(reach := model.info.details.get("reach"), int) or reach < 0:
         raise InputError(f"the description inside {model.name} is damaged")
@@ -30,8 +31,9 @@ def predict(
 ) -> dict[str, NDArray[Any]]:
     """Those of the `wanted` parts that the model has, for a `picture` [y, x, rgb].
 
-    "field" and "lambertian" are views, and "disparity" is [row, column, y, x] in pixels per view. "map" is the last of
-    these for the picture alone. The network runs on overlapping squares of `tile` pixels, which bounds memory and does
+    "field" and "lambertian" are views, and "disparity" is [row, column, y, x] in pixels per view. "map" is the
+    disparity of the central view alone.
+    The network runs on overlapping squares of `tile` pixels, which bounds memory and does
     not alter the result.
     """
     (rows, columns), (height, width, _) = grid_of(model), picture.shape

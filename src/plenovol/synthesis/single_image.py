@@ -16,11 +16,11 @@ from plenovol.errors import InputError
 from plenovol.fields.analysis.maps import depth_at
 from plenovol.rendering.models import load_model
 from plenovol.support.paths import user_path
+from plenovol.synthesis.from_depth import Synthesis, baseline_for, picture_from
 from plenovol.synthesis.predict import grid_of, predict
-from plenovol.synthesis.synthesize import Synthesis, baseline_for, picture_from
 
 EXTRAS = ("lambertian", "disparity")
-_ABOUT_A_DEPTH_MAP = ("depth_kind", "near", "far", "baseline")
+_DEPTH_MAP_OPTIONS = ("depth_kind", "near", "far", "baseline")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,12 +38,18 @@ class Prediction:
     """As `Synthesis`, with a model in place of the depth.
 
     The model draws its own grid of views. For any other, or for a display, focus, depth scale or warp, its disparity
-    stands in for a depth map. `extras` are those of EXTRAS to keep: by default, all that there are.
+    stands in for a depth map.
+
+    Args:
+        image: A path, or an array [y, x, rgb].
+        model: A file from `plenovol train --network single-image`.
+        extras: Those of EXTRAS to keep: by default, all that the model has.
+        **options: The keywords of `Synthesis`, except those that describe a depth map.
     """
 
     def __init__(self, image: Any, model: str | Path, *, extras: Collection[str] | None = None, **options: Any) -> None:
         options = {name: value for name, value in options.items() if value is not None}
-        for name in options.keys() & _ABOUT_A_DEPTH_MAP:
+        for name in options.keys() & _DEPTH_MAP_OPTIONS:
             raise InputError(f"--{name.replace('_', '-')} applies to a depth map, not to --model")
         self.model = load_model(user_path(model))
         grid, self.picture = grid_of(self.model), picture_from(image)
@@ -65,6 +71,7 @@ class Prediction:
         self.rig = Synthesis(self.picture, np.zeros(self.picture.shape[:2]), **nominal).rig
 
     def render(self) -> LightField:
+        """Run the model, and make the views."""
         start = perf_counter()
         parts = predict(self.model, self.picture, ["map"] if self.warps else ["field", "map", *self.extras])
         if self.warps:
@@ -72,12 +79,12 @@ class Prediction:
             return Synthesis(self.picture, parts["map"], **self.options).render()
         rig, depth = self.rig, None
         if self.has_depth:
-            most = min(rig.camera.size) / 2  # matters only to a picture of a few pixels
-            disparity = np.clip(parts["map"], -most, most)
+            limit = min(rig.camera.size) / 2  # which baseline_for requires; only a tiny picture reaches it
+            disparity = np.clip(parts["map"], -limit, limit)
             rig = Rig.grid(rig.camera, *rig.shape, baseline_for(rig.camera, disparity))
             depth = depth_at(rig, disparity).astype(np.float32)
-        plain = LightField(parts["lambertian"], rig, "lambertian", depth=depth) if "lambertian" in parts else None
+        lambertian = LightField(parts["lambertian"], rig, "lambertian", depth=depth) if "lambertian" in parts else None
         times = {"network": perf_counter() - start}
         return PredictedField(
-            parts["field"], rig, self.model.info.network, times, None, depth, plain, parts.get("disparity")
+            parts["field"], rig, self.model.info.network, times, None, depth, lambertian, parts.get("disparity")
         )
