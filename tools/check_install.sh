@@ -20,7 +20,9 @@ if (($# == 0)); then
 fi
 pip install --quiet --constraint "$checkout/requirements-dev.txt" "$1"
 cd "$scratch"
-if python -c 'import torch' 2>/dev/null; then fail "it brought torch"; fi
+for optional in torch h5py onnxruntime flip_evaluator; do
+    if python -c "import $optional" 2>/dev/null; then fail "it brought $optional"; fi
+done
 
 python - <<'PYTHON'
 import nibabel

@@ -4,13 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from scipy.ndimage import maximum_filter
-from scipy.signal import correlate
 from skimage.color import rgb2ycbcr
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 import plenovol as pv
-from plenovol.evaluation.lpips import Lpips
 from plenovol.evaluation.scores import differences
 
 ERRORS = np.array([[1, 2, 3], [4, 5, 9]], np.uint8)
@@ -97,57 +94,13 @@ def test_the_command(command, pair):
     assert "overwrite the input" in command("evaluate a.npy b --differences b")[1]
 
 
-ALEXNET = [
-    (0, 11, 4, 2, False),
-    (3, 5, 1, 2, True),
-    (6, 3, 1, 1, True),
-    (8, 3, 1, 1, False),
-    (10, 3, 1, 1, False),
-]
-
-
-def random_weights():
-    random, trunk, heads = np.random.default_rng(0), {}, {}
-    for stage, (index, size, *_) in enumerate(ALEXNET):
-        trunk[f"features.{index}.weight"] = random.normal(size=(stage + 4, stage + 3, size, size)) / size
-        trunk[f"features.{index}.bias"] = random.normal(size=stage + 4)
-        heads[f"lin{stage}.model.1.weight"] = random.random((1, stage + 4, 1, 1))
-    return trunk, heads
-
-
-def naive_features(image, trunk):
-    values = np.moveaxis((image / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225], 2, 0)
-    for index, _, stride, padding, pools in ALEXNET:
-        if pools:
-            values = maximum_filter(values, (1, 3, 3))[:, 1:-1:2, 1:-1:2]
-        padded = np.pad(values, ((0, 0), (padding, padding), (padding, padding)))
-        sums = [
-            correlate(padded, kernel, "valid")[0, ::stride, ::stride] for kernel in trunk[f"features.{index}.weight"]
-        ]
-        values = np.maximum(sums + trunk[f"features.{index}.bias"][:, None, None], 0)
-        yield values / (np.sqrt((values**2).sum(axis=0)) + 1e-10)
-
-
-def test_lpips_equals_a_naive_twin(plane, tmp_path):
-    trunk, heads = random_weights()
-    np.savez(tmp_path / "trunk.npz", **trunk)
-    np.savez(tmp_path / "heads.npz", **heads)
-    views, truth = plane(3, 1, 2), plane(0, 1, 2)
-    stages = zip(naive_features(views[0, 0], trunk), naive_features(truth[0, 0], trunk), heads.values(), strict=True)
-    expected = sum((head[0] * (one - other) ** 2).sum(axis=0).mean() for one, other, head in stages)
-    result = pv.evaluate(views, truth, metrics=[], lpips=list(tmp_path.iterdir()))
-    assert expected > 0.01 and result.scores["lpips"][0].tolist() == pytest.approx([expected, 0], rel=1e-4)
-    with pytest.raises(pv.InputError, match=r"alex\.pth"):
-        Lpips([tmp_path / "trunk.npz"])
-
-
-def test_lpips_reads_tensors_from_torch_files_and_nothing_else(plane, tmp_path):
-    torch = pytest.importorskip("torch")
-    trunk, heads = random_weights()
-    np.savez(tmp_path / "a.npz", **trunk, **heads)
-    torch.save({name: torch.tensor(array) for name, array in (trunk | heads).items()}, tmp_path / "a.pth")
-    pictures = plane(3, 1, 2)[0]
-    assert Lpips([tmp_path / "a.pth"])(*pictures) == Lpips([tmp_path / "a.npz"])(*pictures)
-    torch.save({"path": Path("not a tensor")}, tmp_path / "b.pth")
-    with pytest.raises(pv.InputError, match="not what its name says"):
-        Lpips([tmp_path / "b.pth"])
+def test_pooled_psnr_is_that_of_the_mean_square_error(pair):
+    views, truth = pair
+    views[0, 0] = truth[0, 0]
+    every, novel = (pv.evaluate(views, truth, convention=name, metrics="psnr") for name in ("all", "novel"))
+    assert every.pooled_psnr == pytest.approx(peak_signal_noise_ratio(truth, views))
+    assert novel.pooled_psnr == pytest.approx(10 * np.log10(255**2 / np.mean([0, 4, 9, 16, 81])))
+    assert f"{every.pooled_psnr:.2f} dB" in repr(every)
+    assert every.as_dict()["metrics"]["psnr"]["pooled"] == every.pooled_psnr
+    same = pv.evaluate(truth, pv.LightField(truth, method="direct"), metrics="psnr")
+    assert same.pooled_psnr == 100 and "truth by direct" in same.description

@@ -12,14 +12,14 @@ from plenovol.errors import InputError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("field", type=Path, help=FIELD_HELP)
-    add("truth", type=Path, help="the light field that it should equal")
+    add("truth", type=Path, help="the light field that it should equal, as from --method reference or direct")
     add("--convention", default="novel", choices=("novel", "all", "paper", "basiclfsr", "basiclfsr-sr"),
         help="novel (default) leaves the reference view out, all scores it, paper counts it as 100 dB; "
         "BasicLFSR's two are on luma")  # fmt: skip
-    add("--metrics", type=lambda text: text.lower().replace(",", " ").split(), default="psnr,ssim,flip",
-        metavar="NAMES", help="with commas between (psnr,ssim,flip)")  # fmt: skip
+    add("--metrics", type=lambda text: text.lower().replace(",", " ").split(), metavar="NAMES",
+        help="with commas between (psnr,ssim and, with the flip extra, flip)")  # fmt: skip
     add("--lpips", type=Path, action="append", metavar="FILE",
-        help="add LPIPS: once for AlexNet's or VGG-16's weights, and once for the linear layers")  # fmt: skip
+        help="add LPIPS, with torchvision's AlexNet or VGG-16 weights from this file")  # fmt: skip
     add("--input-view", type=pair, action="append", metavar="ROW,COLUMN", dest="inputs",
         help="a view that the synthesis was given (the reference view); may be repeated")  # fmt: skip
     add = parser.add_argument_group("the output, besides the table").add_argument

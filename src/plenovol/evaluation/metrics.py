@@ -1,12 +1,12 @@
-"""How far one light field is from another."""
+"""Image metrics. Each scores an `image` against its `truth`, of the same shape."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from plenovol.errors import InputError
+from plenovol.errors import InputError, import_extra
 from plenovol.support.resources import in_parallel
 
 IDENTICAL = 100.0  # dB given to a view with no error, as Martin et al. 2019 do
@@ -29,8 +29,18 @@ def psnr(image: Image, truth: Image, mask: NDArray[np.bool_] | None = None) -> f
     return float(10 * np.log10(255**2 / error)) if error else IDENTICAL
 
 
+def pool_psnr(scores: ArrayLike) -> float:
+    """The PSNR of the mean square error of equally large views, from their own `scores` in dB."""
+    decibels = np.asarray(scores, float)
+    error = np.where(decibels == IDENTICAL, 0, 10 ** (-decibels / 10)).mean()
+    return float(-10 * np.log10(error)) if error else IDENTICAL
+
+
 def ssim(image: Image, truth: Image, sample_covariance: bool = False) -> float:
-    """Gaussian window of sigma 1.5, population covariance, mean over channels (Wang et al. 2004)."""
+    """Gaussian window of sigma 1.5, mean over channels (Wang et al. 2004).
+
+    `sample_covariance` divides by n - 1 in place of n, as BasicLFSR's super-resolution does.
+    """
     from skimage.metrics import structural_similarity
 
     if min(image.shape[:2]) < 11:
@@ -42,8 +52,7 @@ def ssim(image: Image, truth: Image, sample_covariance: bool = False) -> float:
 
 def flip(image: Image, truth: Image) -> float:
     """Mean LDR FLIP error at 67 pixels per degree, from 0 to 1 (Andersson et al. 2020)."""
-    from flip_evaluator import evaluate
-
+    evaluate = import_extra("flip_evaluator", "FLIP", "flip").evaluate
     differs = (image != truth).any(axis=-1)
     if not differs.any():
         return 0.0
@@ -55,6 +64,7 @@ def flip(image: Image, truth: Image) -> float:
 
 
 def check_comparable(views: Image, truth: Image) -> None:
+    """Refuse `views` and `truth` [row, column, y, x, rgb] that differ in shape."""
     if views.shape != truth.shape:
         first, second = ("{0}x{1} views of {3}x{2}".format(*each.shape) for each in (views, truth))
         raise InputError(f"the light fields differ in shape: {first} and {second}")
@@ -71,7 +81,7 @@ class Quality:
 
 
 def quality(views: Image, truth: Image, reference: tuple[int, int] | None = None) -> Quality:
-    """Score `views` [row, column, y, x, rgb], leaving out the `reference` view."""
+    """Score `views` [row, column, y, x, rgb] against `truth`, leaving out the `reference` view."""
     check_comparable(views, truth)
 
     def score(view: tuple[int, ...]) -> tuple[float, float, float]:

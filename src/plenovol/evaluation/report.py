@@ -5,45 +5,38 @@ from pathlib import Path
 import numpy as np
 
 from plenovol.errors import InputError
-from plenovol.evaluation.scores import PERFECT, Evaluation
+from plenovol.evaluation.result import PERFECT, TITLES, Evaluation, score_text
 from plenovol.support.atomic import replacing
 
-_TITLES = {"psnr": "PSNR dB", "ssim": "SSIM", "flip": "FLIP", "lpips": "LPIPS"}
 HEAT_MAP_ENDINGS = (".png", ".svg", ".pdf")
 _COLUMNS_PER_LINE = 12
 
 
-def summary(evaluation: Evaluation) -> str:
-    lines = [
-        f"Convention {evaluation.convention}: {evaluation.description}",
-        f"{'':8}{'mean':>9}{'worst':>9}  at (row, column)",
-    ]
-    for metric in evaluation.scores:
-        worst, view = evaluation.worst(metric)
-        lines.append(f"{_TITLES[metric]:8}{_text(metric, evaluation.mean(metric)):>9}{_text(metric, worst):>9}  {view}")
-    return "\n".join(lines)
-
-
 def table(evaluation: Evaluation) -> str:
-    """Each metric over the grid of views, then the summary. Views that are left out are in brackets."""
+    """Each metric of `evaluation` over the grid of views, then its summary. Views left out are in brackets."""
     rows, columns = evaluation.counted.shape
     lines = []
     for metric, scores in evaluation.scores.items():
         for first in range(0, columns, _COLUMNS_PER_LINE):
             shown = range(first, min(first + _COLUMNS_PER_LINE, columns))
-            lines.append(f"{_TITLES[metric]:8}" + "".join(f"{column:8} " for column in shown))
+            lines.append(f"{TITLES[metric]:8}" + "".join(f"{column:8} " for column in shown))
             for row in range(rows):
                 cells = (
-                    ("{} " if evaluation.counted[row, column] else "[{}]").format(_text(metric, scores[row, column]))
+                    ("{} " if evaluation.counted[row, column] else "[{}]").format(
+                        score_text(metric, scores[row, column])
+                    )
                     for column in shown
                 )
                 lines.append(f"{row:<8}" + "".join(f"{cell:>9}" for cell in cells))
         lines.append("")
-    return "\n".join([*map(str.rstrip, lines), summary(evaluation)])
+    return "\n".join([*map(str.rstrip, lines), repr(evaluation)])
 
 
 def save_heat_map(evaluation: Evaluation, path: str | Path) -> None:
-    """A panel per metric, laid out like the cameras. Brighter is better; grey is perfect or left out."""
+    """Draw a panel for each metric of `evaluation`, laid out like the cameras, to `path` (.png, .svg or .pdf).
+
+    Brighter is better; grey is perfect or left out.
+    """
     from matplotlib import colormaps
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
@@ -62,7 +55,7 @@ def save_heat_map(evaluation: Evaluation, path: str | Path) -> None:
         picture = panel.imshow(np.ma.array(scores, mask=hidden), cmap=colours, aspect="auto" if is_strip else "equal")
         figure.colorbar(picture, ax=panel, aspect=6 if is_strip else 20)
         panel.set(
-            title=f"{_TITLES[metric]}, mean {_text(metric, evaluation.mean(metric))}",
+            title=f"{TITLES[metric]}, mean {score_text(metric, evaluation.mean(metric))}",
             xlabel="column",
             ylabel="row",
         )
@@ -70,7 +63,3 @@ def save_heat_map(evaluation: Evaluation, path: str | Path) -> None:
             axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     with replacing(path) as scratch:
         figure.savefig(scratch)
-
-
-def _text(metric: str, value: float) -> str:
-    return f"{value:.2f}" if metric == "psnr" else f"{value:.4f}"

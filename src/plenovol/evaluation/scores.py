@@ -1,28 +1,28 @@
 """Every view of one light field, scored against another's under a named convention."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import logging
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from plenovol.core.lightfield import LightField, empty_views
-from plenovol.errors import InputError
+from plenovol.errors import InputError, missing_extra
 from plenovol.evaluation import metrics as measures
+from plenovol.evaluation.result import PERFECT, Evaluation, View
 from plenovol.fields.load import load_light_field
 from plenovol.support import checks
 from plenovol.support.false_colour import coloured
 from plenovol.support.progress import progress
 from plenovol.support.resources import in_parallel
 
-JSON_VERSION = 1
 FULL_DIFFERENCE = 64  # grey levels at the top of a difference picture's colours
-PERFECT = {"psnr": measures.IDENTICAL, "ssim": 1.0, "flip": 0.0, "lpips": 0.0}
 
-View = tuple[int, int]
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -42,68 +42,28 @@ CONVENTIONS = {
 }
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Evaluation:
-    """`scores[metric]` is [row, column]. The means are over the views that `counted` marks."""
-
-    convention: str
-    description: str
-    scores: Mapping[str, NDArray[np.float64]]
-    counted: NDArray[np.bool_]
-
-    def mean(self, metric: str) -> float:
-        checks.choice("metric", metric, self.scores)
-        return float(self.scores[metric][self.counted].mean())
-
-    def worst(self, metric: str) -> tuple[float, View]:
-        """The score, and its row and column."""
-        checks.choice("metric", metric, self.scores)
-        scores = self.scores[metric]
-        badness = np.where(self.counted, -scores if PERFECT[metric] else scores, -np.inf)
-        row, column = divmod(int(badness.argmax()), scores.shape[1])
-        return float(scores[row, column]), (row, column)
-
-    def as_dict(self) -> dict[str, Any]:
-        """Plain values, ready for JSON."""
-        return {
-            "version": JSON_VERSION,
-            "convention": self.convention,
-            "description": self.description,
-            "counted": self.counted.tolist(),
-            "metrics": {
-                metric: {
-                    "mean": self.mean(metric),
-                    "worst": self.worst(metric)[0],
-                    "worst_view": list(self.worst(metric)[1]),
-                    "views": scores.tolist(),
-                }
-                for metric, scores in self.scores.items()
-            },
-        }
-
-    def __repr__(self) -> str:
-        from plenovol.evaluation.report import summary
-
-        return summary(self)
-
-
 def evaluate(
     field: Any,
     truth: Any,
     *,
     convention: str = "novel",
-    metrics: Sequence[str] = ("psnr", "ssim", "flip"),
+    metrics: Sequence[str] | None = None,
     lpips: str | Path | Sequence[str | Path] | None = None,
     inputs: Iterable[View] | None = None,
 ) -> Evaluation:
-    """Score `field` against `truth`: each a LightField, an array of views or a path.
+    """Score every view of one light field against another.
 
-    `lpips` names the files with its weights, and adds it to `metrics`. `inputs` are the rows and columns
-    of the views that a synthesis started from; by default, the reference view.
+    Args:
+        field: A LightField, an array of views or a path.
+        truth: The same, with the same shape: as a rule, a render by the method "reference" or "direct".
+        convention: A key of `CONVENTIONS`, which says which views count, and on which channels.
+        metrics: Any of "psnr", "ssim" and "flip". By default all, or the first two without the flip extra.
+        lpips: The files with LPIPS's weights. Naming them adds that metric.
+        inputs: The rows and columns of the views that a synthesis started from: by default, the reference view.
     """
     checks.choice("convention", convention, CONVENTIONS)
     rule = CONVENTIONS[convention]
-    scorers = _scorers(rule, [metrics] if isinstance(metrics, str) else metrics, lpips)
+    scorers = _scorers(rule, _metric_names(metrics), lpips)
     field, truth = load_light_field(field), load_light_field(truth)
     measures.check_comparable(field.views, truth.views)
     grid = field.views.shape[:2]
@@ -126,13 +86,18 @@ def evaluate(
         scores = np.transpose(in_parallel(score, np.ndindex(grid))).reshape(-1, *grid)
     named = f"input view{'s' * (len(given) > 1)} {', '.join(map(str, given))} {rule.inputs}"
     description = f"{rule.description}; {named if given else 'every view scored'}"
+    if truth.method:
+        description += f"; truth by {truth.method}"
     if "lpips" in scorers:
         description += f"; LPIPS on {getattr(scorers['lpips'], 'network', '')}"
     return Evaluation(convention, description, dict(zip(scorers, scores, strict=True)), counted)
 
 
 def differences(field: Any, truth: Any) -> LightField:
-    """Each pixel's largest error over R, G and B, from black at 0 to pale yellow at 64 levels or more."""
+    """Each pixel's largest error over R, G and B, from black at 0 to pale yellow at 64 levels or more.
+
+    `field` and `truth` are as for `evaluate`.
+    """
     field, truth = load_light_field(field), load_light_field(truth)
     measures.check_comparable(field.views, truth.views)
     rows, columns, height, width, _ = field.views.shape
@@ -148,11 +113,20 @@ def differences(field: Any, truth: Any) -> LightField:
     return LightField(views, field.rig or truth.rig)
 
 
-def _scorers(rule: Convention, names: Sequence[str], weights: Any) -> dict[str, Callable[[Any, Any], float]]:
-    channels = measures.luma if rule.luma else np.asarray
+def _metric_names(metrics: Sequence[str] | None) -> Sequence[str]:
+    if metrics is not None:
+        return [metrics] if isinstance(metrics, str) else metrics
+    if find_spec("flip_evaluator"):
+        return "psnr", "ssim", "flip"
+    _log.warning("%s", missing_extra("FLIP is left out: it", "flip"))
+    return "psnr", "ssim"
+
+
+def _scorers(convention: Convention, names: Sequence[str], weights: Any) -> dict[str, Callable[[Any, Any], float]]:
+    channels = measures.luma if convention.luma else np.asarray
     scorers: dict[str, Callable[[Any, Any], float]] = {
         "psnr": lambda image, truth: measures.psnr(channels(image), channels(truth)),
-        "ssim": lambda image, truth: measures.ssim(channels(image), channels(truth), rule.sample_covariance),
+        "ssim": lambda image, truth: measures.ssim(channels(image), channels(truth), convention.sample_covariance),
         "flip": measures.flip,
     }
     if weights:

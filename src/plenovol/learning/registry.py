@@ -23,11 +23,13 @@ NETWORKS: dict[str, str] = {
 
 
 def require_training_extra() -> None:
-    if not (find_spec("torch") and find_spec("onnx")):
+    """Refuse at once if a package that training needs is missing."""
+    if not all(map(find_spec, ("torch", "onnx", "onnxruntime", "h5py"))):
         raise missing_extra("training", "train")
 
 
 def find_network(name: str) -> "type[Task]":
+    """The task class of the network called `name`."""
     from plenovol.support import checks  # it imports NumPy, which --help does without
 
     checks.choice("network", name, NETWORKS)

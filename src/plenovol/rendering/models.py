@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from plenovol.core.rig import Rig
-from plenovol.errors import InputError
+from plenovol.errors import InputError, import_extra
 from plenovol.support import checks
 from plenovol.support.resources import core_count
 
@@ -82,8 +82,7 @@ class Model:
 
     def __init__(self, path: Path, threads: int) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import: the runtime's own switch comes too late
-        import onnxruntime
-
+        onnxruntime = import_extra("onnxruntime", "running a network", "learned")
         onnxruntime.disable_telemetry_events()  # in case the caller imported it first
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
