@@ -3,27 +3,20 @@
 import argparse
 import secrets
 from contextlib import suppress
-from pathlib import Path
 
+from plenovol.cli.arguments import add_options
 from plenovol.cli.job_options import add_job_options, recipe_from
-from plenovol.cli.output_options import add_display_options
+from plenovol.jobs.options import names_where
+from plenovol.support.paths import user_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        metavar="FILE",
-        dest="keep",
-        help="keep the quilt as this .png, .jpg or .mp4",
-    )
+    add("-o", "--output", type=user_path, metavar="FILE", dest="keep", help="keep the quilt: .png, .jpg or .mp4")
     add("--screen", type=int, metavar="N", help="Bridge's number for the display (the first Looking Glass)")
     add("--port", type=int, default=33334, help="Bridge's port on localhost (%(default)s)")
-    add("--fps", type=float, help="frames a second of an animation (30)")
-    add_display_options(parser, choose=False)
-    add_job_options(parser, grid=False)
+    add_options(parser, ["fps"])
+    add_job_options(parser, without=["display", *names_where(lambda option: option.only_for == "grid")])
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -38,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     bridge = Bridge(arguments.port)
     device = bridge.device(arguments.screen)
     recipe = recipe_from(arguments, display=device.display)
-    recipe = replace(recipe, output=OutputOptions("quilt", fps=recipe.output.fps))
+    recipe = replace(recipe, output=OutputOptions(format="quilt", fps=recipe.output.fps))
 
     # Pictures of a patient: in a folder that only this user can read, and only until the next cast.
     cache = user_cache_path("plenovol") / f"cast-{device.index}"

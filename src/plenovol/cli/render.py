@@ -1,19 +1,18 @@
 """Turn a volume into a light field."""
 
 import argparse
-from pathlib import Path
 
 from plenovol.cli.cluster_options import add_scheduler_option
 from plenovol.cli.job_options import add_job_options, recipe_from
-from plenovol.cli.output_options import add_display_options, add_output_options, output_options
+from plenovol.cli.output_options import add_output_options, output_options
 from plenovol.errors import InputError
+from plenovol.support.paths import user_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_options(parser)
-    parser.add_argument("--save-recipe", type=Path, metavar="FILE", help="a .toml that repeats this job exactly")
+    parser.add_argument("--save-recipe", type=user_path, metavar="FILE", help="a .toml that repeats this job exactly")
     add_scheduler_option(parser)
-    add_display_options(parser)
     add_job_options(parser)
 
 

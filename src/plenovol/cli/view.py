@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from plenovol.cli.arguments import add_options
 from plenovol.cli.job_options import add_job_options, recipe_from
-from plenovol.cli.output_options import add_display_options
 from plenovol.errors import InputError
 from plenovol.support.paths import user_path
 
@@ -17,11 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--port", type=int, default=0, metavar="N", help="the viewer's port on 127.0.0.1 (any free one)")
     add("--no-browser", action="store_true", help="only print the address")
-    add("--save-to", type=Path, default=Path(), metavar="FOLDER", help="for exports and recipes (this folder)")
-    add("--calibration", type=Path, metavar="FILE", help="a display's visual.json, for its live panel image")
+    add("--save-to", type=user_path, default=Path(), metavar="FOLDER", help="for exports and recipes (this folder)")
     add("--bridge-port", type=int, default=33334, metavar="N", help="Looking Glass Bridge's port (%(default)s)")
-    add_display_options(parser)
-    add_job_options(parser, without_volume="a generated heart")
+    add_options(parser, ["calibration"])
+    add_job_options(parser, no_volume="a generated heart")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -30,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.turntable:
         raise InputError("the viewer does not animate: save its recipe, and give --turntable to plenovol render")
-    if not user_path(arguments.save_to).is_dir():
+    if not arguments.save_to.is_dir():
         raise InputError(f"cannot save to {arguments.save_to}: the folder does not exist")
     with listen(arguments.port) as listener:
         from plenovol.viewer.saving import Saver

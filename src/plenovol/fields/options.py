@@ -1,30 +1,34 @@
-"""The choices that writing takes besides a file's name."""
+"""The choices that writing takes besides a file's name. The command's help reads them, so NumPy stays out."""
+# ruff: noqa: RUF009 - `option` makes a dataclass field
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from plenovol.fields.registry import FORMATS
-from plenovol.support import checks
+from plenovol.support.options import OptionSet, one_of, option
 from plenovol.support.paths import user_path
 
 Codec = Literal["h264", "hevc"]
 
+_FORMATS = "; ".join(f"{name}: {entry.summary}" for name, entry in FORMATS.items())
 
-@dataclass(frozen=True)
-class OutputOptions:
-    """Each is a keyword of `save`, a command-line option and a key of a recipe's [output] table.
 
-    `calibration` is a display's visual.json. `separation` is the degrees between the eyes of a stereo pair.
-    """
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions(OptionSet):
+    """How files are written. Each option applies to the outputs that can use it."""
 
-    format: str | None = None
-    calibration: Path | None = None
-    separation: float | None = None
-    fps: float | None = None
-    codec: Codec | None = None
+    format: str | None = option(_FORMATS, "NAME", "by the suffix", reframes=False)
+    calibration: Path | None = option(
+        "a display's visual.json, for its native image as a .png or in the viewer", "FILE"
+    )
+    separation: float | None = option("between the eyes of stereo and anaglyph", "DEGREES", "4", reframes=False)
+    fps: float | None = option("frames a second", "RATE", "30; for a sweep, 4 to 25 by its length", reframes=False)
+    codec: Codec | None = option("of video", one_of(Codec), "h264 up to 4096 pixels a side, then hevc", reframes=False)
 
     def __post_init__(self) -> None:
+        from plenovol.support import checks
+
         if self.format is not None:
             checks.choice("format", self.format, FORMATS)
         if self.calibration is not None:
@@ -35,6 +39,3 @@ class OutputOptions:
             checks.number("fps", self.fps, 0.1, 240)
         if self.codec is not None:
             checks.choice("codec", self.codec, get_args(Codec))
-
-    def given(self) -> dict[str, Any]:
-        return {field.name: value for field in fields(self) if (value := getattr(self, field.name)) is not None}

@@ -10,6 +10,7 @@ from plenovol.fields.options import OutputOptions
 from plenovol.fields.output import Output
 from plenovol.jobs.recipe import Recipe
 from plenovol.jobs.recipe_file import load_recipe
+from plenovol.jobs.values import output_table
 from plenovol.support.cluster import workers
 from plenovol.support.notes import collected_notes
 from plenovol.support.paths import user_path
@@ -44,11 +45,16 @@ def render_batch(
     scheduler: str | None = None,
     **options: Any,
 ) -> list[Outcome]:
-    """Render recipe files. In each of `outputs`, such as "out/{name}.png", {name} stands for a recipe's own.
+    """Render recipe files, and return what came of each. One that fails does not stop the rest.
 
-    One that fails does not stop the rest. `options` are those of `OutputOptions`, and replace the recipes' own.
+    Args:
+        recipes: .toml files, or folders of them.
+        outputs: Names such as "out/{name}.png", in which {name} stands for each recipe's own.
+        skip_existing: Leave out the recipes whose outputs all exist.
+        scheduler: The address of a Dask cluster to render them on.
+        options: Output options, such as `fps`, which replace the recipes' own.
     """
-    return list(run_batch(recipes, outputs, OutputOptions(**options), skip_existing, scheduler))
+    return list(run_batch(recipes, outputs, output_table(options), skip_existing, scheduler))
 
 
 def run_batch(
@@ -65,8 +71,8 @@ def run_batch(
             raise InputError(f"the output {pattern} needs {NAME} in it, as in out/{NAME}.png")
     tasks = [_plan(path, patterns, options, skip_existing) for path in _recipe_files(recipes)]
     _check_apart(tasks)
-    with workers(scheduler) as spread:
-        yield from spread(_render, tasks)
+    with workers(scheduler) as run_each:
+        yield from run_each(_render, tasks)
 
 
 def _recipe_files(recipes: Sequence[str | Path]) -> Iterator[Path]:
@@ -82,13 +88,11 @@ def _recipe_files(recipes: Sequence[str | Path]) -> Iterator[Path]:
 
 def _plan(path: Path, patterns: Sequence[str], options: OutputOptions, skip_existing: bool) -> _Task:
     """Paths are made absolute, as a worker has a current folder of its own."""
-    if options.calibration:
-        options = replace(options, calibration=user_path(options.calibration).absolute())
     recipe = load_recipe(path.absolute())
     saved = recipe.output.given()
     names = [user_path(pattern.replace(NAME, path.stem)).absolute() for pattern in patterns]
     try:
-        recipe = recipe.changed(output=OutputOptions(**saved | options.given()))
+        recipe = recipe.changed(**options.given()).with_absolute_paths()
         outputs = recipe.plan(names, [path], optional=saved.keys() - options.given().keys())
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -2,10 +2,9 @@
 
 import logging
 import math
-import os
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -23,12 +22,12 @@ from plenovol.errors import InputError, NothingVisible
 from plenovol.fields.output import Output
 from plenovol.fields.save import write, write_animation
 from plenovol.jobs.animation import envelope, frame_turntable, turned
-from plenovol.jobs.recipe import FRAMING, Recipe
+from plenovol.jobs.recipe import FRAMING, Recipe, recipe_of
+from plenovol.jobs.signature import RenderFramesKeywords, RenderKeywords, signature_of
 from plenovol.rendering.backends.choose import choose_backend
 from plenovol.rendering.comfort import comfortable_depthiness, refocused, room_needed
 from plenovol.rendering.framing import frame
 from plenovol.rendering.renderer import Renderer
-from plenovol.support import checks
 from plenovol.support.cluster import workers
 from plenovol.support.paths import user_path
 from plenovol.support.progress import progress
@@ -39,8 +38,8 @@ class Job:
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
-        hardware = recipe.given("device", "threads")
-        choose_backend(**hardware)  # a missing GPU is refused before the volume is read
+        hardware = recipe.keywords("Renderer")
+        choose_backend(**hardware)  # a bad device is refused before the volume is read
         if recipe.model:  # and so is a bad model
             from plenovol.rendering.models import load_model
 
@@ -59,7 +58,7 @@ class Job:
             )
 
     def changed(self, recipe: Recipe, volume: Volume) -> "Job":
-        """A job for another recipe, which gives its camera, that takes over this one's warm renderer."""
+        """A job for another recipe, with a camera of its own, that takes over this one's warm renderer."""
         job = copy(self)
         job.recipe, job.camera, job.scene = recipe, recipe.camera or self.camera, recipe.scene(volume)
         job.renderer.scene = job.scene
@@ -115,8 +114,8 @@ class Job:
         if scheduler is not None:
             draw = partial(_frame_on_worker, uuid4(), self._for_workers(), depth=depth)
         seen = False
-        with workers(scheduler) as spread:
-            for field in spread(draw, range(self.recipe.frames)):
+        with workers(scheduler) as run_each:
+            for field in run_each(draw, range(self.recipe.frames)):
                 seen = seen or any((view != self._background).any() for row in field.views for view in row)
                 yield field
         if not seen:
@@ -129,22 +128,13 @@ class Job:
         rig = self.rig(number / recipe.frames if recipe.turntable else 0)
         if not self._visible:
             return _blank(rig, self._background)
-        options = recipe.given("method", "quality", "warp", "model")
+        options = recipe.keywords("Renderer.render")
         return self.renderer.render(rig, depth=depth or bool(recipe.depth), **options)
 
     def _for_workers(self) -> Recipe:
         """With nothing left to choose, and no path that depends on the current folder."""
-        recipe = self.pinned()
-        changes: dict[str, Any] = {}
-        if isinstance(recipe.volume, str | os.PathLike):
-            changes["volume"] = user_path(recipe.volume).absolute()
-        if recipe.model:
-            changes["model"] = user_path(recipe.model).absolute()
-        if calibration := recipe.output.calibration:
-            changes["output"] = replace(recipe.output, calibration=user_path(calibration).absolute())
-        if recipe.quilt:
-            changes["depthiness"] = self._depthiness
-        return replace(recipe, **changes)
+        recipe = self.pinned().with_absolute_paths()
+        return replace(recipe, depthiness=self._depthiness) if recipe.quilt else recipe
 
     def _show(self, volume: Volume) -> bool:
         """False for a time point with nothing to see, as before a tracer arrives."""
@@ -202,23 +192,22 @@ def _blank(rig: Rig, background: np.ndarray) -> LightField:
     return LightField(views, rig, depth=np.full(rig.camera.size[::-1], np.inf, np.float32))
 
 
+@signature_of(RenderKeywords)
 def render(volume: Any, **options: Any) -> LightField:
-    """A light field of a file, folder, array or Volume, with good defaults. `options` are those of `Recipe`.
+    """Turn a volume into a light field, choosing from the data whatever is not given.
 
-    `volume` may be a `Recipe` too, which `options` then change.
+    Args:
+        volume: A file, a folder, an array or a Volume; or a Recipe, which the options then change.
     """
-    return _job(volume, options).render()
+    return Job(recipe_of(volume, **options)).render()
 
 
+@signature_of(RenderFramesKeywords)
 def render_frames(volume: Any, *, scheduler: str | None = None, **options: Any) -> Iterator[LightField]:
     """As `render`, with `turntable` or `time_series`: one light field at a time, for `save_animation`.
 
-    `scheduler` is the address of a Dask cluster to draw them on.
+    Args:
+        volume: As for `render`.
+        scheduler: The address of a Dask cluster to draw them on.
     """
-    return _job(volume, options).frames(scheduler=scheduler)
-
-
-def _job(volume: Any, options: dict[str, Any]) -> Job:
-    for name in options:
-        checks.choice("option", name, [field.name for field in fields(Recipe)[1:]])
-    return Job(volume.changed(**options) if isinstance(volume, Recipe) else Recipe(volume, **options))
+    return Job(recipe_of(volume, **options)).frames(scheduler=scheduler)

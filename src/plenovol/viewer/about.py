@@ -1,12 +1,13 @@
 """What a page is told when it opens."""
 
 import math
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 
-from plenovol.core.settings import Heuristic, Method
+from plenovol.core.settings import Heuristic, Method, Warp
 from plenovol.core.volume import Volume
 from plenovol.fields.displays.calibration import load_calibration
 from plenovol.fields.player.wire import Message
@@ -32,6 +33,7 @@ def opening(studio: Studio) -> Message:
         "presets": list(PRESETS),
         "methods": get_args(Method),
         "heuristics": get_args(Heuristic),
+        "warps": {"default": asdict(Warp()), "paper": asdict(Warp.paper())},
         "displays": list(studio.displays),
         "exports": {name: export._asdict() for name, export in EXPORTS.items()},
         "initial": studio.initial.model_dump(mode="json"),

@@ -1,14 +1,17 @@
 """What a page may ask for. Each request holds all its settings, and none holds a path."""
 
-from typing import Annotated, Literal
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
 
 from plenovol.core.scene import ClipPlane
-from plenovol.core.settings import Method, Warp
 from plenovol.errors import InputError
+from plenovol.jobs.options import OPTIONS, names_where, option_types
 from plenovol.looks.formats.native import LookTable
 from plenovol.support.checks import Vector
+from plenovol.support.options import members
 from plenovol.support.validation import first_problem
 
 MOST_BYTES = 4_000_000
@@ -34,23 +37,35 @@ class Pose(_Message):
     fov: float
 
 
-class Settings(_Message):
+def _sent_type(name: str) -> Any:
+    """An option that has a neutral value is never null."""
+    annotation = option_types()[name]
+    return annotation if OPTIONS[name].neutral is None else reduce(or_, members(annotation))
+
+
+# The options that pass between a page and a recipe as they are.
+LIVE = names_where(lambda option: option.live)
+_FIELDS: dict[str, Any] = {name: (_sent_type(name), ...) for name in LIVE}
+_LiveOptions: Any = create_model("LiveOptions", __base__=_Message, **_FIELDS)
+
+
+class Settings(_LiveOptions):
     """Named as in a recipe, but for `view_angle`: the degrees between neighbouring views of a grid."""
 
-    camera: Pose
-    look: LookTable
+    # Live options that a page may give only in one form, or only within bounds
     background: Vector
     clip: tuple[ClipPlane, ...] = Field(max_length=32)
     crop: tuple[_Point, _Point] | None
+    focus: _Length
+
+    # What the studio translates
+    camera: Pose
+    look: LookTable
     frame: int = Field(ge=0)
-    method: Method
-    warp: Warp
     grid: tuple[int, int]
     size: tuple[int, int]
     view_angle: float = Field(ge=0, le=60)
     display: str | None
-    depthiness: float | None
-    focus: _Length
 
 
 class Open(_Message):

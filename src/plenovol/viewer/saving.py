@@ -13,10 +13,12 @@ import numpy as np
 
 from plenovol.core.volume import Volume
 from plenovol.fields.displays.bridge import PORT, Bridge
+from plenovol.jobs.options import SourceOptions
 from plenovol.jobs.recipe import Recipe
 from plenovol.jobs.recipe_file import save_recipe
 from plenovol.support import checks
 from plenovol.support.atomic import replacing
+from plenovol.support.options import declared
 from plenovol.support.paths import user_path
 from plenovol.viewer.messages import Settings
 from plenovol.viewer.studio import Studio
@@ -93,7 +95,7 @@ class Saver:
         if not isinstance(recipe.volume, Path):  # the phantom, or an array in a notebook
             with self._studio.job(recipe) as job:
                 _write_volume(job.scene.volume, stem.with_suffix(".nrrd"))
-            opening: dict[str, Any] = dict.fromkeys(("series", "frame", "channel", "spacing", "shape", "dtype"))
+            opening: dict[str, Any] = dict.fromkeys(declared(SourceOptions))
             recipe, beside = replace(recipe, volume=stem.with_suffix(".nrrd"), **opening), ", and its volume beside it"
         save_recipe(recipe, path)
         return f"Saved {path}{beside}"

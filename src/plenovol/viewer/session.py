@@ -19,7 +19,6 @@ from plenovol.viewer.saving import Saver
 from plenovol.viewer.studio import Studio
 
 STILL = 0.15  # seconds without a change before the checked render starts
-_RENDER_OPTIONS = ("method", "quality", "warp", "model")
 _CLICK_TO_FOCUS = ("parallax", "anaglyph", "panel")  # the modes that need the depth map
 
 
@@ -120,7 +119,7 @@ class Session:
             if stale.wait(STILL):
                 return
             with studio.job(recipe) as job:
-                options = {name: value for name, value in recipe.given().items() if name in _RENDER_OPTIONS}
+                options = recipe.keywords("Renderer.render")
                 self._checked = settings, job.renderer.render(job.rig(), **options, depth=True, cancel=stale)
 
         def direct(rig: Rig) -> modes.Pixels:

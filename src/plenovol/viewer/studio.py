@@ -1,17 +1,17 @@
 """One open volume and its renderer, which every page shares, and the job that a page's settings make."""
 
 import math
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from threading import Lock
+from typing import Any
 
 from plenovol.core.camera import Camera
 from plenovol.core.display import DISPLAY_FOV, DISPLAYS, Display
 from plenovol.core.rig import DEFAULT_VIEW_ANGLE
 from plenovol.core.scene import Look
-from plenovol.core.settings import Warp
+from plenovol.core.settings import unsuited_options
 from plenovol.errors import InputError
 from plenovol.fields.displays.calibration import load_calibration
 from plenovol.fields.displays.native import check_fit
@@ -19,14 +19,14 @@ from plenovol.fields.options import OutputOptions
 from plenovol.fields.output import Contents
 from plenovol.fields.player.wire import check_fits
 from plenovol.jobs.job import Job
+from plenovol.jobs.options import OPTIONS
 from plenovol.jobs.recipe import Recipe
 from plenovol.looks.choose import choose_look
 from plenovol.looks.formats.native import LookTable
 from plenovol.readers.load import count_frames
 from plenovol.rendering.framing import frame
 from plenovol.support import checks
-from plenovol.support.paths import user_path
-from plenovol.viewer.messages import Pose, Settings
+from plenovol.viewer.messages import LIVE, Pose, Settings
 
 CALIBRATED = "calibrated"
 _ROOM = 1.1  # for what the outer views of a display sweep sideways
@@ -44,9 +44,8 @@ class Studio:
         check_fits(contents.shape)
         if recipe.output.calibration:
             check_fit(contents, load_calibration(recipe.output.calibration))
-        if isinstance(recipe.volume, str | os.PathLike):
-            recipe = replace(recipe, volume=user_path(recipe.volume).absolute())
-        self.frames = count_frames(recipe.volume, **recipe.given("series", "shape", "dtype"))
+        recipe = recipe.with_absolute_paths()
+        self.frames = count_frames(recipe.volume, **recipe.keywords("count_frames"))
         recipe = replace(recipe, turntable=None, time_series=None)
         whole_series = self.frames > 1 and recipe.frame is None
         job = Job(replace(recipe, time_series=True) if whole_series else recipe)
@@ -71,23 +70,19 @@ class Studio:
             known = (name for name, display in DISPLAYS.items() if display == recipe.quilt)
             name = CALIBRATED if self.calibration else next(known, "custom")
             self.displays[name] = recipe.quilt
-            camera = _with_lens(replace(camera, size=Camera.size, aspect=None), recipe.quilt, -1)
+            camera = _with_display_lens(replace(camera, size=Camera.size, aspect=None), recipe.quilt, -1)
         angle = math.degrees(math.atan(recipe.baseline / camera.distance)) if recipe.baseline else DEFAULT_VIEW_ANGLE
+        live = {name: OPTIONS[name].neutral for name in LIVE} | recipe.given(*LIVE)
+        live["focus"] = 0  # the camera has been refocused already
         return Settings(
             camera=_pose(camera),
             look=LookTable.from_look(Look(scene.transfer, scene.lighting, scene.projection)),
-            background=scene.background,
-            clip=tuple(scene.clip_planes),
-            crop=scene.crop,
             frame=recipe.frame or 0,
-            method=recipe.method or "auto",
-            warp=recipe.warp or Warp(),
             grid=(8, 8) if recipe.quilt else recipe.grid or (8, 8),
             size=camera.size,
             view_angle=angle,
             display=name,
-            depthiness=recipe.depthiness,
-            focus=0,
+            **live,
         )
 
     def recipe_for(self, settings: Settings, display: Display | None = None) -> Recipe:
@@ -98,16 +93,7 @@ class Studio:
         if settings.look != table:
             self._look = _, look = settings.look, settings.look.to_look()
         camera = Camera(**settings.camera.model_dump(), size=settings.size)
-        options = {
-            "look": look,
-            "background": settings.background,
-            "clip": settings.clip or None,
-            "crop": settings.crop,
-            "frame": settings.frame if self.frames > 1 else None,
-            "focus": settings.focus or None,
-            "method": settings.method,
-            "warp": settings.warp if settings.method == "warp" else None,
-        }
+        options: dict[str, Any] = {"look": look, "frame": settings.frame if self.frames > 1 else None}
         if display is None and settings.display is not None:
             checks.choice("display", settings.display, self.displays)
             display = self.displays[settings.display]
@@ -115,13 +101,15 @@ class Studio:
                 options |= {"output": OutputOptions(calibration=self.calibration), "cone": display.cone}
         if display:
             check_fits((1, display.views, *display.tile[::-1]))
-            camera = replace(_with_lens(camera, display, 1), size=display.tile, aspect=display.aspect)
-            options |= {"display": display, "depthiness": settings.depthiness}
+            camera = replace(_with_display_lens(camera, display, 1), size=display.tile, aspect=display.aspect)
+            options |= {"display": display}
         else:
             check_fits((*settings.grid, *settings.size[::-1]))
             baseline = camera.distance * math.tan(math.radians(settings.view_angle))
             options |= {"grid": settings.grid, "baseline": baseline}
-        return self.recipe.changed(camera=camera, **options)
+        return self.recipe.changed(
+            camera=camera, **options, **_live_options(settings, "display" if display else "grid")
+        )
 
     @contextmanager
     def job(self, recipe: Recipe) -> Iterator[Job]:
@@ -140,12 +128,21 @@ class Studio:
             return _pose(frame(job.renderer, side, size=settings.size))
 
 
+def _live_options(settings: Settings, rig: str) -> dict[str, Any]:
+    """A page keeps the settings of other methods and of the other kind of `rig`; a recipe must not have them."""
+    unsuited = unsuited_options(settings.method)
+    values = {
+        name: getattr(settings, name) for name in LIVE if name not in unsuited and OPTIONS[name].only_for in (None, rig)
+    }
+    return {name: None if value == OPTIONS[name].neutral else value for name, value in values.items()}
+
+
 def _pose(camera: Camera) -> Pose:
     return Pose(position=camera.position, target=camera.target, up=camera.up, fov=camera.fov)
 
 
-def _with_lens(camera: Camera, display: Display, direction: int) -> Camera:
-    """A grid's camera, further back with a display's longer lens and all still in view; or, by -1, the reverse."""
+def _with_display_lens(camera: Camera, display: Display, direction: int) -> Camera:
+    """Give a grid's camera a display's longer lens, and move it back to see all. `direction` -1 undoes that."""
     room = _ROOM * max(camera.size[0] / camera.size[1] / display.aspect, 1)
     distance = camera.distance * (_LONGER_LENS * room) ** direction
     slope = math.tan(math.radians(camera.fov / 2)) / _LONGER_LENS**direction

@@ -11,6 +11,6 @@ from plenovol.support import checks
 
 def choose_backend(device: Device = "auto", threads: int | None = None) -> Backend:
     if device == "cuda":
-        raise InputError("there is no CUDA back end: leave the device out, or use cpu")
+        raise InputError("the CUDA back end is gone: leave the device out, or use auto in place of cuda")
     checks.choice("device", device, get_args(Device))
     return CpuBackend(None if threads is None else checks.count("threads", threads, 4096))

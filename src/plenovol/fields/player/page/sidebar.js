@@ -93,10 +93,11 @@ function fieldControls(about, settings, change, display) {
       (text) => change({ [key]: text.split(" × ").map(Number) }),
     );
   const setHeuristic = (heuristic) => setWarp({ heuristic, low: null, high: null, iso: null });
-  const setPapers = (on) => setWarp({ mapping: on ? "backward" : "projected", spread: !on });
+  const setPapers = (on) => change({ warp: on ? about.warps.paper : about.warps.default });
+  const isPapers = () => JSON.stringify(settings.warp) === JSON.stringify(about.warps.paper);
   const warp = [
     select("Depth", about.heuristics, () => settings.warp.heuristic, setHeuristic),
-    toggle("The paper's warp", () => settings.warp.mapping === "backward" && !settings.warp.spread, setPapers),
+    toggle("The paper's warp", isPapers, setPapers),
   ];
   const grid = [
     pairs("Views", "grid", ["3 × 3", "5 × 5", "8 × 8", "12 × 12", "1 × 16"]),
