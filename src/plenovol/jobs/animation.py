@@ -15,11 +15,11 @@ from plenovol.rendering.framing import frame
 from plenovol.rendering.renderer import Renderer
 from plenovol.support import checks
 
-_SIDES = 24  # views that a turntable is framed from; the margin covers what lies between them
+_SIDES = 24  # directions that a turntable is framed from; between them a point strays by under 1%, within the margin
 
 
 def turned(camera: Camera, turns: float) -> Camera:
-    """Orbited to its right about the line through its target along `up`."""
+    """`camera`, orbited to its right by `turns` of 360 degrees about the line through its target along `up`."""
     axis = np.array(checks.direction("up", camera.up))
     arm = np.subtract(camera.position, camera.target)
     angle = 2 * math.pi * turns
@@ -36,7 +36,7 @@ def frame_turntable(
     fov: float = 30.0,
     **options: Any,
 ) -> Camera:
-    """As `frame`, for a camera that keeps everything in the picture however far it is `turned`."""
+    """As `frame`, whose parameters these are, for a camera that holds all that is visible however it is `turned`."""
     sides = [
         frame(renderer, view, azimuth=azimuth + 360 * side / _SIDES, elevation=elevation, fov=fov, **options)
         for side in range(_SIDES)

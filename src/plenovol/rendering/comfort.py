@@ -10,12 +10,10 @@ from plenovol.core.camera import Camera
 from plenovol.core.display import Display
 from plenovol.core.rig import Rig
 from plenovol.errors import InputError
+from plenovol.rendering.framing import edge_slopes, visible_points
 from plenovol.rendering.renderer import Renderer
 from plenovol.support import checks
 
-_PREVIEW = 96  # pixels
-_SPARE = 3  # pixels
-_FAINT = 16  # levels of 255
 _MOST_ROOM = 1.5  # times the first framing; content that sweeps further is left to pass behind the bezel
 _MOST_SHIFT = 0.25  # of the picture's longer side, in the outermost view
 
@@ -28,23 +26,24 @@ def refocused(camera: Camera, focus: float) -> Camera:
 
 
 def comfortable_depthiness(renderer: Renderer, cameras: Iterable[Camera], display: Display) -> float:
-    """1, unless what is visible is so deep that the outer views would sweep it across the panel."""
+    """1, unless what any of `cameras` sees is so deep that the outer views would sweep it across the panel."""
     shift = 0.0
     for camera in cameras:
-        preview = Rig(replace(camera, size=(_PREVIEW, _PREVIEW), aspect=display.aspect))
-        depth = renderer.render(preview, "direct", depth=True).depth
-        if depth is not None and (seen := depth[np.isfinite(depth)]).size:
+        rig = Rig(replace(camera, size=(1, 1), aspect=display.aspect))
+        points = camera.to_eye(visible_points(renderer, rig.camera, 0))
+        pictured = (2 * np.abs(points[:, :2]) * rig.camera.focal_length < points[:, 2:]).all(axis=1)
+        if pictured.any():
             slide = camera.distance * math.tan(math.radians(display.cone / 2))
-            parallax = np.quantile(np.abs(preview.parallax(seen)), 0.98)
-            shift = max(shift, slide * parallax * min(preview.camera.focal_length) / _PREVIEW)
+            parallax = np.quantile(np.abs(rig.parallax(points[pictured, 2])), 0.98)
+            shift = max(shift, slide * parallax * min(rig.camera.focal_length))
     return 1.0 if shift <= _MOST_SHIFT else max(round(float(_MOST_SHIFT / shift), 2), 0.01)
 
 
 def room_needed(renderer: Renderer, rig: Rig) -> float:
-    """How many times wider the picture must be for the outermost views to lose nothing at their sides."""
+    """How many times further back the camera must stand for the outermost views to lose nothing at their sides."""
     camera = rig.camera
-    wider = replace(camera, size=(2 * _PREVIEW, _PREVIEW), aspect=_MOST_ROOM * (camera.aspect or 1))
-    views = renderer.render(Rig(wider, (rig.right[0], rig.right[-1])), "direct").views
-    contrast = np.abs(views - 255 * np.array(renderer.scene.background)).max(axis=(0, 1, 2, 4))
-    reach = np.abs(np.flatnonzero(contrast > _FAINT) + 0.5 - _PREVIEW).max(initial=0) + _SPARE
-    return float(np.clip(_MOST_ROOM * reach / _PREVIEW, 1, _MOST_ROOM))
+    shear = np.abs(rig.right).max() / camera.distance
+    right, _, depth = camera.to_eye(visible_points(renderer, camera, shear)).T
+    behind_focus = depth - camera.distance
+    distance = ((np.abs(right) + shear * np.abs(behind_focus)) / edge_slopes(camera)[0] - behind_focus).max()
+    return float(np.clip(distance / camera.distance, 1, _MOST_ROOM))

@@ -2,28 +2,30 @@
 
 import math
 from dataclasses import replace
+from itertools import product
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
 from plenovol.core.anatomical_views import default_side, orientation
 from plenovol.core.camera import Camera
-from plenovol.core.rig import Rig
+from plenovol.core.rig import DEFAULT_VIEW_ANGLE
+from plenovol.core.settings import Warp
 from plenovol.errors import NothingVisible
-from plenovol.kernels.depth import NO_DEPTH
-from plenovol.kernels.lanes import single
-from plenovol.rendering.backends.prepare import set_up_rays
+from plenovol.rendering.backends.prepare import PreparedScene
+from plenovol.rendering.methods.warp import colour_and_depth
+from plenovol.rendering.outline import Floats, Outline
 from plenovol.rendering.renderer import Renderer
 from plenovol.support import checks
 
-_PREVIEW = 192  # pixels
-_MARGIN = 1.08
+_MARGIN = 1.05
 _CLEARANCE = 0.25  # the least gap before the nearest surface, against that surface's distance from the focus
-_SPECKS = 0.0005  # the share of the picture on each side that the margin is trusted to cover
-_THRESHOLDS = (
-    (0.03, 0.5),
-    (0.0, 0.0),
-)  # opacities that count as seen; the second if nothing reaches the first
+_GRID_SHEAR = 4 * math.tan(math.radians(DEFAULT_VIEW_ANGLE))  # the default grid reaches four views from its middle
+_FAINTEST = 1 / 16  # the opacity from which a thing too small for the preview is kept in the picture
+_PREVIEW = 96  # pixels
+_SURFACE = Warp("TwoDepthFar", low=0.03, high=0.5)  # a ray's depth is where it is half opaque, or else first visible
+
+_OUTLINES: WeakKeyDictionary[PreparedScene, tuple[Outline, Outline]] = WeakKeyDictionary()
 
 
 def frame(
@@ -37,53 +39,96 @@ def frame(
     size: tuple[int, int] = (512, 512),
     aspect: float | None = None,
 ) -> Camera:
-    """Look from a side of the patient, orbited by `azimuth` and `elevation` degrees.
+    """A camera that holds all that is visible, in every view of the default grid, and focuses halfway through it.
 
-    With no `view` that is the front or, for a thin slab, its face.
-    `zoom` narrows the field of view rather than moving the camera, so it never cuts into the scene.
+    Args:
+        renderer: Has the scene, with its look, clip planes and crop.
+        view: A side of the patient, such as "left". By default the front or, for a thin slab, its face.
+        azimuth: Degrees that the camera then orbits to its right.
+        elevation: Degrees that it orbits upwards.
+        zoom: Narrows the field of view rather than moving the camera, so it never cuts into the scene.
+        fov: The vertical field of view in degrees, before any zoom.
+        size: Width and height in pixels.
+        aspect: The picture's width over its height, if its pixels are not square.
     """
     checks.instance("what is framed", renderer, Renderer, "use frame(Renderer(scene))")
     view = default_side(renderer.scene.volume) if view is None else view
     towards_camera, up = orientation(view, azimuth, elevation)
     zoom = checks.number("zoom", zoom, 0.1, 100)
     camera = Camera(towards_camera, (0, 0, 0), up, fov, size, aspect)
-
-    # The whole volume gives the same start however its axes are stored; a small part of it needs a closer one.
-    box, occupied = renderer.scene.volume.corners, renderer.prepared.corners
-    if 3 * np.ptp(occupied, axis=0).max() < np.ptp(box, axis=0).max():
-        box = occupied
-    preview = _fit(replace(camera, fov=min(fov, 30), size=(_PREVIEW, _PREVIEW), aspect=None), box, 0)
-    camera = _fit(camera, _seen_points(renderer, preview), _SPECKS)
+    camera = _fit(camera, visible_points(renderer, camera, _GRID_SHEAR), _GRID_SHEAR)
     return replace(camera, fov=2 * math.degrees(math.atan(math.tan(math.radians(fov) / 2) / zoom)))
 
 
-def _seen_points(renderer: Renderer, camera: Camera) -> NDArray[np.float64]:
-    """World points on the visible surfaces: four for each pixel that shows something, at its corners."""
-    setup = set_up_rays(renderer.prepared, Rig(camera))
-    for low, high in _THRESHOLDS:
-        rule = NO_DEPTH._replace(low=single(low), high=single(high))
-        _, depth = renderer.backend.look(setup, rule)
-        y, x = np.nonzero(np.isfinite(depth))
-        if len(x):
-            corners = np.column_stack([x, y]) + np.array([(0, 0), (0, 1), (1, 0), (1, 1)])[:, None]
-            slopes = (corners - _PREVIEW / 2) / camera.focal_length
-            rays = slopes @ camera.axes[:2] + camera.axes[2]
-            return (camera.position + rays * depth[y, x, None]).reshape(-1, 3)
-    if len(renderer.scene.half_spaces):
+def visible_points(renderer: Renderer, camera: Camera, shear: float) -> Floats:
+    """World points [n, 3] that span what is visible from the direction of `camera`, wherever it stands.
+
+    A few are the outermost visible voxels, however small, for views that slide `shear` times the camera's distance.
+    The rest are the surfaces in a small preview, which knows what is hidden and where faint voxels add up to haze.
+    """
+    prepared, scene = renderer.prepared, renderer.scene
+    alone, in_bulk = _outlines(prepared)
+    # Its rays are nearly parallel, so that near things hide no more than from afar.
+    preview = replace(camera, fov=5, size=(_PREVIEW, _PREVIEW), aspect=None)
+    faint = in_bulk.farthest(_side_normals(preview, 0.25))
+    # The voxel around each point gives the preview a size even if all the points coincide.
+    voxel = np.array(list(product((-0.5, 0.5), repeat=3))) @ scene.volume.world_from_voxel[:3, :3].T
+    faint = (faint[:, None] + voxel).reshape(-1, 3)
+    surfaces = _surface_points(renderer, _fit(preview, faint if len(faint) else prepared.corners, 0))
+
+    for points in np.concatenate([surfaces, alone.farthest(_side_normals(camera, shear))]), faint:
+        if len(points) and np.ptp(points @ camera.axes[:2].T, axis=0).any():
+            return points
+    if len(scene.half_spaces):
         raise NothingVisible("nothing is visible: the clip planes or the crop box cut everything away")
-    return renderer.prepared.corners
+    return scene.volume.corners
 
 
-def _fit(camera: Camera, points: NDArray[np.float64], trim: float) -> Camera:
-    """Slide `camera`, without turning it, as close as shows all but `trim` of the points on each side."""
+def _outlines(prepared: PreparedScene) -> tuple[Outline, Outline]:
+    """Of the material that shows even as a speck, and of all that could show if it filled the volume."""
+    if prepared not in _OUTLINES:
+        scene, grid = prepared.scene, prepared.grid
+        width = (scene.volume.spacing * scene.volume.data.shape).max()
+        speck = max(2 * scene.volume.spacing.max(), width / _PREVIEW)
+        _OUTLINES[prepared] = Outline(scene, grid, _FAINTEST, speck), Outline(scene, grid, 1 / 255, width)
+    return _OUTLINES[prepared]
+
+
+def _surface_points(renderer: Renderer, camera: Camera) -> Floats:
+    """Four points for each pixel that shows something, at its corners."""
+    _, depth = colour_and_depth(renderer.backend, renderer.prepared, camera, _SURFACE)
+    y, x = np.nonzero(np.isfinite(depth))
+    corners = np.column_stack([x, y]) + np.array([(0, 0), (0, 1), (1, 0), (1, 1)])[:, None]
+    slopes = (corners - np.divide(camera.size, 2)) / camera.focal_length
+    rays = slopes @ camera.axes[:2] + camera.axes[2]
+    return (camera.position + rays * depth[y, x, None]).reshape(-1, 3)
+
+
+def edge_slopes(camera: Camera) -> Floats:
+    """Half the picture's width and height, less a margin, one millimetre from the camera."""
+    return np.divide(camera.size, camera.focal_length) / (2 * _MARGIN)
+
+
+def _side_normals(camera: Camera, shear: float) -> list[Floats]:
+    """Outward normals of the sides of the frustum, for the views at both ends of a rig."""
+    return [
+        side * across - (slope + tilt) * camera.axes[2]
+        for across, slope in zip(camera.axes[:2], edge_slopes(camera), strict=True)
+        for side in (1, -1)
+        for tilt in sorted({shear, -shear})
+    ]
+
+
+def _fit(camera: Camera, points: Floats, shear: float) -> Camera:
+    """Slide `camera`, without turning it, as close as shows all the points in views with up to this `shear`."""
     *across, depth = camera.axes @ points.T
-    centre, stand = [], []
-    for offsets, pixels, focal_length in zip(across, camera.size, camera.focal_length, strict=True):
-        slope = pixels / (2 * focal_length * _MARGIN)
-        after, before = (np.quantile(side * offsets - slope * depth, 1 - trim) for side in (1, -1))
-        centre.append((after - before) / 2)
-        stand.append(-(after + before) / (2 * slope))
     # Halfway through the visible depths keeps parallax, and so blur on a display, lowest.
     focus = np.quantile(depth, [0.05, 0.95]).mean()
+    sweep = shear * np.abs(depth - focus)
+    centre, stand = [], []
+    for offsets, slope in zip(across, edge_slopes(camera), strict=True):
+        after, before = ((side * offsets + sweep - slope * depth).max() for side in (1, -1))
+        centre.append((after - before) / 2)
+        stand.append(-(after + before) / (2 * slope))
     back = min(*stand, depth.min() - _CLEARANCE * (focus - depth.min()))
     return replace(camera, position=[*centre, back] @ camera.axes, target=[*centre, focus] @ camera.axes)
