@@ -377,7 +377,7 @@ def test_given_spacing_overrides_the_files(tmp_path):
 
 
 def test_images_without_positions_are_stacked_only_when_given_a_spacing(tmp_path):
-    write_series(tmp_path, DATA, orientation=None, InstanceNumber=lambda index: index + 1)
+    write_series(tmp_path, DATA, orientation=None, ImagePositionPatient=None, InstanceNumber=lambda index: index + 1)
     with pytest.raises(InputError, match="--spacing"):
         read_dicom(tmp_path)
     assert np.array_equal(values(tmp_path, spacing=(1, 1, 2)), DATA)

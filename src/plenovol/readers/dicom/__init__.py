@@ -1,7 +1,12 @@
 """DICOM: folders, zips, single slices and multi-frame files.
 
-Data flows `sources` (find files) -> `elements` (parse) -> `slices` (describe each image) -> `series` and
-`frames` (group) -> `grid` (place) -> `pixels` (decode) -> `stack` (assemble).
+The steps, and their modules:
+
+1. Find the files: `sources`.
+2. Parse each header and describe its images: `elements`, `files`, `multiframe`, `scales`, `mosaic`, `slices`.
+3. Sort the images into volumes: `placement`, `duplicates`, `passes`, `frames`, `grouping`, `series`.
+4. Read one volume: `grid`, `pixels`, `stack`.
+
 pydicom is imported only once a file is read.
 """
 
@@ -15,6 +20,7 @@ from typing import TYPE_CHECKING
 from plenovol.core.volume import Volume
 from plenovol.readers.dicom.sources import find_sources, is_dicom
 from plenovol.readers.dicom.summary import SeriesSummary
+from plenovol.readers.selection import Selection
 from plenovol.support.checks import positive, vector
 
 if TYPE_CHECKING:
@@ -42,13 +48,15 @@ def read_dicom(
     frame: int | None = None,
     channel: int | None = None,
     spacing: tuple[float, float, float] | None = None,
+    selection: Selection | None = None,
 ) -> Volume:
     """One volume, with axes [column, row, slice].
 
     `series` is a number from `list_series`. `frame` (a time point or echo) and `channel` (red, green or
-    blue) count from 0. `spacing`, in millimetres, overrides the file's.
+    blue) count from 0. `spacing`, in millimetres, overrides the file's. `selection` reads a region, or
+    reduces the volume a slab at a time.
     """
-    return frame_reader(path, series=series, channel=channel, spacing=spacing)(frame)
+    return frame_reader(path, series=series, channel=channel, spacing=spacing, selection=selection)(frame)
 
 
 def frame_reader(
@@ -57,23 +65,26 @@ def frame_reader(
     series: int | None = None,
     channel: int | None = None,
     spacing: tuple[float, float, float] | None = None,
+    selection: Selection | None = None,
 ) -> Callable[[int | None], Volume]:
     """`read_dicom` as a function of the frame. The headers are read once, now."""
     from plenovol.readers.dicom.elements import pydicom_silenced
     from plenovol.readers.dicom.grid import fit_grid
-    from plenovol.readers.dicom.series import scan
+    from plenovol.readers.dicom.series import frame_of, scan
     from plenovol.readers.dicom.stack import read_stack
 
     if spacing is not None:
         positive("spacing", min(spacing := vector("spacing", spacing)))
+    voxels = selection or Selection()
 
     def read(frame: int | None) -> Volume:
         with pydicom_silenced():
-            slices = chosen.frame(frame)
+            slices = frame_of(chosen, frame)
             grid = fit_grid(slices, spacing)
-            data = read_stack(slices, grid, channel)
+            data = read_stack(slices, grid, channel, voxels)
         first = slices[0]
-        return Volume(data.T, grid.world_from_voxel, modality=first.modality, inverted=first.file.layout.inverted)
+        world_from_voxel = voxels.affine(grid.world_from_voxel)
+        return Volume(data, world_from_voxel, modality=first.modality, inverted=first.file.layout.inverted)
 
     with ExitStack() as sources, pydicom_silenced():
         found = sources.enter_context(find_sources(Path(path)))

@@ -1,17 +1,22 @@
 """Parse a file's header with pydicom, within bounds, and note where its pixels lie."""
 
 import logging
+import struct
 import warnings
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from io import BytesIO
 from typing import Any
 
-from pydicom.datadict import dictionary_VR, keyword_dict
+import numpy as np
+from numpy.typing import NDArray
+from pydicom.datadict import dictionary_has_tag, dictionary_VR, keyword_dict, keyword_for_tag
 from pydicom.dataelem import DataElement, RawDataElement
+from pydicom.dataset import Dataset
+from pydicom.errors import BytesLengthException
 from pydicom.filereader import data_element_generator
 from pydicom.multival import MultiValue
 from pydicom.sequence import Sequence
@@ -27,35 +32,89 @@ PIXEL_DATA = 0x7FE00010
 
 _PIXEL_TAGS = {PIXEL_DATA, 0x7FE00008, 0x7FE00009}  # integer, float and double
 _HEADER_LENGTHS = (2**15, 2**21, 2**27)  # tried in turn; the last is the limit
+# How pydicom and zlib reject bytes that are not valid.
+_PYDICOM_REJECTIONS = (
+    *(ValueError, EOFError, OSError, OverflowError, NotImplementedError, RecursionError),
+    *(BytesLengthException, struct.error, zlib.error),
+)
 
 
-class Elements(dict[int, RawDataElement | DataElement]):
-    """Elements by tag. Values are converted when asked for, and once for all the slices that share them."""
+class CorruptHeader(InputError):
+    """The message completes a sentence that starts with the file."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(f"is cut off or corrupt: {detail}")
+
+
+class Elements(dict[int, RawDataElement | DataElement | tuple[Any, ...]]):
+    """Elements by tag. Values are converted when asked for, and once for all the slices that share them.
+
+    An element is named by its keyword. One that is empty counts as absent.
+    """
 
     @classmethod
-    def of(cls, item: Any) -> "Elements":
-        """From a pydicom Dataset."""
-        return cls((int(tag), element) for tag, element in item.items())
+    def of(cls, item: Dataset) -> "Elements":
+        """The elements of a sequence's item. Empty ones are left out, so that they override nothing."""
+        return cls((int(tag), element) for tag, element in item.items() if not _is_empty(element))
+
+    def replacing(self, **values: Any) -> "Elements":
+        """A copy in which each keyword has the one value given."""
+        return Elements(self | {keyword_dict[keyword]: (value,) for keyword, value in values.items()})
 
     def values_of(self, keyword: str) -> tuple[Any, ...]:
-        """Numbers, strings or a sequence's items; empty if the element is absent or empty."""
-        element = self.get(tag := keyword_dict[keyword])
-        if element is None or not element.value:
-            return ()
+        """Numbers, strings or a sequence's items."""
+        return self.values_at(tag) if (tag := keyword_dict[keyword]) in self else ()
+
+    def values_at(self, tag: int, implied_vr: str | None = None) -> tuple[Any, ...]:
+        """By tag. A private element needs its `implied_vr`, for files that do not write it."""
+        element = self.get(tag, ())
         if isinstance(element, DataElement):
             return _as_tuple(element.value)
+        if not isinstance(element, RawDataElement):
+            return element
+        if not element.value:
+            return ()
+        vr, implicit = element.VR, element.is_implicit_VR
+        if vr in (None, "UN"):
+            vr, implicit = implied_vr or dictionary_VR(tag)[:2], True
         convert = _converted if element.length > 200 else _converted_once
-        return convert(tag, element.VR, element.value, element.is_implicit_VR, element.is_little_endian)
+        try:
+            return convert(tag, vr, element.value, implicit, element.is_little_endian)
+        except _PYDICOM_REJECTIONS:  # their messages quote the value
+            raise CorruptHeader(f"{keyword_for_tag(tag) or 'a private element'} cannot be parsed") from None
 
-    def first(self, keyword: str, default: Any = None) -> Any:
+    def items_of(self, keyword: str) -> list["Elements"]:
+        """The items of a sequence."""
+        return self.items_at(tag) if (tag := keyword_dict[keyword]) in self else []
+
+    def items_at(self, tag: int) -> list["Elements"]:
+        return [Elements.of(item) for item in self.values_at(tag, "SQ") if isinstance(item, Dataset)]
+
+    def text(self, keyword: str) -> str:
+        """The first value, or "" if there is none."""
         values = self.values_of(keyword)
-        return values[0] if values else default
+        return str(values[0]).strip() if values else ""
 
-    def numbers(self, keyword: str, count: int) -> tuple[float, ...] | None:
-        values = tuple(map(float, self.values_of(keyword)))
-        if values and (len(values) != count or not all(abs(value) < 1e30 for value in values)):
-            raise InputError(f"has a corrupt header: {keyword} is not {count} finite numbers")
-        return values or None
+    def number(self, keyword: str) -> float | None:
+        """The first value, or None unless it is a finite number. For elements that a volume can do without."""
+        values = self.values_of(keyword)
+        return _as_number(values[0]) if values else None
+
+    def numbers(self, keyword: str, count: int | None = None) -> tuple[float, ...] | None:
+        """None if absent. Anything but finite numbers, `count` of them if that is given, is corrupt."""
+        values = self.values_of(keyword)
+        numbers = tuple(number for value in values if (number := _as_number(value)) is not None)
+        if values and not len(numbers) == len(values) == (count or len(values)):
+            raise CorruptHeader(f"{keyword} is not {count or 'all'} finite numbers")
+        return numbers or None
+
+    def words(self, keyword: str) -> NDArray[np.uint16]:
+        """The 16-bit words of an element, whether it was written as US, SS or OW."""
+        element = self.get(keyword_dict[keyword])
+        if isinstance(element, RawDataElement) and element.value:
+            order = "<" if element.is_little_endian else ">"
+            return np.frombuffer(element.value, f"{order}u2", len(element.value) // 2).astype(np.uint16)
+        return np.zeros(0, np.uint16)
 
 
 @dataclass
@@ -100,24 +159,18 @@ def pydicom_silenced() -> Iterator[None]:
         logger.removeFilter(drop)
 
 
-def read_header(source: Source, keywords: Collection[str], tags: Collection[int]) -> Header | None:
-    """The named elements, as far as they can be read; None if the file is not DICOM."""
-    wanted = [*(keyword_dict[keyword] for keyword in keywords), *tags]
+def read_header(source: Source, wanted: list[int]) -> Header | None:
+    """The elements with the `wanted` tags, as far as they can be read; None if the file is not DICOM."""
     for limit in _HEADER_LENGTHS:
         start = source.read(limit)
         if not has_dicom_signature(start):
             return None
         header = Header()
-        # pydicom raises errors of a dozen types on a broken file. What was read names its series.
-        with suppress(Exception):
+        with suppress(*_PYDICOM_REJECTIONS):  # what was read up to there still names the file's series
             _parse(start, limit, wanted, header)
         if header.pixel_tag or (source.size <= limit and header.deflated_from is None):
             break
     return header
-
-
-def inflate(deflated: bytes, most: int) -> bytes:
-    return zlib.decompressobj(-zlib.MAX_WBITS).decompress(deflated, most)
 
 
 def _parse(start: bytes, limit: int, wanted: list[int], header: Header) -> None:
@@ -127,10 +180,10 @@ def _parse(start: bytes, limit: int, wanted: list[int], header: Header) -> None:
     for element in data_element_generator(stream, _is_implicit(stream), True, _is_past_file_meta):
         elements[int(element.tag)] = element
     guess = ExplicitVRBigEndian if start[0] == 0 and stream.tell() == 0 else ExplicitVRLittleEndian
-    header.syntax = UID(elements.first("TransferSyntaxUID", guess))
+    header.syntax = UID(elements.text("TransferSyntaxUID") or guess)
     if header.syntax == DeflatedExplicitVRLittleEndian:
         header.deflated_from = stream.tell()
-        stream = _HeaderStream(inflate(stream.read(), limit))
+        stream = _HeaderStream(zlib.decompressobj(-zlib.MAX_WBITS).decompress(stream.read(), limit))
 
     def stop_at_pixels(tag: int, vr: str | None, length: int) -> bool:
         if is_pixels := (number := int(tag)) in _PIXEL_TAGS:
@@ -142,7 +195,8 @@ def _parse(start: bytes, limit: int, wanted: list[int], header: Header) -> None:
     for element in data_element_generator(
         stream, _is_implicit(stream), little_endian, stop_at_pixels, specific_tags=wanted
     ):
-        elements[int(element.tag)] = element
+        if not _is_empty(element):
+            elements[int(element.tag)] = element
 
 
 def _is_past_file_meta(tag: int, _vr: str | None, _length: int) -> bool:
@@ -156,8 +210,6 @@ def _is_implicit(stream: BytesIO) -> bool:
 
 
 def _converted(tag: int, vr: str | None, value: bytes, implicit: bool, little_endian: bool) -> tuple[Any, ...]:
-    if vr in (None, "UN"):
-        vr, implicit = dictionary_VR(tag)[:2], True
     raw = RawDataElement(BaseTag(tag), vr, len(value), value, 0, implicit, little_endian)
     return _as_tuple(convert_value(str(vr), raw))
 
@@ -167,4 +219,22 @@ _converted_once = lru_cache(maxsize=512)(_converted)
 
 def _as_tuple(value: Any) -> tuple[Any, ...]:
     values = value if isinstance(value, MultiValue | Sequence | list) else [value]
-    return tuple(each for each in values if not isinstance(each, str) or each.strip())
+    return tuple(each for each in values if (each.strip() if isinstance(each, str) else each is not None))
+
+
+def _as_number(value: Any) -> float | None:
+    try:
+        # Some writers put their locale's decimal comma.
+        number = float(value.replace(",", ".") if isinstance(value, str) else value)
+    except (TypeError, ValueError):
+        return None
+    return number if abs(number) < 1e30 else None
+
+
+def _is_empty(element: RawDataElement | DataElement) -> bool:
+    if isinstance(element, DataElement):
+        return element.is_empty
+    if not element.value or element.value.strip(b" \\"):
+        return not element.value
+    # Spaces and separators are empty text, but as binary they are a number.
+    return (element.VR or (dictionary_has_tag(element.tag) and dictionary_VR(element.tag))) in ("DS", "IS", "CS")

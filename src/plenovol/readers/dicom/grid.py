@@ -3,17 +3,21 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.readers.dicom.images import Slice
+from plenovol.readers.geometry import RAS_FROM_LPS
 from plenovol.support.checks import Vector
 
 log = logging.getLogger(__name__)
 
-RAS_FROM_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 ROUNDING_MM = 0.1  # some scanners write positions no more finely
+# A gap wider than both of these parts two scanned regions; interpolating it would invent anatomy.
+WIDEST_GAP_SLICES = 10
+WIDEST_GAP_MM = 20
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,21 @@ class Grid:
     @property
     def plane_count(self) -> int:
         return round(self.places[-1]) + 1
+
+    @property
+    def step(self) -> float:
+        """Millimetres from one plane to the next."""
+        return float(np.linalg.norm(self.world_from_voxel[:3, 2]))
+
+    @cached_property
+    def needs_resampling(self) -> bool:
+        return not np.array_equal(self.places, np.arange(len(self.places)))
+
+    @cached_property
+    def too_wide(self) -> NDArray[np.bool_]:
+        """For each gap between slices, whether it is left empty."""
+        gaps = np.diff(self.places)
+        return gaps > max(WIDEST_GAP_SLICES * np.median(gaps), WIDEST_GAP_MM / self.step)
 
 
 def normal_of(image: Slice) -> NDArray[np.float64]:
@@ -46,6 +65,16 @@ def lattice_places(heights: NDArray[np.float64]) -> NDArray[np.float64] | None:
     return places if np.abs(_stretched(heights, places[-1]) - places).max() <= tolerance else None
 
 
+def is_even(heights: NDArray[np.float64]) -> bool:
+    """Whether rising heights are one step apart, but for a few wider gaps."""
+    gaps = np.diff(heights)
+    if not len(gaps):
+        return True
+    step = np.quantile(gaps, 0.5, method="lower")
+    errors = (gaps - step) / np.clip(1.01 * ROUNDING_MM, 0.02 * step, 0.3 * step)
+    return bool(errors.min() >= -1 and (errors > 1).sum() <= max(1, 0.15 * len(gaps)))
+
+
 def lie_in_line(slices: Sequence[Slice]) -> bool:
     """Whether ordered slices follow one straight line, tilted or not, to within half a pixel."""
     positions = np.array([image.position for image in slices])
@@ -61,22 +90,31 @@ def fit_grid(slices: Sequence[Slice], spacing: Vector | None) -> Grid:
     places = _places(heights_of(slices, normal_of(first)))
     in_plane = np.reshape(first.orientation, (2, 3))
     in_plane = in_plane / np.linalg.norm(in_plane, axis=1, keepdims=True)
+    pixel_spacing = first.pixel_spacing or (1, first.pixel_aspect)
     step = np.subtract(last.position, first.position) / places[-1]
     if spacing:
         step *= spacing[2] / np.linalg.norm(step) / np.median(np.diff(places))
-    elif not (first.pixel_spacing and first.has_position):
-        assumed = (*(first.pixel_spacing or (1, 1)), np.linalg.norm(step))
+    elif not (first.pixel_spacing and first.has_distance):
+        assumed = (*pixel_spacing, np.linalg.norm(step))
         log.warning(
             "the DICOM header lacks pixel spacing or slice positions: assuming voxels of %g x %g x %g mm "
             "(set them with --spacing)",
             *assumed,
         )
-    if not first.has_position:
-        log.warning("the slices have no positions: assuming that they are axial and run from feet to head")
+    for note in dict.fromkeys(note for image in slices for note in image.notes):
+        log.warning("%s", note)
     lps_from_voxel = np.eye(4)
-    lps_from_voxel[:3, :2] = in_plane.T * (spacing or first.pixel_spacing or (1, 1))[:2]
+    lps_from_voxel[:3, :2] = in_plane.T * (spacing or pixel_spacing)[:2]
     lps_from_voxel[:3, 2:] = np.transpose([step, first.position])
-    return Grid(RAS_FROM_LPS @ lps_from_voxel, places)
+    grid = Grid(RAS_FROM_LPS @ lps_from_voxel, places)
+    if grid.needs_resampling:
+        gaps = np.diff(places) * grid.step
+        log.warning(
+            "slices are missing or unevenly spaced (%.3g to %.3g mm apart): resampled to %.3g mm%s",
+            *(gaps.min(), gaps.max(), grid.step),
+            ", leaving the widest gaps empty" if grid.too_wide.any() else "",
+        )
+    return grid
 
 
 def _places(heights: NDArray[np.float64]) -> NDArray[np.float64]:

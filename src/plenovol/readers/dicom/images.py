@@ -1,31 +1,50 @@
 """Plain descriptions of files and the images in them. Those that hold UIDs have no repr."""
 
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from pydicom.uid import UID
 
+from plenovol.errors import InputError
 from plenovol.readers.dicom.sources import Source
 
-# What tells apart images at one position. The first three do so even where positions differ.
-LABELS = (
-    "TemporalPositionIndex",
-    "TemporalPositionIdentifier",
-    "EchoNumbers",
-    "EffectiveEchoTime",
-    "EchoTime",
-    "ImageType",
-    "FrameType",
-    "DiffusionBValue",
-    "StackID",
-    "AcquisitionNumber",
-    "FrameAcquisitionNumber",
-    "FrameReferenceTime",
-    "NominalCardiacTriggerDelayTime",
-    "TriggerTime",
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+AXIAL = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+
+# Labels are the elements that tell apart images of one position. Those listed first vary slowest among frames.
+# Images that differ in one of these never share a volume.
+SEPARATING_LABELS = (
+    *("EnergyWindowVector", "DetectorVector", "PhaseVector", "RRIntervalVector", "TimeSlotVector", "TimeSliceVector"),
+    *("DataType", "ReferencedSegmentNumber"),
 )
-DECISIVE_LABELS = 3
+# These part images that cover the same region. From one table position to the next they may count on.
+COUNTING_LABELS = ("TemporalPositionIndex", "TemporalPositionIdentifier", "EchoNumbers")
+# These may also change from slice to slice of one volume.
+CONTRAST_LABELS = (
+    *("TemporalPositionTimeOffset", "EffectiveEchoTime", "EchoTime", "ImageType", "FrameType"),
+    *("ComplexImageComponent", "DiffusionBValue"),
+)
+ACQUISITION_LABELS = ("StackID", "AcquisitionNumber", "FrameAcquisitionNumber")
+TIMING_LABELS = (
+    *("ImageIndex", "FrameReferenceTime", "NominalCardiacTriggerDelayTime", "NominalPercentageOfCardiacPhase"),
+    *("TriggerTime", "NominalPercentageOfRespiratoryPhase", "NominalRespiratoryTriggerDelayTime"),
+    "DimensionIndexValues",
+)
+PROTOCOL_LABELS = ("InversionTime", "FlipAngle", "KVP", "ConvolutionKernel", "SliceThickness")
+LABELS = SEPARATING_LABELS + COUNTING_LABELS + CONTRAST_LABELS + ACQUISITION_LABELS + TIMING_LABELS + PROTOCOL_LABELS
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
 
 
 @dataclass(frozen=True)
@@ -54,6 +73,10 @@ class Layout:
     def frame_bytes(self) -> int:
         return self.rows * self.columns * self.samples * self.bits_allocated // 8
 
+    def stored_value(self, word: int) -> int:
+        """The pixel value that 16 bits of the header stand for. Writers mix up US and SS in such elements."""
+        return word - 2**16 if self.kind == "i" and word >= 2**15 else word
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ImageFile:
@@ -65,15 +88,54 @@ class ImageFile:
     swapped_words: bool
     frame_count: int
     layout: Layout
+    study_uid: str
+    frame_of_reference_uid: str
     series_uid: str
     series_number: float
     instance_uid: str
     concatenated: bool
 
 
+class Scale(NamedTuple):
+    """Takes a stored value to `value * slope + intercept` or, with a table, to its entry `value - first_mapped`."""
+
+    slope: float = 1.0
+    intercept: float = 0.0
+    table: bytes | None = None  # float32
+    first_mapped: int = 0
+
+    def look_up(self, values: NDArray[Any]) -> NDArray[np.float32]:
+        """Values beyond either end of the table take its end."""
+        assert self.table
+        return np.frombuffer(self.table, np.float32).take(values.astype(np.int64) - self.first_mapped, mode="clip")
+
+
+class Order(NamedTuple):
+    """Sorts images as they were acquired, by the best evidence first."""
+
+    acquired: str
+    dimension_indices: tuple[float, ...]
+    instance: float
+    frame: int
+    created: str
+
+
+class Hints(NamedTuple):
+    """What can place an image whose position is missing, or is only that of its whole file. Lengths are in mm."""
+
+    location: float | None  # along the normal
+    number: float | None  # among the slices of its volume
+    step: float | None  # from one slice to the next
+    thickness: float | None
+    has_own_position: bool
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Slice:
-    """Frame `index` of `file`, or the part of it at `corner` in a mosaic. Geometry is in DICOM's LPS mm."""
+    """Frame `index` of `file`, or the part of it at `corner` in a mosaic. Geometry is in DICOM's LPS mm.
+
+    Where `has_position` or `has_orientation` is false, the value is a default until `placement` works it out.
+    """
 
     file: ImageFile
     index: int
@@ -83,19 +145,33 @@ class Slice:
     position: tuple[float, ...]
     orientation: tuple[float, ...]  # along a row, then down a column
     pixel_spacing: tuple[float, ...] | None  # in the same order
+    pixel_aspect: float  # height over width, for lack of a spacing
     has_position: bool
-    slope: float
-    intercept: float
-    labels: tuple[tuple[Any, ...], ...]
-    order: tuple[Any, ...]  # times of acquisition, then the instance number
+    has_orientation: bool
+    has_distance: bool  # whether its distance from its neighbours is known
+    hints: Hints
+    rescale: Scale | None
+    modality_scale: Scale | None  # dose grid scaling, or a real-world value mapping
+    labels: dict[str, tuple[float | str, ...]]
+    order: Order
+    notes: tuple[str, ...]  # what had to be assumed
     problem: str | None  # why it can be no part of a volume
+
+
+def parts_by_label(slices: Iterable[Slice], label: str) -> list[list[Slice]]:
+    return list(grouped(slices, lambda image: image.labels.get(label)).values())
 
 
 @dataclass(frozen=True, repr=False)
 class Damaged:
-    """An image that cannot be read. `series_uid` is as much of it as survived."""
+    """An image that cannot be read, and the error that says why. The UIDs are as much of them as survived."""
 
     source: Source
     series_uid: str
     instance_uid: str
-    reason: str
+    error: InputError
+
+    @classmethod
+    def because(cls, reason: str, source: Source, series_uid: str = "", instance_uid: str = "") -> "Damaged":
+        error = InputError(f"DICOM: {source} {reason}; copy the scan again, or remove that file")
+        return cls(source, series_uid, instance_uid, error)

@@ -5,34 +5,62 @@ a buffer of the size that the header promised, and release the interpreter's loc
 """
 
 import struct
-from collections.abc import Collection, Iterator
-from io import BytesIO
-from typing import Any
+import zlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice
+from typing import IO, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import uid
-from pydicom.encaps import generate_frames
+from pydicom.encaps import generate_fragmented_frames, parse_basic_offsets, parse_fragments
 from pydicom.pixels import convert_color_space
 
 from plenovol.errors import InputError
-from plenovol.readers.dicom.elements import inflate
-from plenovol.readers.dicom.images import ImageFile, Layout
-from plenovol.support.resources import require_memory
+from plenovol.readers.dicom.images import ImageFile, Layout, Slice, grouped
+from plenovol.support.resources import core_count, in_parallel, require_memory
 
-_END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0"
+_CHUNK_BYTES = 1 << 18
+_BATCH_BYTES = 1 << 24  # of decoded frames from one file
 _END_OF_IMAGE = b"\xff\xd9"
 _JPEG_2000_START = b"\xff\x4f\xff\x51"
 
-
-def encoded_frames(file: ImageFile, indices: Collection[int]) -> Iterator[tuple[int, bytes]]:
-    """The bytes of the frames with these indices, in the file's order."""
-    frames = _compressed_frames(file) if file.encapsulated else _plain_frames(file, indices)
-    return ((index, frame) for index, frame in frames if index in indices)
+# Kept, since a volume that is read in slabs comes back to one file many times.
+_fragment_starts: WeakKeyDictionary[ImageFile, list[list[int]]] = WeakKeyDictionary()
 
 
-def decode(file: ImageFile, frame: bytes) -> NDArray[Any]:
-    """Values [row, column] or [row, column, rgb], with the bits above `bits_stored` as they were written."""
+def decode_each(slices: Sequence[Slice], receive: Callable[[Slice, NDArray[Any]], None]) -> None:
+    """Call `receive`, from several threads, with each slice and its values [row, column] or [row, column, rgb].
+
+    The bits above `bits_stored` are as they were written.
+    """
+    files = grouped(slices, lambda image: image.file)
+    largest = max(file.layout.frame_bytes for file in files)
+    require_memory(8 * core_count() * largest, "decoding images of the size in this DICOM header")
+
+    def read_file(file: ImageFile) -> None:
+        by_frame = grouped(files[file], lambda image: image.index)
+
+        def read_frame(encoded: tuple[int, bytes]) -> None:
+            frame = _decode(file, encoded[1])
+            for image in by_frame[encoded[0]]:
+                (top, left), (rows, columns) = image.corner, image.shape
+                receive(image, frame[top : top + rows, left : left + columns])
+
+        frames = _encoded_frames(file, by_frame)
+        if file.encapsulated and len(files) == 1:
+            batch_size = max(_BATCH_BYTES // largest, 2 * core_count())
+            while batch := list(islice(frames, batch_size)):
+                in_parallel(read_frame, batch)
+        else:
+            for encoded in frames:
+                read_frame(encoded)
+
+    in_parallel(read_file, files)
+
+
+def _decode(file: ImageFile, frame: bytes) -> NDArray[Any]:
     layout = file.layout
     if not file.encapsulated:
         written = layout.dtype.newbyteorder(">" if file.syntax == uid.ExplicitVRBigEndian else "<")
@@ -42,8 +70,8 @@ def decode(file: ImageFile, frame: bytes) -> NDArray[Any]:
         return _decompress(file, frame)
     except InputError:
         raise
-    except (RuntimeError, ValueError, IndexError, struct.error):
-        raise _corrupt(file) from None
+    except (RuntimeError, ValueError, IndexError, struct.error) as error:  # how the decoders reject bad data
+        raise _corrupt(file) from error
 
 
 def without_unused_bits(values: NDArray[Any], layout: Layout) -> NDArray[Any]:
@@ -56,37 +84,89 @@ def _corrupt(file: ImageFile) -> InputError:
     return InputError(f"DICOM: the pixels in {file.source} are cut off or corrupt; copy the scan again")
 
 
-def _plain_frames(file: ImageFile, indices: Collection[int]) -> Iterator[tuple[int, bytes]]:
-    length = file.layout.frame_bytes
-    with file.source.open() as opened:
-        stream = opened
-        if file.deflated_from is not None:
-            needed = file.pixel_start + (max(indices) + 1) * length
-            require_memory(2 * needed, "inflating this DICOM file")
-            stream.seek(file.deflated_from)
-            stream = BytesIO(inflate(stream.read(), needed))
-        for index in sorted(indices):
-            stream.seek(file.pixel_start + index * length)
-            if len(frame := stream.read(length)) < length:
-                raise _corrupt(file)
-            yield index, frame
+def _encoded_frames(file: ImageFile, indices: Collection[int]) -> Iterator[tuple[int, bytes]]:
+    """The bytes of the frames with these indices, in the file's order. Only one frame is held at a time."""
+    with file.source.open() as stream:
+        if file.encapsulated:
+            yield from _compressed_frames(file, stream, indices)
+        else:
+            length = file.layout.frame_bytes
+            read = _reader(stream) if file.deflated_from is None else _inflating_reader(stream, file.deflated_from)
+            for index in sorted(indices):
+                if len(frame := read(file.pixel_start + index * length, length)) < length:
+                    raise _corrupt(file)
+                yield index, frame
         if file.source.archive:
             stream.seek(0, 2)  # a member's checksum is tested at its end
 
 
-def _compressed_frames(file: ImageFile) -> Iterator[tuple[int, bytes]]:
-    if file.frame_count > 1:
-        require_memory(2 * file.source.size, "reading this DICOM file")
-    with file.source.open() as stream:
-        stream.seek(file.pixel_start)
-        fragments = stream.read()
+def _reader(stream: IO[bytes]) -> Callable[[int, int], bytes]:
+    def read(start: int, length: int) -> bytes:
+        stream.seek(start)
+        return stream.read(length)
+
+    return read
+
+
+def _inflating_reader(stream: IO[bytes], deflated_from: int) -> Callable[[int, int], bytes]:
+    """Reads by position in the inflated bytes, and only forwards."""
+    stream.seek(deflated_from)
+    inflater, position = zlib.decompressobj(-zlib.MAX_WBITS), 0
+
+    def read(start: int, length: int) -> bytes:
+        nonlocal position
+        parts = []
+        while position < start + length and not inflater.eof:
+            wanted = min(start - position, _CHUNK_BYTES) if position < start else start + length - position
+            deflated = inflater.unconsumed_tail or stream.read(_CHUNK_BYTES)
+            chunk = inflater.decompress(deflated, wanted)
+            if not (chunk or deflated):
+                break
+            if position >= start:
+                parts.append(chunk)
+            position += len(chunk)
+        return b"".join(parts)
+
+    return read
+
+
+def _compressed_frames(file: ImageFile, stream: IO[bytes], indices: Collection[int]) -> Iterator[tuple[int, bytes]]:
     try:
-        frames = list(generate_frames(fragments, number_of_frames=file.frame_count))
-    except (ValueError, struct.error):
-        raise _corrupt(file) from None
-    if len(frames) < file.frame_count or fragments.rfind(_END_OF_FRAGMENTS) < sum(map(len, frames)):
+        if file not in _fragment_starts:
+            _fragment_starts[file] = _find_fragments(file, stream)
+        read = _reader(stream)
+        for index in sorted(indices):
+            fragments = []
+            for start in _fragment_starts[file][index]:
+                (length,) = struct.unpack("<L", read(start + 4, 4))
+                if start + 8 + length > file.source.size:
+                    raise _corrupt(file)
+                fragments.append(stream.read(length))
+            yield index, b"".join(fragments)
+    except InputError:
+        raise
+    except (ValueError, EOFError, struct.error) as error:
+        raise _corrupt(file) from error
+
+
+def _find_fragments(file: ImageFile, stream: Any) -> list[list[int]]:
+    """For each frame, where in the file its fragments start."""
+    stream.seek(file.pixel_start)
+    parse_basic_offsets(stream)
+    count, starts = parse_fragments(stream)
+    if count < file.frame_count:
         raise _corrupt(file)
-    return enumerate(frames)
+    if file.frame_count == 1:
+        return [starts]
+    if count == file.frame_count:
+        return [[start] for start in starts]
+    stream.seek(file.pixel_start)
+    remaining = iter(starts)
+    frames = generate_fragmented_frames(stream, number_of_frames=file.frame_count)
+    by_frame = [list(islice(remaining, len(fragments))) for fragments in frames]
+    if len(by_frame) < file.frame_count:
+        raise _corrupt(file)
+    return by_frame
 
 
 def _decompress(file: ImageFile, frame: bytes) -> NDArray[Any]:

@@ -1,212 +1,255 @@
 """Describe each image in a file: where it lies, what sets it apart, and how to read its values."""
 
 import math
-from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
-from pydicom.uid import UID, ExplicitVRBigEndian
+from pydicom.datadict import keyword_dict
 
 from plenovol.errors import InputError
-from plenovol.readers.dicom.elements import PIXEL_DATA, UNDEFINED_LENGTH, Elements, Header, read_header
-from plenovol.readers.dicom.images import LABELS, Damaged, ImageFile, Layout, Slice
-from plenovol.readers.dicom.mosaic import SIEMENS_HEADERS, mosaic_tiles
+from plenovol.readers.dicom import files, mosaic, multiframe, scales
+from plenovol.readers.dicom.elements import CorruptHeader, Elements, read_header
+from plenovol.readers.dicom.images import AXIAL, LABELS, Damaged, Hints, ImageFile, Order, Slice
 from plenovol.readers.dicom.sources import Source
+from plenovol.support.reading import reading
 
-MOST_FRAMES = 200_000
+
+class _Coordinates(NamedTuple):
+    """The keywords that place a frame in one coordinate system."""
+
+    position: str
+    orientation: str
+    notes: tuple[str, ...] = ()
+
+
+_COORDINATES = (
+    _Coordinates("ImagePositionPatient", "ImageOrientationPatient"),
+    _Coordinates("ImagePosition", "ImageOrientation"),  # before DICOM 3
+    _Coordinates(
+        "ImagePositionVolume",
+        "ImageOrientationVolume",
+        ("the positions are relative to the volume, not the patient: the shape is right, but it may face any way",),
+    ),
+)
+_PIXEL_SPACINGS = ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing", "ImagePlanePixelSpacing")
+_LOCATIONS = ("GridFrameOffsetVector", "SliceLocationVector", "SliceLocation")
+_SLICE_NUMBERS = ("SliceVector", "InStackPositionNumber")
+_FRAME_TIMES = ("FrameTime", "FrameTimeVector")
+_PROJECTION_ANGLES = ("AngularViewVector", "FramePrimaryAngleVector")
+_SPATIAL_DIMENSIONS = {
+    keyword_dict[keyword]
+    for keyword in ("InStackPositionNumber", "PlanePositionSequence", *(each.position for each in _COORDINATES))
+}
+_DIRECTIONS = {"L": (1, 0, 0), "R": (-1, 0, 0), "P": (0, 1, 0), "A": (0, -1, 0), "H": (0, 0, 1), "F": (0, 0, -1)}
+_CENTIMETRES = 3  # the code in an ultrasound region
+_MODALITIES = {"CT", "MR", "PT", "NM", "US", "XA", "RF", "CR", "DX", "MG", "OT", "OPT", "SEG", "RTDOSE", "SM"}
+_PROJECTION_CLASSES = ("X-Ray Angiographic Image", "Radiofluoroscopic", "Enhanced XA", "Enhanced XRF", "Projection")
 
 # Nothing else is kept from a header: no name, identifier or description of the patient.
 _KEYWORDS = (
-    *LABELS,
-    *("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "SeriesNumber", "ConcatenationUID", "Modality"),
-    *("InstanceNumber", "AcquisitionDate", "AcquisitionTime", "FrameTime", "FrameTimeVector"),
-    *("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "SpacingBetweenSlices"),
-    *("NumberOfFrames", "SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"),
-    *("DetectorInformationSequence", "GridFrameOffsetVector", "DoseGridScaling"),
-    *("Rows", "Columns", "SamplesPerPixel", "PlanarConfiguration", "PhotometricInterpretation"),
-    *("BitsAllocated", "BitsStored", "PixelRepresentation", "PixelPaddingValue", "PixelPaddingRangeLimit"),
-    *("RescaleSlope", "RescaleIntercept", "ModalityLUTSequence"),
+    *(*files.KEYWORDS, *multiframe.KEYWORDS, *scales.KEYWORDS, *LABELS),
+    *(keyword for coordinates in _COORDINATES for keyword in coordinates[:2]),
+    *(*_PIXEL_SPACINGS, *_LOCATIONS, *_SLICE_NUMBERS, *_FRAME_TIMES, *_PROJECTION_ANGLES),
+    *("Modality", "InstanceNumber", "ConcatenationFrameOffsetNumber", "FrameIncrementPointer"),
+    *("AcquisitionDateTime", "AcquisitionDate", "AcquisitionTime", "ContentDate", "ContentTime"),
+    *("SpacingBetweenSlices", "PixelAspectRatio", "PatientOrientation", "SequenceOfUltrasoundRegions"),
+    *("DimensionIndexSequence", "DimensionOrganizationType", "TotalPixelMatrixColumns"),
 )
-_FUNCTIONAL_GROUPS = (
-    *("PlanePositionSequence", "PlaneOrientationSequence", "PixelMeasuresSequence", "FrameContentSequence"),
-    *("PixelValueTransformationSequence", "MREchoSequence", "MRDiffusionSequence"),
-    *("MRImageFrameTypeSequence", "CTImageFrameTypeSequence", "CardiacSynchronizationSequence"),
-)
-_MODALITIES = {"CT", "MR", "PT", "NM", "US", "XA", "RF", "CR", "DX", "MG", "OT", "OPT", "SEG", "RTDOSE", "SM"}
+_TAGS = [*(keyword_dict[keyword] for keyword in _KEYWORDS), *mosaic.TAGS]
+_LABEL_TAGS = {keyword_dict[label]: label for label in LABELS}
 
 
 def read_slices(source: Source) -> list[Slice] | Damaged | None:
     """None if the file is not DICOM; no slices if it is a report, a directory or the like."""
-    header = read_header(source, _KEYWORDS, SIEMENS_HEADERS)
-    if header is None:
-        return None
     series_uid = instance_uid = ""
-    reason = "is cut off or corrupt"
     try:
-        series_uid = header.elements.first("SeriesInstanceUID", "")
-        instance_uid = header.elements.first("SOPInstanceUID", "")
-        if header.pixel_tag:
-            return _slices(_image_file(source, header), header.elements)
-        if not _should_have_pixels(header.elements):
-            return []
-    except InputError as error:
-        reason = str(error)
-    except Exception:  # pydicom's errors are of many types, and their messages quote the header
-        pass
-    return Damaged(source, str(series_uid), str(instance_uid), reason)
-
-
-def _should_have_pixels(elements: Elements) -> bool:
-    sop_class = UID(elements.first("SOPClassUID") or elements.first("MediaStorageSOPClassUID", ""))
-    if "Storage" in sop_class.name and "Image Storage" not in sop_class.name:
-        return False
-    is_private = sop_class.is_private and elements.first("SeriesInstanceUID")
-    return not is_private
-
-
-def _image_file(source: Source, header: Header) -> ImageFile:
-    elements = header.elements
-    layout = _layout(elements, is_float=header.pixel_tag != PIXEL_DATA)
-    frame_count = max(int(elements.first("NumberOfFrames", 1)), 1)
-    encapsulated = header.pixel_length == UNDEFINED_LENGTH
-    claimed = frame_count * layout.frame_bytes
-    held = header.pixel_length
-    if header.deflated_from is None:
-        held = min(held, source.size - header.pixel_start)
-    if not encapsulated and held < claimed and layout.photometric != "YBR_FULL_422":
-        raise InputError(f"is cut off or corrupt: it claims {claimed} bytes of pixels and holds {held}")
-    if frame_count > MOST_FRAMES:
-        raise InputError(f"claims {frame_count} frames, past the limit of {MOST_FRAMES}")
-    return ImageFile(
-        source=source,
-        syntax=header.syntax,
-        deflated_from=header.deflated_from,
-        pixel_start=header.pixel_start,
-        encapsulated=encapsulated,
-        swapped_words=header.syntax == ExplicitVRBigEndian and header.pixel_vr == "OW",
-        frame_count=frame_count,
-        layout=layout,
-        series_uid=str(elements.first("SeriesInstanceUID", "")),
-        series_number=_number_or_zero(elements, "SeriesNumber"),
-        instance_uid=str(elements.first("SOPInstanceUID", "")),
-        concatenated=bool(elements.first("ConcatenationUID")),
-    )
-
-
-def _layout(elements: Elements, is_float: bool) -> Layout:
-    rows, columns, bits = (int(elements.first(name)) for name in ("Rows", "Columns", "BitsAllocated"))
-    bits_stored = int(elements.first("BitsStored") or bits)
-    samples = int(elements.first("SamplesPerPixel", 1))
-    if min(rows, columns) < 1 or not 0 < bits_stored <= bits or samples not in (1, 3):
-        raise InputError("has a corrupt header: its image has no valid size")
-    kind = "f" if is_float else "i" if elements.first("PixelRepresentation") == 1 else "u"
-    # Writers mix up US and SS here, so only the 16 bits are trusted.
-    limits = [*elements.values_of("PixelPaddingValue"), *elements.values_of("PixelPaddingRangeLimit")]
-    limits = [int(np.uint16(limit % 2**16).view("i2" if kind == "i" else "u2")) for limit in limits]
-    return Layout(
-        rows=rows,
-        columns=columns,
-        samples=samples,
-        planar=elements.first("PlanarConfiguration") == 1,
-        photometric=str(elements.first("PhotometricInterpretation", "MONOCHROME2")),
-        kind=kind,
-        bits_allocated=bits,
-        bits_stored=bits_stored,
-        padding=(min(limits), max(limits)) if limits and samples == 1 else None,
-    )
+        with reading(source, private=True):
+            try:
+                if (header := read_header(source, _TAGS)) is None:
+                    return None
+                series_uid = header.elements.text("SeriesInstanceUID")
+                instance_uid = header.elements.text("SOPInstanceUID")
+                if header.pixel_tag:
+                    return _slices(files.image_file(source, header), header.elements)
+                if not files.should_have_pixels(header.elements):
+                    return []
+                raise CorruptHeader("it ends before its pixels")
+            except CorruptHeader as error:
+                return Damaged.because(str(error), source, series_uid, instance_uid)
+            except InputError as error:  # it cannot be opened, or its zip is corrupt
+                return Damaged(source, series_uid, instance_uid, error)
+    except InputError as unexpected:  # kept, to be raised only if the file may belong to the chosen series
+        return Damaged(source, series_uid, instance_uid, unexpected)
 
 
 def _slices(file: ImageFile, elements: Elements) -> list[Slice]:
-    for item in elements.values_of("DetectorInformationSequence")[:1]:  # where SPECT keeps its geometry
-        elements = Elements(Elements.of(item) | elements)
-    for item in elements.values_of("SharedFunctionalGroupsSequence")[:1]:
-        elements = _with_groups(elements, item)
-    if per_frame := elements.values_of("PerFrameFunctionalGroupsSequence"):
-        if len(per_frame) != file.frame_count:
-            raise InputError(f"is corrupt: it claims {file.frame_count} frames and describes {len(per_frame)}")
-        return [_slice(file, index, _with_groups(elements, item)) for index, item in enumerate(per_frame)]
-    first = _slice(file, 0, elements)
-    if "MOSAIC" in elements.values_of("ImageType"):
-        return mosaic_tiles(first, elements)
-    if file.frame_count == 1:
-        return [first]
-    offsets = np.array(elements.numbers("GridFrameOffsetVector", file.frame_count) or ())
-    if not offsets.size:
-        step = elements.numbers("SpacingBetweenSlices", 1)
-        offsets = np.arange(file.frame_count) * (step[0] if step and step[0] and first.pixel_spacing else 1)
-        first = replace(first, has_position=first.has_position and bool(step))
-    normal = np.cross(first.orientation[:3], first.orientation[3:])
-    origin = first.position if first.has_position else (0, 0, 0)
-    positions = origin + np.outer(offsets - offsets[0], normal)
-    return [replace(first, index=index, position=tuple(each)) for index, each in enumerate(positions.tolist())]
+    shared = multiframe.shared_elements(elements)
+    coordinates = _coordinates(shared, file.frame_count)
+    pointers = [each.number("DimensionIndexPointer") for each in shared.items_of("DimensionIndexSequence")]
+    is_spatial = [pointer in _SPATIAL_DIMENSIONS for pointer in pointers]
+    slices = [
+        _slice(file, index, shared, own, coordinates, is_spatial)
+        for index, own in enumerate(multiframe.own_elements(shared, file.frame_count))
+    ]
+    return mosaic.unpacked(slices[0], shared) if len(slices) == 1 else slices
 
 
-def _with_groups(elements: Elements, item: Any) -> Elements:
-    """`elements`, overridden by the functional groups of an enhanced image."""
-    groups, merged = Elements.of(item), Elements(elements)
-    for keyword in _FUNCTIONAL_GROUPS:
-        if group := groups.first(keyword):
-            merged.update(Elements.of(group))
-    return merged
+def _coordinates(shared: Elements, frame_count: int) -> _Coordinates:
+    """The first system in which the frames' positions differ, or else the first that has a position."""
+    if frame_count > 1 and keyword_dict["PerFrameFunctionalGroupsSequence"] in shared:
+        for coordinates in _COORDINATES:
+            positions = set()
+            for own in multiframe.own_elements(shared, frame_count):
+                positions.add(own.numbers(coordinates.position, 3))
+                if len(positions - {None}) > 1:
+                    return coordinates
+    first = Elements(shared | next(multiframe.own_elements(shared, frame_count)))
+    return next((each for each in _COORDINATES if first.values_of(each.position)), _COORDINATES[0])
 
 
-def _slice(file: ImageFile, index: int, elements: Elements) -> Slice:
-    position = elements.numbers("ImagePositionPatient", 3)
-    orientation = elements.numbers("ImageOrientationPatient", 6)
-    spacing = elements.numbers("PixelSpacing", 2)
-    if orientation and not any(orientation):
-        orientation = None
-    if orientation and not _is_orthonormal(orientation):
-        raise InputError("has a corrupt header: its orientation is not two perpendicular unit vectors")
-    (slope,) = elements.numbers("RescaleSlope", 1) or elements.numbers("DoseGridScaling", 1) or (1.0,)
-    (intercept,) = elements.numbers("RescaleIntercept", 1) or (0.0,)
-    instance = _number_or_zero(elements, "InstanceNumber")
-    modality = elements.first("Modality")
-    times = ("FrameAcquisitionDateTime", "AcquisitionDate", "AcquisitionTime")
-    placed = position is not None and orientation is not None
+def _slice(
+    file: ImageFile, index: int, shared: Elements, own: Elements, coordinates: _Coordinates, is_spatial: list[bool]
+) -> Slice:
+    elements = Elements(shared | own) if own else shared
+    position = elements.numbers(coordinates.position, 3)
+    orientation = _orientation(elements, coordinates.orientation)
+    hints = Hints(
+        location=_first_number(elements, _LOCATIONS),
+        number=_first_number(elements, _SLICE_NUMBERS),
+        step=elements.number("SpacingBetweenSlices") or None,
+        thickness=abs(elements.number("SliceThickness") or 0) or None,
+        has_own_position=bool(position and (file.frame_count == 1 or own.values_of(coordinates.position))),
+    )
+    spacing = _pixel_spacing(elements)
+    if not (spacing or position or orientation or shared.values_of("SharedFunctionalGroupsSequence") or own):
+        hints = hints._replace(step=None, thickness=None)  # alone, they say nothing of a voxel's proportions
+    modality = elements.text("Modality")
     return Slice(
         file=file,
         index=index,
         corner=(0, 0),
         shape=(file.layout.rows, file.layout.columns),
         modality=modality if modality in _MODALITIES else None,
-        position=position if position and placed else (0, 0, index if file.frame_count > 1 else instance),
-        orientation=orientation if orientation and placed else (1, 0, 0, 0, 1, 0),
-        pixel_spacing=spacing[::-1] if spacing and min(spacing) > 0 else None,
-        has_position=placed,
-        slope=slope or 1.0,
-        intercept=intercept,
-        labels=tuple(elements.values_of(keyword) for keyword in LABELS),
-        order=(*(str(elements.first(keyword, "")) for keyword in times), instance),
-        problem=_problem(file, elements, placed),
+        position=position or (0.0, 0.0, 0.0),
+        orientation=orientation or AXIAL,
+        pixel_spacing=spacing,
+        pixel_aspect=1.0 if spacing else _pixel_aspect(elements),
+        has_position=position is not None,
+        has_orientation=orientation is not None,
+        has_distance=position is not None,
+        hints=hints,
+        rescale=scales.rescale_of(elements, file.layout),
+        modality_scale=scales.modality_scale_of(elements, file.layout),
+        labels=_labels(elements, is_spatial),
+        order=_order(elements, index),
+        notes=coordinates.notes,
+        problem=_unsupported(file) or _not_a_section(file, elements, hints),
     )
 
 
-def _problem(file: ImageFile, elements: Elements, placed: bool) -> str | None:
-    image_type = elements.values_of("ImageType")
-    if "LOCALIZER" in image_type:
-        return "a 2D localiser"
-    if not placed and (elements.first("FrameTime") or elements.first("FrameTimeVector")):
-        return "a 2D movie"
-    if elements.first("Modality") == "NM" and "RECON TOMO" not in image_type and file.frame_count > 1:
-        return "2D projections"
-    if file.layout.bits_allocated not in (8, 16, 32, 64):
-        return f"{file.layout.bits_allocated}-bit pixels are not supported"
-    if file.swapped_words and file.layout.bits_allocated == 8:
-        return "8-bit pixels in big-endian words are not supported"
-    if file.layout.photometric == "PALETTE COLOR" or elements.first("ModalityLUTSequence"):
-        return "palette colour and modality look-up tables are not supported"
-    if file.layout.photometric == "YBR_FULL_422" and not file.encapsulated:
-        return "subsampled colour is not supported"
+def _first_number(elements: Elements, keywords: tuple[str, ...]) -> float | None:
+    return next((number for keyword in keywords if (number := elements.number(keyword)) is not None), None)
+
+
+def _orientation(elements: Elements, keyword: str) -> tuple[float, ...] | None:
+    cosines = elements.numbers(keyword, 6)
+    if cosines and any(cosines):
+        row, column = cosines[:3], cosines[3:]
+        lengths = (math.hypot(*row), math.hypot(*column), math.dist(row, column) / math.sqrt(2))
+        if not all(abs(length - 1) < 0.02 for length in lengths):
+            raise CorruptHeader("its orientation is not two perpendicular unit vectors")
+        return cosines
+    # Letters for the side that rows and columns run towards. More than one letter means oblique, by no known angle.
+    sides = [_DIRECTIONS.get(str(letters).strip()) for letters in elements.values_of("PatientOrientation")]
+    if len(sides) == 2 and sides[0] and sides[1] and math.dist(sides[0], sides[1]) == math.sqrt(2):
+        return (*sides[0], *sides[1])
     return None
 
 
-def _number_or_zero(elements: Elements, keyword: str) -> float:
-    value = elements.first(keyword)
-    return float(value) if isinstance(value, int | float) else 0.0
+def _pixel_spacing(elements: Elements) -> tuple[float, ...] | None:
+    """Along a row, then down a column. DICOM writes them the other way round, and some writers only one."""
+    for keyword in _PIXEL_SPACINGS:
+        if (spacing := elements.numbers(keyword)) and len(spacing) <= 2 and min(spacing) > 0:
+            return spacing[-1], spacing[0]
+    for region in elements.items_of("SequenceOfUltrasoundRegions"):
+        spacing = tuple(10 * abs(region.number(f"PhysicalDelta{axis}") or 0) for axis in "XY")
+        if all(spacing) and all(region.number(f"PhysicalUnits{axis}Direction") == _CENTIMETRES for axis in "XY"):
+            return spacing
+    return None
 
 
-def _is_orthonormal(orientation: tuple[float, ...]) -> bool:
-    row, column = orientation[:3], orientation[3:]
-    measures = (math.hypot(*row), math.hypot(*column), math.dist(row, column) / math.sqrt(2))
-    return all(abs(measure - 1) < 0.02 for measure in measures)
+def _pixel_aspect(elements: Elements) -> float:
+    sides = [side for side in elements.values_of("PixelAspectRatio") if isinstance(side, int | float) and side > 0]
+    return sides[0] / sides[1] if len(sides) == 2 else 1.0
+
+
+def _labels(elements: Elements, is_spatial: list[bool]) -> dict[str, tuple[float | str, ...]]:
+    labels = {
+        _LABEL_TAGS[tag]: tuple(value for value in elements.values_at(tag) if isinstance(value, int | float | str))
+        for tag in sorted(_LABEL_TAGS.keys() & elements.keys())
+    }
+    # These two also count the slices. Only what they say beyond that is a label.
+    if (indices := labels.pop("DimensionIndexValues", None)) and len(indices) == len(is_spatial):
+        labels["DimensionIndexValues"] = tuple(
+            index for index, spatial in zip(indices, is_spatial, strict=True) if not spatial
+        )
+    if labels.pop("ImageIndex", None) and (slice_count := elements.number("NumberOfSlices")):
+        labels["ImageIndex"] = (((elements.number("ImageIndex") or 1) - 1) // slice_count,)
+    return labels
+
+
+def _order(elements: Elements, index: int) -> Order:
+    def moment(event: str) -> str:
+        return elements.text(f"{event}Date") + elements.text(f"{event}Time")
+
+    indices = elements.values_of("DimensionIndexValues")
+    return Order(
+        acquired=elements.text("FrameAcquisitionDateTime")
+        or (moment("Acquisition") if elements.text("AcquisitionTime") else "")
+        or elements.text("AcquisitionDateTime")
+        or moment("Acquisition"),
+        dimension_indices=tuple(value for value in indices if isinstance(value, int)),
+        instance=elements.number("InstanceNumber") or 0.0,
+        frame=index + int(elements.number("ConcatenationFrameOffsetNumber") or 0),
+        created=moment("Content"),
+    )
+
+
+def _not_a_section(file: ImageFile, elements: Elements, hints: Hints) -> str | None:
+    """What the image is, if it is not a section through a volume."""
+    image_type = elements.values_of("ImageType")
+    if "LOCALIZER" in image_type:
+        return "a 2D localiser"
+    if (
+        elements.number("TotalPixelMatrixColumns")
+        or elements.values_of("PlanePositionSlideSequence")
+        or elements.text("DimensionOrganizationType").startswith("TILED")
+        or "Whole Slide" in files.sop_class(elements).name
+    ):
+        return "the tiles of a whole-slide image: convert its focal planes to OME-TIFF, for example with bfconvert"
+    if file.frame_count == 1 or hints.has_own_position:
+        return None
+    if any(map(elements.values_of, _PROJECTION_ANGLES)):
+        return "2D projections"
+    if hints.number is not None or _first_number(elements, _LOCATIONS[:2]) is not None:
+        return None
+    if elements.text("Modality") == "NM" and not {"RECON TOMO", "RECON GATED TOMO"} & set(map(str, image_type)):
+        return "2D projections"
+    pointers = elements.values_of("FrameIncrementPointer")
+    counts_time = any(keyword_dict[keyword] in pointers for keyword in _FRAME_TIMES)
+    is_timed = any(interval for keyword in _FRAME_TIMES for interval in elements.values_of(keyword)[:2])
+    if is_timed and (counts_time or not hints.step):
+        return "a 2D movie"
+    if any(name in files.sop_class(elements).name for name in _PROJECTION_CLASSES):
+        return "2D projections"
+    return None
+
+
+def _unsupported(file: ImageFile) -> str | None:
+    layout = file.layout
+    if layout.bits_allocated not in (8, 16, 32, 64) or (layout.kind == "f" and layout.bits_allocated < 32):
+        return f"{layout.bits_allocated}-bit pixels are not supported"
+    if file.swapped_words and layout.bits_allocated == 8:
+        return "8-bit pixels in big-endian words are not supported"
+    if layout.photometric == "YBR_FULL_422" and not file.encapsulated:
+        return "subsampled colour is not supported"
+    return None
