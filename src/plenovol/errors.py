@@ -17,7 +17,7 @@ class Cancelled(Exception):
 
 
 def missing_extra(purpose: str, extra: str) -> InputError:
-    """The error for a `purpose`, such as "training", whose optional packages are not installed."""
+    """The error for a `purpose`, such as "training", that needs the packages of `extra`."""
     return InputError(f'{purpose} needs the {extra} extra: in plenovol\'s checkout, run pip install ".[{extra}]"')
 
 

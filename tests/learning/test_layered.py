@@ -13,7 +13,7 @@ from plenovol.cli.main import run  # noqa: E402
 from plenovol.learning.datasets.make import make_dataset  # noqa: E402
 from plenovol.learning.export import load_weights  # noqa: E402
 from plenovol.learning.layered.examples import draw_example  # noqa: E402
-from plenovol.learning.layered.moments import SCANS, add_surveys, survey_path  # noqa: E402
+from plenovol.learning.layered.moments import SCANS, add_moments, moments_path  # noqa: E402
 from plenovol.learning.layered.network import LayerNetwork  # noqa: E402
 from plenovol.learning.layered.views import MARGIN, outer_views  # noqa: E402
 from plenovol.learning.trainer import train  # noqa: E402
@@ -34,8 +34,10 @@ def dataset(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def inputs():
-    image, survey = CpuBackend().depth_moments(set_up_rays(PreparedScene(SCENE), pv.Rig(oblique_camera(size=(64, 48)))))
-    guess = learned.Sight(image, survey, (0, 0, 0)).guess((slice(None), slice(None)), 1200, 1 / 60)
+    image, moments = CpuBackend().depth_moments(
+        set_up_rays(PreparedScene(SCENE), pv.Rig(oblique_camera(size=(64, 48))))
+    )
+    guess = learned.ReferenceView(image, moments, (0, 0, 0)).network_inputs((slice(None), slice(None)), 1200, 1 / 60)
     return {name: array[None] for name, array in guess.items()}
 
 
@@ -66,7 +68,7 @@ def test_training_draws_the_views_that_the_kernels_draw(inputs):
 
 @pytest.mark.parametrize("one_depth", [False, True])
 def test_examples_keep_their_geometry_when_turned_and_refocused(dataset, one_depth):
-    add_surveys(dataset, "train", 1)
+    add_moments(dataset, "train", 1)
     for seed in range(8):
         example = draw_example(np.random.default_rng(seed), dataset.item("train", seed % 2), 48, one_depth, True)
         layers = layers_from(LayerNetwork(8, 1), {name: example[name][None] for name in ("guess", "known")})
@@ -81,9 +83,9 @@ def test_examples_keep_their_geometry_when_turned_and_refocused(dataset, one_dep
 def test_it_overfits_a_tiny_set_and_its_model_renders(dataset, tmp_path):
     options = {"steps": 40, "width": 8, "depth": 1, "patch": 48, "rate": 0.01, "validate_every": 10, "threads": 1}
     for held_out, item in zip(dataset.split("validation"), dataset.split("train"), strict=False):
-        add_surveys(dataset, "train", 1)
+        add_moments(dataset, "train", 1)
         held_out.path.write_bytes(item.path.read_bytes())
-        survey_path(held_out).write_bytes(survey_path(item).read_bytes())
+        moments_path(held_out).write_bytes(moments_path(item).read_bytes())
     record = train("layered", dataset.folder, tmp_path / "mine.onnx", **options)
     assert record.best_loss < record.curves[0]["validation_loss"] - 0.1
 
@@ -99,12 +101,12 @@ def test_scans_give_their_moments_once_they_are_beside_the_data_set(tmp_path, ca
     np.save(tmp_path / "scan.npy", clouds())
     dataset = make_dataset(tmp_path / "set", [tmp_path / "scan.npy"], looks=["random"], **SMALL)
     with caplog.at_level(logging.WARNING):
-        add_surveys(dataset, "train", 1)
+        add_moments(dataset, "train", 1)
     assert "2 train light fields teach only synthesis" in caplog.text
     (dataset.folder / SCANS).mkdir()
     (tmp_path / "scan.npy").rename(dataset.folder / SCANS / "scan.npy")
-    add_surveys(dataset, "train", 1)
-    assert all(survey_path(item).exists() for item in dataset.split("train"))
+    add_moments(dataset, "train", 1)
+    assert all(moments_path(item).exists() for item in dataset.split("train"))
 
 
 def test_a_network_of_the_paper_refines_the_warp_of_the_paper(dataset, tmp_path):

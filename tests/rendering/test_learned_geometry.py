@@ -12,47 +12,47 @@ from plenovol.kernels.moments import CHANNELS, FIRST_DEPTH, MEAN_DEPTH, MOMENTS,
 from plenovol.rendering.backends.cpu import CpuBackend
 from plenovol.rendering.backends.cpu_layers import LayerStack
 from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
-from plenovol.rendering.methods.learned import Sight
+from plenovol.rendering.methods.learned import ReferenceView
 
 WHOLE = slice(None), slice(None)
 
 
-def survey_of(scene, camera):
+def moments_of(scene, camera):
     return CpuBackend().depth_moments(set_up_rays(PreparedScene(scene), pv.Rig(camera)))
 
 
 def test_a_survey_has_the_picture_and_depth_that_warp_starts_from():
     scene, camera = cloud_scene(background=(0.2, 0.4, 0.6)), oblique_camera(size=(37, 30))
-    image, survey = survey_of(scene, camera)
+    image, moments = moments_of(scene, camera)
     field = pv.Renderer(scene, device="cpu").render(pv.Rig(camera), "warp")
     assert np.array_equal(image, field.views[0, 0])
-    assert np.allclose(survey[MEAN_DEPTH], field.depth)
-    over = survey[:3] + (1 - survey[OPACITY]) * np.reshape(scene.background, (3, 1, 1))
+    assert np.allclose(moments[MEAN_DEPTH], field.depth)
+    over = moments[:3] + (1 - moments[OPACITY]) * np.reshape(scene.background, (3, 1, 1))
     assert np.abs(255 * over.clip(0, 1).transpose(1, 2, 0) - image).max() < 0.51
 
 
 def test_the_moments_of_a_uniform_fog_are_those_of_beer_and_lambert():
     fog = pv.TransferFunction([[0, 1, 0.5, 0.25, 0.05]])
     scene = pv.Scene(centred(np.zeros((41, 41, 41))), fog, None)
-    survey = survey_of(scene, front_camera())[1][:, 16, 16]
+    moments = moments_of(scene, front_camera())[1][:, 16, 16]
     depths = np.arange(80.005, 120, 0.01)
     weights = -np.log(0.95) * 0.95 ** (depths - 80) * 0.01
-    nearness = survey[FIRST_DEPTH] / depths - 1
-    assert survey[FIRST_DEPTH] == pytest.approx(80, abs=0.5)
-    assert survey[MOMENTS:POWERS] == pytest.approx(np.multiply([1, 0.5, 0.25, 1], weights @ nearness), rel=0.01)
+    nearness = moments[FIRST_DEPTH] / depths - 1
+    assert moments[FIRST_DEPTH] == pytest.approx(80, abs=0.5)
+    assert moments[MOMENTS:POWERS] == pytest.approx(np.multiply([1, 0.5, 0.25, 1], weights @ nearness), rel=0.01)
     powers = [brightness(1, 0.5, 0.25, 1) * weights @ nearness**power for power in range(2, 6)]
-    assert survey[POWERS:] == pytest.approx(powers, rel=0.02)
+    assert moments[POWERS:] == pytest.approx(powers, rel=0.02)
 
 
 def guess_for(shifts, weights):
     """[layer, channel] for white surfaces, with shifts in pixels behind the first."""
     nearness, weights = np.divide(shifts, 100), np.array(weights)
-    survey = np.zeros((CHANNELS, 4, 4), np.float32)
-    survey.T[:] = [
+    moments = np.zeros((CHANNELS, 4, 4), np.float32)
+    moments.T[:] = [
         *[weights.sum()] * 4, 1, 1, *[weights @ nearness] * 4,
         *(brightness(1, 1, 1, 1) * weights @ nearness**power for power in range(2, 6)),
     ]  # fmt: skip
-    return Sight(None, survey, (0, 0, 0)).guess(WHOLE, 100, 1)["guess"][:15, 0, 0].reshape(3, 5)
+    return ReferenceView(None, moments, (0, 0, 0)).network_inputs(WHOLE, 100, 1)["guess"][:15, 0, 0].reshape(3, 5)
 
 
 @given(st.floats(2, 8), st.floats(2, 8), st.lists(st.floats(0.05, 0.33), min_size=3, max_size=3))
@@ -89,8 +89,8 @@ def test_unshifted_layers_add_up_whatever_their_order():
         assert np.abs(view - expected.transpose(1, 2, 0)).max() < 0.6
 
 
-@pytest.mark.parametrize("lever", [1, 20, 400])
-def test_a_card_slides_over_a_translucent_wall_whose_edges_stretch(lever):
+@pytest.mark.parametrize("offset", [1, 20, 400])
+def test_a_card_slides_over_a_translucent_wall_whose_edges_stretch(offset):
     width, height = 1600, 16
     wall, card = np.zeros((2, 4, height, width))
     wall[:] = np.random.default_rng(0).random((4, height, width)) / 2
@@ -102,7 +102,7 @@ def test_a_card_slides_over_a_translucent_wall_whose_edges_stretch(lever):
         rows, columns = np.arange(height) + y, np.arange(width) + x
         return picture.take(rows, 1, mode="clip").take(columns, 2, mode="clip")
 
-    across, down = [-lever, 0, lever], [0, 1]
+    across, down = [-offset, 0, offset], [0, 1]
     views = drawn(layers, across, down, (width, height))
     for row, column in np.ndindex(2, 3):
         front, back = moved(card, 2 * across[column], 2 * down[row]), moved(wall, -across[column], -down[row])
@@ -115,13 +115,15 @@ def test_behind_the_rim_of_a_card_is_what_surrounds_it(wall):
     image, depth = np.full((32, 36, 3), (0, 0, 255), np.uint8), np.full((32, 36), 2.0)
     card = np.s_[8:24, :20]
     image[card], depth[card] = (255, 0, 0), 1
-    sight = Sight.of_depth(image, depth, 1)
-    sight.survey[:4, depth == 2] *= wall
-    hidden = sight.guess(WHOLE, 20, 1)["guess"][HIDDEN:]
+    reference = ReferenceView.of_depth(image, depth, 1)
+    reference.moments[:4, depth == 2] *= wall
+    hidden = reference.network_inputs(WHOLE, 20, 1)["guess"][HIDDEN:]
     red, _, blue, opacity, shift = hidden[:, 16, 19]
     if wall:
         assert (red, blue, opacity, shift) == pytest.approx((0, 1, 1, -10), abs=0.15)
     else:
         assert opacity < 0.05
     # The far end of the row above is no neighbour.
-    assert sight.guess((slice(12, 20), slice(None)), 20, 1)["guess"][HIDDEN:, 4, 0] == pytest.approx([1, 0, 0, 1, -1])
+    assert reference.network_inputs((slice(12, 20), slice(None)), 20, 1)["guess"][HIDDEN:, 4, 0] == pytest.approx(
+        [1, 0, 0, 1, -1]
+    )

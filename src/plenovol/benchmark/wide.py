@@ -18,7 +18,7 @@ from plenovol.core.transfer import TransferFunction
 from plenovol.core.volume import Volume
 from plenovol.errors import NothingVisible
 from plenovol.looks.choose import choose_look
-from plenovol.looks.statistics import Survey
+from plenovol.looks.statistics import VolumeStatistics
 from plenovol.readers.load import load_volume
 from plenovol.rendering.framing import frame
 from plenovol.rendering.renderer import Renderer
@@ -128,7 +128,7 @@ def _job(scans: dict[str, Path], seed: int, index: int) -> WideJob:
 def _scene(volume: Volume, kind: str, preset: str, rng: Generator) -> tuple[Scene, str]:
     """A scan with a look of this `kind`, and the look's name."""
     if kind == "steep":
-        start, end = Survey(volume).content_span
+        start, end = VolumeStatistics(volume).content_span
         level, width = start + rng.uniform(0.1, 0.5) * (end - start), rng.choice([0.004, 0.02, 0.06]) * (end - start)
         ramp = [[level, 0.8, 0.6, 0.45, 0], [level + width, 1, 0.95, 0.85, 0.95]]
         look = Look(TransferFunction(ramp, volume.spacing.min()))

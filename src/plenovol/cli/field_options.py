@@ -15,6 +15,7 @@ FIELD_HELP = "a light field: .npz, .npy, .h5, .mat, a folder of views, a quilt, 
 
 
 def add_field_options(parser: argparse.ArgumentParser) -> None:
+    """Give `parser` the options that `field_from` reads."""
     add = parser.add_argument_group("for input that does not describe itself").add_argument
     add("--input-layout", choices=("mosaic", "lenslet", "quilt", "eslf"), help="how a picture holds its views")
     add("--input-grid", type=pair, metavar="ROWSxCOLUMNS", help="of the views, or of a quilt's tiles")
@@ -26,6 +27,7 @@ def add_field_options(parser: argparse.ArgumentParser) -> None:
 
 
 def field_from(path: Path, arguments: argparse.Namespace) -> "LightField":
+    """The light field at `path`, read as the parsed `arguments` say."""
     from plenovol.fields.load import load_light_field
 
     return load_light_field(
@@ -34,6 +36,7 @@ def field_from(path: Path, arguments: argparse.Namespace) -> "LightField":
 
 
 def check_name(path: Path, suffixes: Sequence[str], inputs: Sequence[Path]) -> None:
+    """Refuse an output `path` that does not end in one of `suffixes`, or that would overwrite one of `inputs`."""
     from plenovol.fields.output import check_target
 
     if path.suffix.lower() not in suffixes:

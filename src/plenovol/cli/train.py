@@ -98,10 +98,10 @@ def _render_data(arguments: argparse.Namespace, network: str, rig: "ValidRig | N
     looks, reading = arguments.look or (), volume_keywords(arguments)
     dataset = make_dataset(folder, arguments.volume, looks=looks, reading=reading, **splits, **choices)
     if network == "layered":  # it also learns from depth moments, which need the scan itself
-        from plenovol.learning.layered.moments import add_surveys
+        from plenovol.learning.layered.moments import add_moments
         from plenovol.readers.load import load_volume
 
         scan = load_volume(arguments.volume, **reading)
-        add_surveys(dataset, "train", arguments.threads, scan)
-        add_surveys(dataset, "validation", arguments.threads, scan)
+        add_moments(dataset, "train", arguments.threads, scan)
+        add_moments(dataset, "validation", arguments.threads, scan)
     return folder

@@ -9,7 +9,7 @@ from plenovol.support import checks
 from plenovol.support.checks import Vector
 
 # The direction from the patient to the camera, and up, in RAS.
-SIDES: dict[str, tuple[Vector, Vector]] = {
+NAMED_VIEWS: dict[str, tuple[Vector, Vector]] = {
     "anterior": ((0, 1, 0), (0, 0, 1)),
     "posterior": ((0, -1, 0), (0, 0, 1)),
     "left": ((-1, 0, 0), (0, 0, 1)),
@@ -17,29 +17,32 @@ SIDES: dict[str, tuple[Vector, Vector]] = {
     "superior": ((0, 0, 1), (0, 1, 0)),
     "inferior": ((0, 0, -1), (0, 1, 0)),
 }
-SIDES |= {
-    "front": SIDES["anterior"],
-    "back": SIDES["posterior"],
-    "top": SIDES["superior"],
-    "bottom": SIDES["inferior"],
+NAMED_VIEWS |= {
+    "front": NAMED_VIEWS["anterior"],
+    "back": NAMED_VIEWS["posterior"],
+    "top": NAMED_VIEWS["superior"],
+    "bottom": NAMED_VIEWS["inferior"],
 }
-_THIN = 1 / 8  # of a slab's width
-_AS_SLICES_ARE_READ = "left", "anterior", "inferior"  # sagittal, coronal and axial
+_THIN = 1 / 8  # the thickness over the width, below which a volume is a slab
+_SLICE_VIEWS = "left", "anterior", "inferior"  # from which radiologists see sagittal, coronal and axial slices
 
 
 def default_side(volume: Volume) -> str:
-    """The front, unless the volume is a slab so thin that it would be little more than a line from there."""
+    """The name of the view to start from: anterior, unless `volume` is a thin slab, which is shown face on."""
     lengths = volume.spacing * (np.array(volume.data.shape) - 1)
     thinnest, width, _ = np.argsort(lengths)
     if lengths[thinnest] >= _THIN * lengths[width]:
         return "anterior"
-    return _AS_SLICES_ARE_READ[np.abs(volume.voxel_from_world[thinnest, :3]).argmax()]
+    return _SLICE_VIEWS[np.abs(volume.voxel_from_world[thinnest, :3]).argmax()]
 
 
 def orientation(view: str, azimuth: float = 0.0, elevation: float = 0.0) -> tuple[Vector, Vector]:
-    """The direction to the camera, and up, after it orbits to its right by `azimuth` and up by `elevation`."""
-    checks.choice("view", str(view).lower(), SIDES)
-    back, up = np.array(SIDES[view.lower()], float)
+    """The direction to the camera, and up, in RAS.
+
+    The camera starts at the named `view`, and orbits `azimuth` degrees to its right and `elevation` degrees up.
+    """
+    checks.choice("view", str(view).lower(), NAMED_VIEWS)
+    back, up = np.array(NAMED_VIEWS[view.lower()], float)
     turn, rise = (
         math.radians(checks.number("azimuth", azimuth)),
         math.radians(checks.number("elevation", elevation)),

@@ -16,10 +16,15 @@ MAX_SIDE = 16384
 
 @dataclass(frozen=True)
 class Camera:
-    """Looks from `position` at `target` (RAS mm), which is the plane of focus.
+    """A pinhole camera. Lengths are RAS mm.
 
-    `fov` is vertical, in degrees, and `size` is (width, height) in pixels.
-    `aspect` is the picture's width over its height, for displays whose tiles have non-square pixels.
+    Args:
+        position: Where it stands.
+        target: The point that it looks at, which lies on the plane of focus.
+        up: The direction that is up in the picture. It need not be square to the view.
+        fov: The vertical field of view, in degrees.
+        size: The width and height, in pixels.
+        aspect: The picture's width over its height, for displays whose tiles have non-square pixels.
     """
 
     position: Vector
@@ -49,6 +54,7 @@ class Camera:
 
     @property
     def distance(self) -> float:
+        """Millimetres from the position to the target."""
         return math.dist(self.position, self.target)
 
     @cached_property

@@ -19,6 +19,11 @@ _LOOP_MILLISECONDS = 1600
 
 
 def display_bundle(views: NDArray[np.uint8], rig: Rig | None, centre: tuple[int, int], summary: str) -> dict[str, str]:
+    """HTML and PNG, by MIME type: a sweep through `views` captioned with `summary`, and the view at `centre`.
+
+    `rig`, if there is one, gives the shape of the pixels.
+    """
+
     def small(view: tuple[int, int]) -> Image.Image:
         picture = Image.fromarray(with_square_pixels(views[view], rig))
         picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))

@@ -18,10 +18,14 @@ DEFAULT_VIEW_ANGLE = 0.5  # degrees between neighbouring views of a grid, seen f
 
 @dataclass(frozen=True)
 class Rig:
-    """Copies of `camera`, slid `right[column]` and `down[row]` millimetres along its own axes.
+    """The cameras of a light field: copies of one camera, moved along its own axes.
 
-    Each is sheared so that the plane through the target has no parallax, unless `parallel` is set.
-    `quilt` is the display that the views are for, if any.
+    Args:
+        camera: The central camera.
+        right: The mm that each column of views is moved to the right.
+        down: The mm that each row is moved down.
+        parallel: Leave the views unsheared. Otherwise each is sheared so that the target's plane has no parallax.
+        quilt: The display that the views are for, if any.
     """
 
     camera: Camera
@@ -51,7 +55,15 @@ class Rig:
         *,
         parallel: bool = False,
     ) -> Self:
-        """Views `baseline` mm apart (by default half a degree), the camera at (rows // 2, columns // 2)."""
+        """An even grid of views.
+
+        Args:
+            camera: The view at (rows // 2, columns // 2).
+            rows: Views from top to bottom.
+            columns: Views from left to right.
+            baseline: Millimetres between neighbours. By default, half a degree as seen from the target.
+            parallel: Leave the views unsheared, so that only points at infinity have no parallax.
+        """
         if baseline is None:
             baseline = camera.distance * math.tan(math.radians(DEFAULT_VIEW_ANGLE))
         step = checks.number("baseline", baseline, 0)
@@ -64,15 +76,18 @@ class Rig:
 
     @classmethod
     def display(cls, camera: Camera, display: str | Display, depthiness: float = 1.0) -> Self:
-        """One row of views at even angles over a display's cone, leftmost first, at its size and aspect.
+        """One row of views at even angles over a display's cone, leftmost first.
 
-        `depthiness` scales the depth that the viewer sees: 1 is true to shape and 0 is flat.
+        Args:
+            camera: The middle of the row. Its size and aspect are replaced by the display's.
+            display: A `Display`, or the name of one.
+            depthiness: A factor on the depth that the viewer sees: 1 is true to shape and 0 is flat.
         """
         quilt = find_display(display)
-        reach = camera.distance * checks.number("depthiness", depthiness, 0, 4)
+        radius = camera.distance * checks.number("depthiness", depthiness, 0, 4)
         angles = (np.arange(quilt.views) - (quilt.views - 1) / 2) * quilt.cone / max(quilt.views - 1, 1)
         camera = replace(camera, size=quilt.tile, aspect=quilt.aspect)
-        return cls(camera, tuple(reach * np.tan(np.radians(angles))), quilt=quilt)
+        return cls(camera, tuple(radius * np.tan(np.radians(angles))), quilt=quilt)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -98,7 +113,7 @@ class Rig:
         return 0.0 if self.parallel else 1 / self.camera.distance
 
     def parallax(self, depth: ArrayLike) -> NDArray[np.float64]:
-        """How far a point at eye `depth` moves against the eye, in focal lengths per mm that it slides."""
+        """The shift of a point at eye `depth`, in focal lengths for each mm that the camera moves the other way."""
         return 1 / np.asarray(depth, float) - self.convergence
 
     def disparity(self, depth: ArrayLike) -> NDArray[np.float64]:
@@ -106,7 +121,7 @@ class Rig:
         return self.baseline * self.camera.focal_length[0] * self.parallax(depth)
 
     def project(self, point: ArrayLike, row: int, column: int) -> tuple[float, float]:
-        """Pixel (x, y) of a world point in one view; (0, 0) is the centre of the top-left pixel."""
+        """Pixel (x, y) of a world `point` in the view at `row`, `column`; (0, 0) is the top-left pixel's centre."""
         *across, depth = self.camera.to_eye(point)
         slope = np.divide(across, depth) - np.array([self.right[column], self.down[row]]) * self.parallax(depth)
         x, y = slope * self.camera.focal_length + (np.array(self.camera.size) - 1) / 2

@@ -20,7 +20,12 @@ Projection = Literal["composite", "maximum"]
 class Lighting:
     """Two-sided Phong lighting from one distant white light that is fixed to the rig.
 
-    `direction` is the way the light travels, along the camera's right, down and forward axes.
+    Args:
+        ambient: The share of a sample's colour that shows whichever way it faces.
+        diffuse: The share that is added where it faces the light.
+        specular: The brightness of highlights.
+        shininess: Their exponent: a higher one makes them smaller.
+        direction: The way the light travels, along the camera's right, down and forward axes.
     """
 
     ambient: float = 0.3
@@ -57,8 +62,14 @@ class ClipPlane:
 class Scene:
     """A volume and how it looks. Change one with `dataclasses.replace`.
 
-    `lighting=None` is unlit. `crop` is the lowest and the highest corner of a box in RAS mm.
-    `projection="maximum"` shows each ray's highest value, as its colour times its opacity, unlit.
+    Args:
+        volume: The voxels, and where they lie.
+        transfer: The colour and opacity of each value.
+        lighting: None is unlit.
+        background: Red, green and blue from 0 to 1, a colour's name, or #rrggbb.
+        clip_planes: Only what every plane keeps is drawn.
+        crop: The lowest and the highest corner, in RAS mm, of the box to keep.
+        projection: "maximum" shows each ray's highest value, as its colour times its opacity, unlit.
     """
 
     volume: Volume
@@ -95,7 +106,7 @@ class Scene:
 
 
 def box_half_spaces(low: NDArray[np.floating], high: NDArray[np.floating]) -> NDArray[np.float64]:
-    """The six half-spaces whose intersection is an axis-aligned box."""
+    """The six half-spaces whose intersection is the axis-aligned box with corners `low` and `high`."""
     return np.vstack([np.column_stack([np.eye(3), -low]), np.column_stack([-np.eye(3), high])])
 
 

@@ -11,10 +11,13 @@ from plenovol.support.checks import finite_array, positive
 
 @dataclass(frozen=True, eq=False, init=False)
 class TransferFunction:
-    """Rows of value, red, green, blue and opacity, joined by straight lines, with the ends held.
+    """The colour and opacity of each value of a volume.
 
-    Opacity is that of `unit_distance` mm of material. Two rows with one value make a jump.
-    `gradient_opacity` has rows of gradient magnitude (value per mm) and a factor on the absorption.
+    Args:
+        points: Rows of value, red, green, blue and opacity, joined by straight lines, with the ends held. Two rows with
+            one value make a jump.
+        unit_distance: The mm of material that has the stated opacity.
+        gradient_opacity: Rows of gradient magnitude (value per mm) and a factor on the absorption.
     """
 
     points: NDArray[np.float64]

@@ -13,21 +13,24 @@ from plenovol.core.rig import Rig
 
 
 def square_size(camera: Camera) -> tuple[int, int]:
-    """The smallest size with square pixels that loses none of the camera's."""
+    """The smallest size with square pixels that loses none of the resolution of `camera`."""
     width, height = camera.size
     aspect = camera.aspect or width / height
     return max(width, round(height * aspect)), max(height, round(width / aspect))
 
 
 def with_square_pixels(picture: NDArray[Any], rig: Rig | None) -> NDArray[Any]:
-    """A display's tile is squeezed; its panel stretches it back, and so must we."""
+    """`picture`, a view of `rig`, in true proportions: a display's tiles may have non-square pixels."""
     if rig is None or (size := square_size(rig.camera)) == rig.camera.size:
         return picture
     return np.asarray(Image.fromarray(picture).resize(size, Image.Resampling.BICUBIC))
 
 
 def sweep_path(rows: int, columns: int) -> list[tuple[int, int]]:
-    """Round an octagon in the grid, or to and fro in one row. Every step, the last too, is to a neighbour."""
+    """A loop through a grid of `rows` and `columns`: round an octagon, or to and fro in one row.
+
+    Every step, the last too, is to a neighbouring view.
+    """
     bottom, right = rows - 1, columns - 1
     cut = round(min(bottom, right) / (2 + math.sqrt(2)))
     corners = [(0, cut), (0, right - cut), (cut, right), (bottom - cut, right)]

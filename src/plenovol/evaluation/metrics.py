@@ -1,4 +1,4 @@
-"""Image metrics. Each scores an `image` against its `truth`, of the same shape."""
+"""How far one picture, or one light field, is from another."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,12 +16,12 @@ Image = NDArray[Any]  # [y, x, channel], from 0 to 255
 
 
 def luma(image: Image) -> Image:
-    """Studio-range Y of ITU-R BT.601, unrounded: MATLAB's `rgb2ycbcr`."""
+    """The studio-range Y of ITU-R BT.601 for an RGB `image`, unrounded: MATLAB's `rgb2ycbcr`."""
     return image @ np.array([[65.481], [128.553], [24.966]], np.float32) / 255 + 16
 
 
 def psnr(image: Image, truth: Image, mask: NDArray[np.bool_] | None = None) -> float:
-    """Over all channels with peak 255, and over the pixels in `mask` if there is one."""
+    """The dB of `image` against `truth`, with peak 255, over all channels and the pixels in `mask` (or all)."""
     difference = np.subtract(image, truth, dtype=np.float32)
     if mask is not None:
         difference = difference[mask]
@@ -37,7 +37,7 @@ def pool_psnr(scores: ArrayLike) -> float:
 
 
 def ssim(image: Image, truth: Image, sample_covariance: bool = False) -> float:
-    """Gaussian window of sigma 1.5, mean over channels (Wang et al. 2004).
+    """The SSIM of `image` against `truth`: a Gaussian window of sigma 1.5, mean over channels (Wang et al. 2004).
 
     `sample_covariance` divides by n - 1 in place of n, as BasicLFSR's super-resolution does.
     """
@@ -51,12 +51,12 @@ def ssim(image: Image, truth: Image, sample_covariance: bool = False) -> float:
 
 
 def flip(image: Image, truth: Image) -> float:
-    """Mean LDR FLIP error at 67 pixels per degree, from 0 to 1 (Andersson et al. 2020)."""
+    """The mean LDR FLIP error of `image` against `truth`: 0 to 1, at 67 pixels per degree (Andersson et al. 2020)."""
     evaluate = import_extra("flip_evaluator", "FLIP", "flip").evaluate
     differs = (image != truth).any(axis=-1)
     if not differs.any():
         return 0.0
-    # The error is zero beyond its filters' reach of any difference, and FLIP is slow.
+    # FLIP is slow, and zero away from any difference, so it runs only on the box around them.
     spans = np.flatnonzero(differs.any(axis=1)), np.flatnonzero(differs.any(axis=0))
     box = tuple(slice(max(span[0] - _FLIP_MARGIN, 0), span[-1] + 1 + _FLIP_MARGIN) for span in spans)
     pair = (np.ascontiguousarray(picture[box], np.float32) / 255 for picture in (truth, image))

@@ -30,11 +30,14 @@ def load_light_field(
     as_stored: bool = False,
     keep_order: bool = False,
 ) -> LightField:
-    """From a file, a folder, an array [row, column, y, x, rgb] or a LightField.
+    """Read a light field, ours or another tool's.
 
-    `layout` and `grid` (rows, columns) describe a picture or folder that does not describe itself.
-    Unless `as_stored` is set, other tools' views are put in our order where their parallax shows another,
-    and a 16-bit ESLF is given a gamma. `keep_order` leaves out only the first of these.
+    Args:
+        source: A file, a folder, an array [row, column, y, x, rgb] or a LightField.
+        layout: How a picture that does not describe itself holds its views: "mosaic", "lenslet", "quilt" or "eslf".
+        grid: The rows and columns of views, where the source does not say.
+        as_stored: Do not give a 16-bit ESLF a gamma, and keep the order of the views.
+        keep_order: Keep the order of another tool's views, even if their parallax shows that it is not ours.
     """
     if isinstance(source, LightField):
         return source

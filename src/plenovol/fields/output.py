@@ -30,10 +30,12 @@ class Contents:
 
     @classmethod
     def of_rig(cls, rig: Rig, frames: int | None = None) -> Self:
+        """What rendering with `rig` will give: one light field, or an animation of this many `frames`."""
         return cls((*rig.shape, *rig.camera.size[::-1]), rig, frames)
 
     @classmethod
     def of_field(cls, field: LightField) -> Self:
+        """Those of a finished `field`."""
         return cls(field.views.shape[:4], field.rig)
 
     @property
@@ -67,6 +69,7 @@ class Output:
         return {name: value for name, value in self.options.given().items() if name in self.format.options}
 
     def uses(self, option: str) -> bool:
+        """Whether `option`, a field of `OutputOptions`, has any effect on this output."""
         containers = {"fps": MOVIES, "codec": VIDEOS}
         return option in self.format.options or self.suffix in containers.get(option, ())
 
@@ -75,6 +78,7 @@ class Output:
         return int(self.format.least * self.contents.bytes) + _FEWEST_BYTES
 
     def refuse(self, cause: str) -> InputError:
+        """The error to raise when this cannot be written, for the reason `cause`."""
         return InputError(f"cannot write {self.path}: {cause}")
 
 
@@ -85,9 +89,14 @@ def plan_outputs(
     inputs: Iterable[str | Path] = (),
     optional: Collection[str] = (),
 ) -> list[Output]:
-    """Refuses whatever would fail later, or would overwrite one of `inputs`.
+    """Settle each output's format and final name, and refuse whatever would fail later.
 
-    An option applies to the outputs that can use it. If none can, it is an error, unless it is `optional`.
+    Args:
+        paths: The files or folders asked for.
+        options: Each applies to the outputs that can use it. One that none can use is an error.
+        contents: What is known of the light field.
+        inputs: Paths that must not be overwritten.
+        optional: The names of options that may go unused.
     """
     names = [user_path(path) for path in paths]
     if options.format and not any(_fits(options.format, path) for path in names) and "format" not in optional:
@@ -110,7 +119,7 @@ def plan_outputs(
 
 
 def check_target(path: Path, inputs: Iterable[str | Path], *, folder: bool = False) -> None:
-    """Refuse a name that cannot be written, or whose writing would change one of `inputs`."""
+    """Refuse a `path` that cannot be written as a file or `folder`, or whose writing would change one of `inputs`."""
     check_writable(path, _FEWEST_BYTES)
     for source in (user_path(source).resolve() for source in inputs):
         if source.is_relative_to(path.resolve()) or (path.exists() and source.exists() and path.samefile(source)):

@@ -115,5 +115,6 @@ FORMATS = {
 
 
 def imported(function: str) -> Callable[..., Any]:
+    """Import a `function` named as in `Format`: "module.name" under plenovol.fields."""
     module, _, name = function.rpartition(".")
     return getattr(import_module(f"plenovol.fields.{module}"), name)

@@ -19,7 +19,13 @@ _SWEEP_SECONDS = 1.2  # one loop of a sweep, where it has the views for that
 
 
 def save(field: LightField, path: str | Path, **options: Any) -> Path:
-    """Returns the path written: a quilt's name gains its layout. `options` are those of `OutputOptions`."""
+    """Write a light field, and return the path written: a quilt's name gains its layout.
+
+    Args:
+        field: The light field.
+        path: A file or folder. Its suffix chooses the format, unless `format` is given.
+        **options: The fields of `OutputOptions`, such as `format`.
+    """
     if not isinstance(field, LightField):
         raise InputError("save needs a LightField: use LightField(views), or save_animation for many")
     (output,) = plan_outputs([path], OutputOptions(**options), Contents.of_field(field))
@@ -28,7 +34,13 @@ def save(field: LightField, path: str | Path, **options: Any) -> Path:
 
 
 def save_animation(fields: Iterable[LightField], path: str | Path, **options: Any) -> Path:
-    """Each light field is one frame. A video takes them one at a time, so a generator needs little memory."""
+    """Write a movie with one light field in each frame, and return the path written.
+
+    Args:
+        fields: Light fields of one size. A video takes them one at a time, so a generator needs little memory.
+        path: A .gif, .webp, .mp4 or .mov file.
+        **options: The fields of `OutputOptions`, such as `format` and `fps`.
+    """
     fields = iter(fields)
     if (first := next(fields, None)) is None:
         raise InputError("an animation needs at least one light field")
@@ -38,6 +50,7 @@ def save_animation(fields: Iterable[LightField], path: str | Path, **options: An
 
 
 def write(field: LightField, output: Output) -> None:
+    """Write `field` to an `output` from `plan_outputs`, whole or not at all."""
     if output.format.depth and field.depth is None:
         raise output.refuse("this light field has no depth map: render it with depth=True")
     function, kind = imported(output.format.function), output.format.kind
@@ -60,6 +73,7 @@ def write(field: LightField, output: Output) -> None:
 
 
 def write_animation(fields: Iterable[LightField], outputs: Sequence[Output]) -> None:
+    """Write each of `fields` as one frame of every one of `outputs`, in a single pass."""
     with ExitStack() as stack:
         scratches = [stack.enter_context(replacing(output.path)) for output in outputs]
         movies = [

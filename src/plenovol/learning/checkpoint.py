@@ -39,6 +39,7 @@ class State:
     best: Tensors = field(default_factory=dict)
 
     def save(self, path: Path) -> None:
+        """Write the checkpoint `path`, whole or not at all."""
         groups = {"weights": self.module.state_dict(), "best": self.best}
         groups |= {f"optimiser{index}": moments for index, moments in self.optimiser.state_dict()["state"].items()}
         arrays: dict[str, Any] = {
@@ -65,8 +66,8 @@ class State:
             self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
         except InputError:
             raise
-        except (BadZipFile, KeyError, TypeError, ValueError, RuntimeError):
-            raise InputError(f"the checkpoint {path} is damaged: delete it to start again") from None
+        except (BadZipFile, KeyError, TypeError, ValueError, RuntimeError) as error:
+            raise InputError(f"the checkpoint {path} is damaged: delete it to start again") from error
 
     def _matching(self, saved: dict[str, Any], path: Path) -> Record:
         if (version := saved.pop("version")) > VERSION:

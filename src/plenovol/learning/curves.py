@@ -9,7 +9,7 @@ from plenovol.support.atomic import replacing
 
 
 def write_curves(rows: list[dict[str, float]], model: Path) -> None:
-    """Write MODEL.curves.csv and MODEL.curves.png."""
+    """Write `rows`, one for each validation, beside `model` as MODEL.curves.csv and MODEL.curves.png."""
     columns = list(dict.fromkeys(name for row in reversed(rows) for name in row))
     with replacing(model.with_suffix(".curves.csv")) as scratch, scratch.open("w", newline="") as file:
         table = csv.DictWriter(file, columns)

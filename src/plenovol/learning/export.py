@@ -16,7 +16,7 @@ OPSET = 18
 
 
 def export(graph: Graph, info: ModelInfo, path: Path) -> None:
-    """Write one file, with `info` inside and with free batch size, height and width."""
+    """Write `graph` to the one file `path`, with `info` inside and with free batch size, height and width."""
     module, inputs = graph.module.cpu().eval(), tuple(graph.inputs.values())
     with torch.no_grad():
         results = module(*inputs)
@@ -48,7 +48,7 @@ def export(graph: Graph, info: ModelInfo, path: Path) -> None:
 
 
 def load_weights(path: Path, module: torch.nn.Module) -> None:
-    """Start `module` from the weights in a file that `export` wrote and `load_model` has accepted."""
+    """Start `module` from the weights at `path`, a file that `export` wrote and `load_model` has accepted."""
     graph = onnx.load_model_from_string(path.read_bytes()).graph
     weights = {
         tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor))

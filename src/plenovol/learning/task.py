@@ -30,8 +30,8 @@ class Graph(NamedTuple):
 class Task(ABC):
     """A network with its data and losses. List a subclass in `registry.NETWORKS` to make it trainable.
 
-    A subclass's `__init__` opens `data` and sets `module`, and `rig` and `details` if it has any. Those two go into
-    the model's metadata. PyTorch is seeded beforehand, and again before every step.
+    A subclass's `__init__` opens `data` and builds `module` to `settings`. It may set `rig` and `details`, which go
+    into the model's metadata. PyTorch is seeded beforehand, and again before every step.
     """
 
     kind: ClassVar[str]  # tells the code that runs models what this one's inputs and outputs mean

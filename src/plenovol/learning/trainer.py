@@ -44,14 +44,23 @@ def train(
     report: Callable[[str], None] = lambda line: None,
     **overrides: Any,
 ) -> Record:
-    """Train `network` on `data`, and write the weights that validated best to the ONNX file `output`.
-
-    `overrides` are fields of `Settings` that replace the `regime`'s, or the task's own `options`.
-    `start` is a model to fine-tune.
-    The run stops early, with its model written, after `minutes`. `report` gets a line at every validation.
+    """Train a network, and export the weights that validated best.
 
     A checkpoint and curves are kept beside `output`, and the same call resumes from them. On the CPU, with the same
     `threads`, it ends with the very weights of an unbroken run. `steps` may be raised, which stretches the schedule.
+
+    Args:
+        network: A key of `registry.NETWORKS`.
+        data: A data set or, for the single-image networks, photographed light fields.
+        output: The ONNX file to write.
+        regime: The network's set of default settings: "modern" (the default) or "paper".
+        start: A model to fine-tune.
+        device: "cpu", "cuda", or "auto" for a GPU if PyTorch sees one.
+        threads: CPU threads: by default, one for each core.
+        minutes: Stop after this long, and export the best weights so far.
+        validate_every: Steps between validations: by default, a tenth of the run, up to 1000.
+        report: Is given a line at every validation.
+        **overrides: Fields of `Settings` that replace the regime's, or the task's own `options`.
     """
     output, origin = Path(output), None if start is None else Path(start)
     running: dict[str, Any] = {
@@ -96,7 +105,7 @@ def check_request(
     validate_every: int | None = None,
     **overrides: Any,
 ) -> Settings:
-    """Refuse what `train` would, before any data is needed, and return the settings that it will use."""
+    """Refuse what `train` would with the same arguments, before any data is needed. Returns its settings."""
     if output.suffix != ".onnx":
         raise InputError(f"the model's name must end in .onnx, not {output.name!r}")
     check_writable(output)

@@ -12,7 +12,10 @@ from plenovol.looks.curves import Curve, Span, merge, stretch
 
 
 def window_of(look: Look) -> Span:
-    """The values over which the opacity rises, from clear to nearly its most. It falls if that does."""
+    """The values at which the opacity of `look` starts to rise and nears its peak.
+
+    The first is the higher if the look shows low values.
+    """
     values, opacity = look.transfer.points[:, [0, 4]].T
     if opacity[0] > opacity[-1] and opacity[0] >= 0.5 * opacity.max():
         values, opacity = values[::-1], opacity[::-1]
@@ -24,7 +27,7 @@ def window_of(look: Look) -> Span:
 
 
 def rewindow(look: Look, window: float | None, level: float | None) -> Look:
-    """Stretch a look so that its window is `window` wide and centred on `level`; None keeps its own."""
+    """Stretch `look` so that its window is `window` wide and centred on `level`; None keeps its own."""
     start, end = window_of(look)
     width = end - start if window is None else np.copysign(window, end - start)
     centre = (start + end) / 2 if level is None else level
@@ -33,18 +36,18 @@ def rewindow(look: Look, window: float | None, level: float | None) -> Look:
 
 
 def recolor(look: Look, colors: Curve) -> Look:
-    """Spread rows of position, red, green and blue over the look's window, and keep its opacity."""
+    """Lay `colors`, rows of position, red, green and blue, over the window of `look`, and keep its opacity."""
     return _with_points(look, merge(stretch(colors, window_of(look)), look.transfer.points[:, [0, 4]]))
 
 
 def as_maximum(look: Look) -> Look:
-    """The look's colours, brightening evenly across its window."""
+    """For maximum intensity projection: the colours of `look`, brightening evenly across its window."""
     opacity = stretch(np.array([[0.0, 0], [1, 1]]), window_of(look))
     return Look(TransferFunction(merge(look.transfer.points[:, :4], opacity)), None, "maximum")
 
 
 def colormap_colors(name: str) -> Curve:
-    """A matplotlib colour map as rows of position, red, green and blue."""
+    """The matplotlib colour map `name`, as rows of position, red, green and blue."""
     from matplotlib import colormaps
 
     known = {key.casefold(): key for key in colormaps}

@@ -9,7 +9,7 @@ from plenovol.core.volume import Volume
 from plenovol.looks import adjust, styles
 from plenovol.looks.default import default_look
 from plenovol.looks.presets import preset_look
-from plenovol.looks.statistics import Survey
+from plenovol.looks.statistics import VolumeStatistics
 from plenovol.support import checks
 
 
@@ -23,9 +23,16 @@ def choose_look(
     colormap: str | None = None,
     projection: Projection | None = None,
 ) -> Look:
-    """A preset, a file (in which `preset` names an entry) or the default, then adjusted.
+    """Choose how a volume looks: a preset, a file or the automatic look, and then adjust it.
 
-    `window` and `level` are the width and centre of the values over which the look turns from clear to solid.
+    Args:
+        volume: The volume that the look is fitted to.
+        preset: The name of one of our looks or, with `transfer`, of an entry in that file.
+        transfer: A transfer function file, ours or another tool's.
+        window: The width of the range of values over which the look turns from clear to solid.
+        level: The centre of that range.
+        colormap: A matplotlib colour map to lay over that range. The opacity stays.
+        projection: "composite" or "maximum". By default, the look's own.
     """
     window = None if window is None else checks.positive("window", window)
     level = None if level is None else checks.number("level", level)
@@ -42,9 +49,9 @@ def choose_look(
         if projection == "maximum":
             look = adjust.as_maximum(look)
     elif projection == "maximum":
-        look = styles.maximum(Survey(volume))
+        look = styles.maximum(VolumeStatistics(volume))
     elif windowed:
-        look = _ramp(Survey(volume), window, level)
+        look = _ramp(VolumeStatistics(volume), window, level)
     else:
         look = default_look(volume)
 
@@ -55,8 +62,8 @@ def choose_look(
     return replace(look, projection=projection or look.projection)
 
 
-def _ramp(survey: Survey, window: float | None, level: float | None) -> Look:
+def _ramp(stats: VolumeStatistics, window: float | None, level: float | None) -> Look:
     """A window by itself asks for a plain ramp, as on a scanner's console."""
-    width = survey.top - survey.floor if window is None else window
-    centre = (survey.top + survey.floor) / 2 if level is None else survey.sign * level
-    return styles.surface(survey, (centre - width / 2, centre + width / 2))
+    width = stats.top - stats.floor if window is None else window
+    centre = (stats.top + stats.floor) / 2 if level is None else stats.sign * level
+    return styles.surface(stats, (centre - width / 2, centre + width / 2))

@@ -16,7 +16,7 @@ _PIECES = 64
 
 
 def curve(name: str, numbers: ArrayLike, columns: int) -> Curve:
-    """Sorted rows from a flat list of numbers."""
+    """Sorted rows of `columns` each, from a flat list of `numbers` that messages call `name`."""
     flat = finite_array(name, numbers, (None,), "a list of numbers")
     if flat.size % columns:
         raise InputError(f"{name} needs {columns} numbers a point, but has {flat.size} in all")
@@ -25,12 +25,12 @@ def curve(name: str, numbers: ArrayLike, columns: int) -> Curve:
 
 
 def evaluate(rows: Curve, values: ArrayLike) -> Curve:
-    """The channels at `values`; at a jump, those of its upper side."""
+    """The channels of the curve `rows` at `values`; at a jump, those of its upper side."""
     return np.column_stack([np.interp(np.asarray(values), rows[:, 0], channel) for channel in rows.T[1:]])
 
 
 def merge(*curves: Curve) -> Curve:
-    """One curve with the channels of all, such as colour and opacity that each have their own points."""
+    """One curve with the channels of all `curves`, such as colour and opacity that each have their own points."""
     knots = np.unique(np.concatenate([rows[:, 0] for rows in curves]))
     below = np.column_stack([knots, *(evaluate(mirror(rows), -knots) for rows in curves)])
     above = np.column_stack([knots, *(evaluate(rows, knots) for rows in curves)])
@@ -39,12 +39,12 @@ def merge(*curves: Curve) -> Curve:
 
 
 def mirror(rows: Curve) -> Curve:
-    """The same curve over negated values."""
+    """The curve `rows` over negated values."""
     return np.column_stack([-rows[::-1, 0], rows[::-1, 1:]])
 
 
 def stretch(rows: Curve, target: Span, source: Span | None = None) -> Curve:
-    """Move the values so that `source`, by default the whole curve, lands on `target`, which may fall."""
+    """Map the values of `rows` so that `source`, by default their whole range, lands on `target`, which may fall."""
     start, end = source or (rows[0, 0], rows[-1, 0])
     scale = (target[1] - target[0]) / ((end - start) or 1)
     moved = np.column_stack([target[0] + (rows[:, 0] - start) * scale, rows[:, 1:]])
@@ -52,7 +52,7 @@ def stretch(rows: Curve, target: Span, source: Span | None = None) -> Curve:
 
 
 def bend(nodes: Curve) -> Curve:
-    """Straight pieces for VTK's nodes, whose last two columns are a midpoint and a sharpness."""
+    """Straight pieces for VTK's `nodes`, whose last two columns are a midpoint and a sharpness."""
     if ((nodes[:, -2:] < 0) | (nodes[:, -2:] > 1)).any():
         raise InputError("each midpoint and sharpness must be between 0 and 1")
     pieces = []

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from textwrap import shorten
 from xml.etree.ElementTree import ParseError
 
 from plenovol.core.scene import Look
@@ -20,7 +21,13 @@ MOST_BYTES = 16_000_000
 
 
 def load_look(path: str | Path, volume: Volume, name: str | None = None) -> Look:
-    """The look that a file gives `volume`. `name` picks one of several presets, by name or by number."""
+    """Read a look from a transfer function file.
+
+    Args:
+        path: Our .toml, Slicer's .vp, .vp.json or presets.xml, ParaView's .json, Inviwo's .itf or MRIcroGL's .clut.
+        volume: The volume that it is for. In most formats, ranges and units depend on it.
+        name: Which of several presets, by name or by number.
+    """
     with _reading(path):
         entries = _entries(Path(path))
         if name is None and len(entries) > 1:
@@ -30,7 +37,7 @@ def load_look(path: str | Path, volume: Volume, name: str | None = None) -> Look
 
 
 def look_names(path: str | Path) -> list[str]:
-    """The presets in a file. One with no name of its own goes by its number."""
+    """The presets in the file at `path`. One with no name of its own goes by its number."""
     with _reading(path):
         return list(_entries(Path(path)))
 
@@ -82,5 +89,6 @@ def _reading(path: str | Path) -> Iterator[None]:
         raise InputError(f"cannot read {path}: its syntax is broken or it is cut off: {error}") from None
     except (ValueError, configparser.Error) as error:
         raise InputError(f"cannot read {path}: {' '.join(str(error).split())}") from None
-    except (TypeError, AttributeError, LookupError, OverflowError, RecursionError):
-        raise InputError(f"cannot read {path}: it is not laid out as a transfer function") from None
+    except (TypeError, AttributeError, LookupError, OverflowError, RecursionError) as error:
+        cause = f"{type(error).__name__}: {shorten(str(error), 80)}"
+        raise InputError(f"cannot read {path}: it is not laid out as a transfer function ({cause})") from error

@@ -12,7 +12,7 @@ from plenovol.errors import InputError
 from plenovol.looks import styles
 from plenovol.looks.formats.inviwo import relative_transfer
 from plenovol.looks.hounsfield import calibrate
-from plenovol.looks.statistics import Survey
+from plenovol.looks.statistics import VolumeStatistics
 
 # The transfer functions of Martin et al. (2019): rows of position, red, green, blue and opacity.
 _MARTIN_HEART = [
@@ -34,18 +34,18 @@ _MARTIN_HEAD = [
 ]
 
 
-def _ct(name: str, survey: Survey) -> Look:
+def _ct(name: str, stats: VolumeStatistics) -> Look:
     """Values in HU are trusted as they are; a CT in other units is calibrated by its air and tissue."""
-    calibration = calibrate(survey)
-    trusted = calibration and calibration.is_hounsfield and survey.sign > 0
-    return styles.ct(name, survey, None if trusted else calibration)
+    calibration = calibrate(stats)
+    trusted = calibration and calibration.is_hounsfield and stats.sign > 0
+    return styles.ct(name, stats, None if trusted else calibration)
 
 
-def _martin(points: list[list[float]], lighting: Lighting | None, survey: Survey) -> Look:
-    return Look(relative_transfer(np.array(points), survey.volume), lighting)
+def _martin(points: list[list[float]], lighting: Lighting | None, stats: VolumeStatistics) -> Look:
+    return Look(relative_transfer(np.array(points), stats.volume), lighting)
 
 
-PRESETS: dict[str, Callable[[Survey], Look]] = {
+PRESETS: dict[str, Callable[[VolumeStatistics], Look]] = {
     **{name: partial(_ct, name) for name in styles.CT},
     "mr": styles.interior,
     "mr-angiography": styles.vessels,
@@ -59,11 +59,12 @@ PRESETS: dict[str, Callable[[Survey], Look]] = {
 
 
 def preset_look(name: str, volume: Volume) -> Look:
-    return PRESETS[match_name(name, PRESETS)](Survey(volume))
+    """The preset called `name`, fitted to `volume`."""
+    return PRESETS[match_name(name, PRESETS)](VolumeStatistics(volume))
 
 
 def match_name(name: str, names: Iterable[str]) -> str:
-    """The one of `names` that is meant, whatever the case, spaces, hyphens and underscores."""
+    """The one of `names` that `name` means, whatever the case, spaces, hyphens and underscores."""
     names = list(names)
 
     def bare(text: str) -> str:

@@ -1,6 +1,7 @@
 """Our own looks. Those for CT are set in Hounsfield units; the rest fit themselves to the data.
 
 Opacity is always relative to the size of the content, so a cell looks as solid as a head.
+Each function takes the `stats` of the volume to fit.
 """
 
 from dataclasses import replace
@@ -12,12 +13,12 @@ from plenovol.core.scene import Lighting, Look
 from plenovol.core.transfer import TransferFunction
 from plenovol.looks.curves import Span, stretch
 from plenovol.looks.hounsfield import Calibration, tissue_noise
-from plenovol.looks.statistics import Survey
+from plenovol.looks.statistics import VolumeStatistics
 from plenovol.looks.voxel_sample import quantile
 
 # From above the viewer's left shoulder, which shows shape better than a headlight does.
 LIGHT = Lighting(ambient=0.3, diffuse=0.74, specular=0.15, shininess=24, direction=(0.3, 0.4, 1))
-# For noisy or faint content, where strong shading is only speckle and gloom.
+# For noisy or faint content, which strong shading would make speckled and dark.
 _SOFT_LIGHT = replace(LIGHT, ambient=0.55, diffuse=0.6, specular=0.08)
 
 # Rows of HU, red, green, blue and the opacity of 1/300 of the scan's width: about 1 mm in an adult.
@@ -100,49 +101,51 @@ _INTERIOR = [
 ]
 
 
-def ct(name: str, survey: Survey, calibration: Calibration | None) -> Look:
-    """With no calibration, the volume's values are taken as HU."""
+def ct(name: str, stats: VolumeStatistics, calibration: Calibration | None) -> Look:
+    """The look `name` of `CT`. With no `calibration`, the volume's values are taken as HU."""
     points = np.array(CT[name], float)
     if calibration:
         # Bone must begin above the noise of a low-dose scan, or the whole body turns to speckled bone.
-        points[points[:, 0] >= 100, 0] += max(0, 3.5 * tissue_noise(survey, calibration) - 95)
-        points[:, 0] = survey.sign * calibration.values(points[:, 0])
-    sides = survey.volume.spacing * survey.volume.data.shape
-    # Less for a thin slab, which would be too faint.
-    width = min(np.median(sides), np.cbrt(sides.prod()), 3 * sides.min())
+        points[points[:, 0] >= 100, 0] += max(0, 3.5 * tissue_noise(stats, calibration) - 95)
+        points[:, 0] = stats.sign * calibration.values(points[:, 0])
+    extents = stats.volume.spacing * stats.volume.data.shape
+    # A thin slab counts as narrower, or it would be too faint.
+    width = min(np.median(extents), np.cbrt(extents.prod()), 3 * extents.min())
     return Look(TransferFunction(points, width / 300), _SOFT_LIGHT if name == "ct-lung" else LIGHT)
 
 
-def surface(survey: Survey, span: Span | None = None) -> Look:
-    return _fitted(_SURFACE, survey, span or (survey.floor, survey.top), depth=14)
+def surface(stats: VolumeStatistics, span: Span | None = None) -> Look:
+    """An opaque surface that fades in over `span`: by default, the range of the content."""
+    return _fitted(_SURFACE, stats, span or (stats.floor, stats.top), optical_depth=14)
 
 
-def vessels(survey: Survey) -> Look:
+def vessels(stats: VolumeStatistics) -> Look:
     """Thin, bright structures, without the tissue that they run through."""
-    floor = survey.of_median(1.35) if survey.has_inclusions else survey.floor
-    return _fitted(_VESSELS, survey, (floor, survey.top), depth=8)
+    floor = stats.times_median(1.35) if stats.has_inclusions else stats.floor
+    return _fitted(_VESSELS, stats, (floor, stats.top), optical_depth=8)
 
 
-def glow(survey: Survey) -> Look:
+def glow(stats: VolumeStatistics) -> Look:
     """Smooth fields, whose faint parts belong in the picture."""
-    return _fitted(_GLOW, survey, (_outskirts(survey), survey.top), depth=3, lighting=_SOFT_LIGHT)
+    return _fitted(_GLOW, stats, (_faint_floor(stats), stats.top), optical_depth=3, lighting=_SOFT_LIGHT)
 
 
-def fluorescent(survey: Survey) -> Look:
-    return _fitted(_FLUORESCENT, survey, (survey.floor, survey.top), depth=3, lighting=_SOFT_LIGHT)
+def fluorescent(stats: VolumeStatistics) -> Look:
+    """Translucent green, as in fluorescence microscopy."""
+    return _fitted(_FLUORESCENT, stats, (stats.floor, stats.top), optical_depth=3, lighting=_SOFT_LIGHT)
 
 
-def signed(survey: Survey) -> Look:
+def signed(stats: VolumeStatistics) -> Look:
     """Warm above the surroundings, and cool below them."""
-    middle = quantile(survey.faces, 0.5)
-    reach = max(quantile(survey.ordered, 0.999) - middle, middle - quantile(survey.ordered, 0.001))
-    return _fitted(_SIGNED, survey, (middle, middle + reach), depth=4, lighting=_SOFT_LIGHT)
+    middle = quantile(stats.border_values, 0.5)
+    reach = max(quantile(stats.sorted_values, 0.999) - middle, middle - quantile(stats.sorted_values, 0.001))
+    return _fitted(_SIGNED, stats, (middle, middle + reach), optical_depth=4, lighting=_SOFT_LIGHT)
 
 
-def glass(survey: Survey) -> Look:
+def glass(stats: VolumeStatistics) -> Look:
     """One common material, seen through, around denser things."""
-    floor, bulk, top = survey.floor, survey.median, survey.top
-    start = min(survey.of_median(1.25), (bulk + top) / 2)
+    floor, bulk, top = stats.floor, stats.median, stats.top
+    start = min(stats.times_median(1.25), (bulk + top) / 2)
     shape = [
         [floor, 0.30, 0.48, 0.80, 0],
         [(floor + bulk) / 2, 0.55, 0.72, 0.95, 1],
@@ -151,62 +154,65 @@ def glass(survey: Survey) -> Look:
         [start + 0.3 * (top - start), 1.00, 0.48, 0.20, 10],
         [top, 1.00, 0.88, 0.55, 30],
     ]
-    return _fitted(shape, survey, (0, 1), depth=1, up_to=start)
+    return _fitted(shape, stats, (0, 1), optical_depth=1, up_to=start)
 
 
-def interior(survey: Survey) -> Look:
+def interior(stats: VolumeStatistics) -> Look:
     """The tissue deep inside, such as the brain in an MR of the head, seen through what covers it."""
-    level = survey.background.level
-    dim, usual, bright = (quantile(survey.core, fraction) - level for fraction in (0.13, 0.5, 0.9))
-    bright = max(min(bright, 1.2 * usual), (survey.floor + survey.median) / 2 - level)
-    span = max(level + np.clip(dim, 0.53 * bright, 0.65 * bright), survey.floor), level + bright
+    level = stats.background.level
+    dim, usual, bright = (quantile(stats.core_values, fraction) - level for fraction in (0.13, 0.5, 0.9))
+    bright = max(min(bright, 1.2 * usual), (stats.floor + stats.median) / 2 - level)
+    span = max(level + np.clip(dim, 0.53 * bright, 0.65 * bright), stats.floor), level + bright
     # Scalp has the brain's values only in thin layers with steep gradients, and its fat is brighter still.
-    gradient = float(np.median(survey.gradients[survey.visible]))
-    peel = survey.has_bright_shell and gradient > 0
+    gradient = float(np.median(stats.gradients[stats.visible]))
+    peel = stats.has_bright_shell and gradient > 0
     return _fitted(
         [*_INTERIOR, [1.5, 1.00, 0.92, 0.70, 0.08 if peel else 1.5]],
-        survey,
+        stats,
         span,
-        depth=13,
+        optical_depth=13,
         gradient_opacity=[[gradient, 1], [2.2 * gradient, 0.1]] if peel else None,
         lighting=replace(LIGHT, ambient=0.42, diffuse=0.72, specular=0.12),
     )
 
 
-def maximum(survey: Survey) -> Look:
+def maximum(stats: VolumeStatistics) -> Look:
     """A grey ramp for maximum intensity projection, over the values that such a picture holds."""
-    lines = np.concatenate([np.fmax.reduce(survey.values, axis).ravel() for axis in range(3)])
-    dim, usual, high, highest = np.quantile(lines[lines > _outskirts(survey)], [0.1, 0.5, 0.97, 0.995])
-    level = survey.background.level
+    lines = np.concatenate([np.fmax.reduce(stats.values, axis).ravel() for axis in range(3)])
+    dim, usual, high, highest = np.quantile(lines[lines > _faint_floor(stats)], [0.1, 0.5, 0.97, 0.995])
+    level = stats.background.level
     # Neither a metal implant nor one hot organ may leave the rest dark.
     bright = min(highest, high + 0.5 * (high - dim), level + 6 * (usual - level))
-    dark = max(dim - 0.25 * (bright - dim), _outskirts(survey)) if dim < bright else survey.floor
-    ramp = [[survey.sign * dark, 1, 1, 1, 0], [survey.sign * bright, 1, 1, 1, 1]]
+    dark = max(dim - 0.25 * (bright - dim), _faint_floor(stats)) if dim < bright else stats.floor
+    ramp = [[stats.sign * dark, 1, 1, 1, 0], [stats.sign * bright, 1, 1, 1, 1]]
     return Look(TransferFunction(ramp), None, "maximum")
 
 
-def _outskirts(survey: Survey) -> float:
+def _faint_floor(stats: VolumeStatistics) -> float:
     """A lower floor, for content that fades away."""
-    level, ceiling = survey.background
-    return min(survey.floor, max(ceiling, level + (survey.floor - level) / 3))
+    level, ceiling = stats.background
+    return min(stats.floor, max(ceiling, level + (stats.floor - level) / 3))
 
 
 def _fitted(
     shape: ArrayLike,
-    survey: Survey,
+    stats: VolumeStatistics,
     span: Span,
     *,
-    depth: float,
+    optical_depth: float,
     up_to: float = np.inf,
     gradient_opacity: ArrayLike | None = None,
     lighting: Lighting = LIGHT,
 ) -> Look:
-    """Lay a shape over a span. Values `up_to` give a typical ray through them the optical depth `depth`."""
+    """Stretch the rows of `shape` over `span`, and scale their density to the content.
+
+    A typical ray has this `optical_depth`, counting values above `up_to` as `up_to`.
+    """
     rows = stretch(np.array(shape, float), span, (0, 1))
-    density = np.interp(np.minimum(survey.values, up_to), rows[:, 0], rows[:, 4])
+    density = np.interp(np.minimum(stats.values, up_to), rows[:, 0], rows[:, 4])
     if gradient_opacity is not None:
-        density *= np.interp(survey.gradients, *np.transpose(gradient_opacity))
+        density *= np.interp(stats.gradients, *np.transpose(gradient_opacity))
     scale = 0.2 / rows[:, 4].max()  # Opacities this small are nearly proportional to density.
-    points = (rows * (survey.sign, 1, 1, 1, scale))[:: survey.sign]
-    unit_distance = scale * survey.thickness(density) / depth
+    points = (rows * (stats.sign, 1, 1, 1, scale))[:: stats.sign]
+    unit_distance = scale * stats.thickness(density) / optical_depth
     return Look(TransferFunction(points, unit_distance, gradient_opacity), lighting)

@@ -16,10 +16,10 @@ _SAMPLES = 150_000
 
 
 class VoxelSample:
-    """The same voxels however the axes are flipped or ordered.
+    """A regular grid of `volume`'s voxels, which are the same ones however its axes are flipped or ordered.
 
-    `values` rise with density: they are the volume's, times `sign`. Empty voxels are NaN.
-    `ordered` holds the others, sorted. `steps` are the mm between samples along each axis.
+    `values` rise with density: they are the volume's, times `sign` (by default, -1 for an inverted volume).
+    Empty voxels are NaN, and `sorted_values` holds the others. `sample_spacing` is in mm along each axis.
     """
 
     def __init__(self, volume: Volume, sign: int | None = None) -> None:
@@ -28,10 +28,10 @@ class VoxelSample:
         shape = volume.data.shape
         stride = max(1.0, float(np.cbrt(volume.data.size / _SAMPLES)))
         self._sample([_symmetric(length, stride) for length in shape], despeckle=True)
-        self.steps = volume.spacing * shape / self.values.shape
-        if len(self.ordered) == 0 or self.ordered[0] == self.ordered[-1]:
+        self.sample_spacing = volume.spacing * shape / self.values.shape
+        if len(self.sorted_values) == 0 or self.sorted_values[0] == self.sorted_values[-1]:
             self._sample(_around_extremes(volume), despeckle=False)
-            self.steps = volume.spacing
+            self.sample_spacing = volume.spacing
 
     def _sample(self, indices: Indices, despeckle: bool) -> None:
         def gather(axis: int, shift: int) -> Floats:
@@ -42,64 +42,66 @@ class VoxelSample:
             return values
 
         self.values = gather(0, 0)
-        self._around = np.array([[gather(axis, -1), gather(axis, 1)] for axis in range(3)])
-        if despeckle:  # A voxel counts for no more than its brightest neighbour, so hot voxels vanish.
-            self.values = self.values.clip(np.fmin.reduce(self._around, (0, 1)), np.fmax.reduce(self._around, (0, 1)))
-        self.ordered = np.sort(self.values[~np.isnan(self.values)])
-        if len(self.ordered):
-            self._around.clip(self.ordered[0], self.ordered[-1], out=self._around)
+        self._neighbours = np.array([[gather(axis, -1), gather(axis, 1)] for axis in range(3)])
+        if despeckle:  # Clamping each voxel to the range of its neighbours removes hot voxels.
+            self.values = self.values.clip(
+                np.fmin.reduce(self._neighbours, (0, 1)), np.fmax.reduce(self._neighbours, (0, 1))
+            )
+        self.sorted_values = np.sort(self.values[~np.isnan(self.values)])
+        if len(self.sorted_values):
+            self._neighbours.clip(self.sorted_values[0], self.sorted_values[-1], out=self._neighbours)
 
     @cached_property
     def gradients(self) -> Floats:
         """Magnitudes, in value per mm."""
-        slopes = (self._around[:, 1] - self._around[:, 0]) / (2 * self.volume.spacing[:, None, None, None])
+        slopes = (self._neighbours[:, 1] - self._neighbours[:, 0]) / (2 * self.volume.spacing[:, None, None, None])
         return np.sqrt(np.nansum(slopes**2, axis=0))
 
     @cached_property
-    def bends(self) -> Floats:
-        """Sizes of second differences [axis, ...]: large at noise and edges, small in smooth fields."""
-        bends = np.abs(self._around[:, 0] + self._around[:, 1] - 2 * self.values)
-        return np.fmax(bends, 0)
+    def second_differences(self) -> Floats:
+        """Their magnitudes [axis, ...]: large at noise and edges, small in smooth fields."""
+        return np.fmax(np.abs(self._neighbours[:, 0] + self._neighbours[:, 1] - 2 * self.values), 0)
 
     @cached_property
     def flat(self) -> NDArray[np.bool_]:
         """Samples that equal most of their neighbours."""
-        return (self._around == self.values).sum(axis=(0, 1)) >= 4
+        return (self._neighbours == self.values).sum(axis=(0, 1)) >= 4
 
     @cached_property
-    def faces(self) -> Floats:
-        """Sorted samples from the sides of the box; all samples, if those are empty."""
+    def border_values(self) -> Floats:
+        """Sorted samples from the six faces of the volume; all samples, if those are empty."""
         outer = ~np.isnan(self.values)
         outer[1:-1, 1:-1, 1:-1] = False
-        return np.sort(self.values[outer]) if outer.any() else self.ordered
+        return np.sort(self.values[outer]) if outer.any() else self.sorted_values
 
     def noise(self, mask: NDArray[np.bool_]) -> float:
-        """The standard deviation of the white noise that would bend these samples as much as they bend."""
-        return SIGMA_PER_MAD * float(np.median(self.bends[:, mask])) / np.sqrt(6)
+        """The standard deviation of white noise with the second differences of the samples in `mask`."""
+        return SIGMA_PER_MAD * float(np.median(self.second_differences[:, mask])) / np.sqrt(6)
 
     def depth_within(self, mask: NDArray[np.bool_]) -> Floats:
-        """The mm [axis, ...] from each sample out to the mask's outline; zero outside it."""
+        """The mm [axis, ...] from each sample to the nearer end of `mask` along each axis; zero outside those ends."""
         depths = [
             np.flip(np.logical_or.accumulate(np.flip(mask, flip), axis).cumsum(axis), flip) * step
-            for axis, step in enumerate(self.steps)
+            for axis, step in enumerate(self.sample_spacing)
             for flip in ((), (axis,))
         ]
         return np.minimum(depths[::2], depths[1::2])
 
     def thickness(self, density: NDArray[np.floating] | NDArray[np.bool_]) -> float:
-        """The sum of `density` times mm along a typical line through it, and at least one voxel's."""
-        sums = [np.nansum(density, axis) * step for axis, step in enumerate(self.steps)]
+        """The integral of `density` over mm along a typical line through it; one voxel's spacing if that is zero."""
+        sums = [np.nansum(density, axis) * step for axis, step in enumerate(self.sample_spacing)]
         least, middle, _ = sorted(float((lines**2).sum() / (lines.sum() or 1)) for lines in sums)
-        # A thin slab is seen face on, where the length of a line along it would leave it nearly transparent.
+        # A thin slab is seen face on: scaled to its width instead, it would be nearly transparent.
         return min(middle, 2 * least) or float(self.volume.spacing.mean())
 
 
-def quantile(ordered: Floats, fraction: float) -> float:
-    return float(ordered[round(fraction * (len(ordered) - 1))])
+def quantile(sorted_values: Floats, fraction: float) -> float:
+    """The value `fraction` of the way through `sorted_values`."""
+    return float(sorted_values[round(fraction * (len(sorted_values) - 1))])
 
 
 def slowest_axis(volume: Volume) -> int:
-    """Slices across it are quick to read, and keep temporary arrays small."""
+    """The axis of `volume` with the longest stride. Slices across it are quick to read."""
     return int(np.argmax(np.abs(volume.data.strides)))
 
 
@@ -110,7 +112,7 @@ def _symmetric(length: int, stride: float) -> NDArray[np.intp]:
 
 
 def _around_extremes(volume: Volume) -> Indices:
-    """Voxels near the lowest and the highest, for content so sparse that the even lattice missed it."""
+    """Voxels near the lowest and the highest, for content so sparse that the regular grid missed it."""
     low, high = volume.value_range
     if low == high:
         raise InputError(f"the volume is constant: every voxel is {low:g}, so there is nothing to show")

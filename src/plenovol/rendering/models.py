@@ -43,7 +43,7 @@ class ValidRig(BaseModel):
         return cls(rows=rows, columns=columns, parallel=rigs[0].parallel, baseline=span)
 
     def mismatch(self, rig: Rig) -> str | None:
-        """What `rig` has and should have, if it is not such a grid."""
+        """What `rig` should be and is, as "X, not Y"; None if it is such a grid."""
         if rig.shape != (self.rows, self.columns):
             return f"{self.rows}x{self.columns} views, not {rig.shape[0]}x{rig.shape[1]}"
         if self.parallel not in (None, rig.parallel):
@@ -78,7 +78,10 @@ class ModelInfo(BaseModel):
 
 
 class Model:
-    """Use `load_model`, which keeps the last few open. Safe to run from several threads."""
+    """The model at `path`, run on `threads` threads. Use `load_model`, which keeps the last few open.
+
+    It is safe to run from several threads.
+    """
 
     def __init__(self, path: Path, threads: int) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import: the runtime's own switch comes too late
@@ -89,7 +92,7 @@ class Model:
         options.log_severity_level = 4  # failures are raised, not printed too
         # Spinning threads would compete with the ray caster.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # A graph can name other files as its weights. Nothing can lie inside this folder, as it is a file.
+        # A graph can name other files as its weights. Naming a file as their folder makes every such lookup fail.
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(path.resolve()))
         self.name = path.name
         content = path.read_bytes()
@@ -101,14 +104,14 @@ class Model:
                 enable_fallback=False,
                 read_config_from_model=False,
             )
-        except Exception:  # the runtime's errors share no narrower base
-            raise InputError(f"{path} is not a whole ONNX model in one file, as plenovol train writes") from None
+        except Exception as error:  # the runtime's errors share no narrower base
+            raise InputError(f"{path} is not a whole ONNX model in one file, as plenovol train writes") from error
         self.inputs = tuple(given.name for given in self._session.get_inputs())
         self.outputs = tuple(result.name for result in self._session.get_outputs())
         self.info = parse_info(self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY), path)
 
     def run(self, **inputs: NDArray[Any]) -> list[NDArray[np.float32]]:
-        """The graph's outputs, in order. Inputs go by name, as float32."""
+        """The graph's outputs, in order, for `inputs` given by name. They are converted to float32."""
         feed = {name: np.ascontiguousarray(array, np.float32) for name, array in inputs.items()}
         try:
             outputs = self._session.run(None, feed)
@@ -119,15 +122,18 @@ class Model:
         return outputs
 
     def require_kind(self, kinds: str | Collection[str], purpose: str) -> None:
+        """Refuse a model that is not of one of `kinds`. `purpose` finishes the words "which cannot"."""
         if self.info.kind not in ([kinds] if isinstance(kinds, str) else kinds):
             raise InputError(f"the model {self.name} is of the network {self.info.network}, which cannot {purpose}")
 
     def require_rig(self, rig: Rig) -> None:
+        """Refuse a `rig` that the model was not trained for."""
         if self.info.rig and (mismatch := self.info.rig.mismatch(rig)):
             raise InputError(f"the model {self.name} was trained for {mismatch}: use its rig, or train one for this")
 
 
 def parse_info(text: str | None, path: Path) -> ModelInfo:
+    """The description in `text`, the metadata of the model at `path`."""
     if text is None:
         raise InputError(f"{path} is an ONNX model, but not one that plenovol train wrote")
     try:
@@ -140,7 +146,7 @@ def parse_info(text: str | None, path: Path) -> ModelInfo:
 
 
 def load_model(path: str | Path, threads: int | None = None) -> Model:
-    """Open a model written by `plenovol train`. It runs on all cores unless `threads` is given."""
+    """Open the model that `plenovol train` wrote at `path`. It runs on all cores unless `threads` is given."""
     path = Path(path)
     if not path.is_file():
         raise InputError(f"there is no model file {path}")

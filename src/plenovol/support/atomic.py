@@ -11,7 +11,7 @@ from plenovol.errors import InputError
 
 
 def check_writable(path: Path, size: int = 0) -> None:
-    """Refuse now what would fail after the long work. `size` is the fewest bytes that will be written."""
+    """Refuse now a `path` that could not be written after the long work. `size` is the fewest bytes it will take."""
     folder = path.resolve().parent
     if not folder.is_dir():
         raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")

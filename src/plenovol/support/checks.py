@@ -1,4 +1,7 @@
-"""Checks on the numbers that callers pass in."""
+"""Checks on the values that callers pass in.
+
+Each takes the `name` that its message uses and the `value`, and returns the value as a plain type or raises InputError.
+"""
 
 import math
 from numbers import Integral, Real
@@ -13,7 +16,7 @@ Vector = tuple[float, float, float]
 
 
 def finite_array(name: str, value: Any, shape: tuple[int | None, ...], expected: str) -> NDArray[np.float64]:
-    """A read-only copy of `value`. None in `shape` stands for any length above zero."""
+    """A read-only copy of `value`. None in `shape` is any length above zero. `expected` says the shape in words."""
     try:
         array = np.array(value, dtype=np.float64)
     except (TypeError, ValueError):
@@ -30,12 +33,13 @@ def finite_array(name: str, value: Any, shape: tuple[int | None, ...], expected:
 
 
 def vector(name: str, value: Any) -> Vector:
+    """`value` as three finite numbers."""
     x, y, z = finite_array(name, value, (3,), "three numbers").tolist()
     return x, y, z
 
 
 def colour(name: str, value: Any) -> Vector:
-    """Red, green and blue from 0 to 1, given as such, by name or as #rrggbb."""
+    """`value` as red, green and blue from 0 to 1. It may also be a colour's name or #rrggbb."""
     if isinstance(value, str):
         from PIL import ImageColor
 
@@ -61,6 +65,7 @@ def direction(name: str, value: Any) -> Vector:
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """`value` as a finite number from `low` to `high`, inclusive."""
     if not isinstance(value, Real) or not math.isfinite(value):
         raise InputError(f"{name} must be a finite number, not {value!r}")
     if not low <= float(value) <= high:
@@ -70,22 +75,26 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
 
 
 def positive(name: str, value: Any) -> float:
+    """`value` as a finite number above zero."""
     if number(name, value) <= 0:
         raise InputError(f"{name} must be above zero, not {value:g}")
     return float(value)
 
 
 def count(name: str, value: Any, most: int) -> int:
+    """`value` as a whole number from 1 to `most`."""
     if not isinstance(value, Integral) or not 1 <= int(value) <= most:
         raise InputError(f"{name} must be a whole number from 1 to {most}, not {value}")
     return int(value)
 
 
 def instance(name: str, value: Any, kind: type, hint: str = "") -> None:
+    """Refuse a `value` that is not of the type `kind`. `hint` says how to make one."""
     if not isinstance(value, kind):
         raise InputError(f"{name} must be a {kind.__name__}, not a {type(value).__name__}{hint and ': '}{hint}")
 
 
 def choice(name: str, value: Any, options: Any) -> None:
+    """Refuse a `value` that is not among `options`, and list them."""
     if value not in options:
         raise InputError(f"unknown {name} {value!r}: choose from {', '.join(options)}")

@@ -14,15 +14,15 @@ from plenovol.errors import InputError, missing_extra
 from plenovol.support.resources import Item, Result
 
 _CONNECT_SECONDS = 10
-_PATIENCE_SECONDS = 10
-_AHEAD = 4  # tasks under way for each worker, which bounds the results that wait in memory
+_WORKER_CHECK_SECONDS = 10
+_TASKS_PER_WORKER = 4  # under way at once, which bounds the results that wait in memory
 _ONE_AT_A_TIME = threading.Lock()
 
-Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+MapTasks = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 @contextmanager
-def workers(scheduler: str | None) -> Generator[Spread]:
+def workers(scheduler: str | None) -> Generator[MapTasks]:
     """Yield a function like `map` that runs on the Dask cluster at `scheduler`, or with None on this machine.
 
     A task whose worker dies runs again, so it must be safe to repeat. Each result arrives once, in order.
@@ -45,7 +45,7 @@ def workers(scheduler: str | None) -> Generator[Spread]:
     try:
         with client:
             _check_versions(client)
-            yield partial(_spread, client)
+            yield partial(_map_on_cluster, client)
     except KilledWorker:
         raise InputError("one task killed every worker that tried it: they may need more memory") from None
     except (FutureCancelledError, CommClosedError):
@@ -61,11 +61,11 @@ def _check_versions(client: Any) -> None:
             raise InputError(f"the worker {worker} has {found}: install plenovol {own} there")
 
 
-def _spread(client: Any, work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result]:
+def _map_on_cluster(client: Any, work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result]:
     under_way: deque[Any] = deque()
     for item in items:
         under_way.append(client.submit(_run, work, item, pure=False))
-        while len(under_way) >= _AHEAD * max(len(client.nthreads()), 1):
+        while len(under_way) >= _TASKS_PER_WORKER * max(len(client.nthreads()), 1):
             yield _result(client, under_way.popleft())
     while under_way:
         yield _result(client, under_way.popleft())
@@ -83,7 +83,7 @@ def _run(work: Callable[[Item], Result], item: Item) -> Result | InputError:
 def _result(client: Any, future: Any) -> Any:
     while True:
         try:
-            future.exception(_PATIENCE_SECONDS)
+            future.exception(_WORKER_CHECK_SECONDS)
             break
         except TimeoutError:
             if not client.nthreads():

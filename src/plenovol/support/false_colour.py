@@ -7,7 +7,10 @@ from numpy.typing import ArrayLike, NDArray
 def coloured(
     values: ArrayLike, colormap: str = "viridis", limits: tuple[float, float] | None = None
 ) -> NDArray[np.uint8]:
-    """RGB [y, x] over `limits` (by default, all the values), and black where they are not finite."""
+    """RGB [y, x] from `values` in matplotlib's `colormap`, and black where they are not finite.
+
+    `limits` are the values at the two ends of the map: by default, the least and the greatest.
+    """
     from matplotlib import colormaps
 
     numbers = np.asarray(values, np.float32)

@@ -16,14 +16,14 @@ def require_h5py() -> Any:
 
 @contextmanager
 def open_hdf5(path: Path) -> Iterator[Any]:
-    """Yield an `h5py.File` to read. Take its arrays with `stored_array`."""
+    """Yield `path` as an `h5py.File` to read. Take its arrays with `stored_array`."""
     with interruptible(), require_h5py().File(path, "r", locking=False) as file:
         yield file
 
 
 @contextmanager
 def create_hdf5(path: Path, **options: Any) -> Iterator[Any]:
-    """Yield a new `h5py.File`, made with h5py's `options`."""
+    """Yield a new `h5py.File` at `path`, made with h5py's `options`."""
     # Through a Python file, a full disk is an ordinary OSError.
     with interruptible(), path.open("w+b") as stream, require_h5py().File(stream, "w", **options) as file:
         yield file

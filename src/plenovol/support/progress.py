@@ -9,7 +9,7 @@ from plenovol.support.terminal import escaped_output, printable, unescaped
 
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
-    """Yield a function, safe to call from any thread, that counts one of `total` items as done."""
+    """Yield a thread-safe function that counts one of `total` items as done, on a bar labelled `description`."""
     if not sys.stderr.isatty():
         yield lambda: None
         return

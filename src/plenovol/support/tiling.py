@@ -18,7 +18,10 @@ class Piece(NamedTuple):
 
 
 def overlapping_tiles(shape: tuple[int, int], side: int, reach: int) -> Iterator[Piece]:
-    """Squares of `side` pixels, for a network whose results depend on `reach` pixels each way. Shows progress."""
+    """Cover a picture of `shape` with squares of `side` pixels, and show progress.
+
+    Each is widened by `reach`, the pixels on each side that a result of the network depends on.
+    """
     corners = list(product(range(0, shape[0], side), range(0, shape[1], side)))
     with progress("Running the network", len(corners)) as advance:
         for top, left in corners:

@@ -4,7 +4,7 @@ from pydantic import ValidationError
 
 
 def first_problem(error: ValidationError) -> str:
-    """One line for pydantic's report. A misspelt key comes first, since it explains a missing one."""
+    """One line for pydantic's `error`. A misspelt key comes first, since it explains a missing one."""
     problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
     place = "".join(
         f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"] if part != ""

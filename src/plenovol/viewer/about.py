@@ -48,7 +48,7 @@ def opening(studio: Studio) -> Message:
 
 def histogram(volume: Volume) -> dict[str, Any]:
     """Of a sparse sample of the voxels."""
-    values = VoxelSample(volume, 1).ordered
+    values = VoxelSample(volume, 1).sorted_values
     levels = np.unique(values)
     # Each bin holds equally many of the levels that the values were rounded to, or the picture is a comb.
     step = float(np.median(np.diff(levels))) if len(levels) > 1 else 1.0

@@ -11,9 +11,13 @@ from plenovol.support import checks
 
 
 def epipolar(field: LightField, *, y: int | None = None, x: int | None = None, stretch: int = 1) -> NDArray[np.uint8]:
-    """Line `y` of the middle row of views, as RGB [column, x]; or line `x` of the middle column, as [row, y].
+    """An epipolar-plane image in RGB: one line of pixels from each view of the middle row or column.
 
-    With neither, the middle line `y`. Each view's line is repeated `stretch` times.
+    Args:
+        field: The light field.
+        y: The line to take along the middle row of views, giving [column, x]. By default, the middle line.
+        x: Instead, the column of pixels to take down the middle column of views, giving [row, y].
+        stretch: How many times each view's line is repeated.
     """
     if x is not None and y is not None:
         raise InputError("give the line y or the line x, not both")

@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 Views = NDArray[np.uint8]
 Change = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]  # between two views; their gradients in x and y
 
-_LEAST_EXPLAINED = 0.25  # of the change between views, before another order is believed
-_CLEARLY_BETTER = 1.5
+_LEAST_EXPLAINED = 0.25  # another order must explain this share of the change between views
+_CLEARLY_BETTER = 1.5  # and this many times as much as the next best
 
 _log = logging.getLogger(__name__)
 
 
 def in_camera_order(views: Views) -> Views:
-    """Swap rows and columns, or reverse the rows, where the parallax clearly shows that a source has them so.
+    """Swap the rows and columns of `views`, or reverse the rows, if their parallax clearly calls for it.
 
-    Reversing both axes only exchanges near and far, which this cannot tell.
+    Reversing both axes only exchanges near and far, which this cannot detect.
     """
     if min(views.shape[:2]) < 2 or min(views.shape[2:4]) < 32:
         return views
@@ -34,9 +34,9 @@ def in_camera_order(views: Views) -> Views:
             disparity, weight = _fit(pairs)
             explained[swap, sign] = float(np.sum(disparity**2 * weight))
     (swap, sign), best = max(explained.items(), key=lambda item: item[1])
-    rivals = sorted(explained.values())[-2]
+    runner_up = sorted(explained.values())[-2]
     if (swap, sign) == (False, 1) or best <= max(
-        _CLEARLY_BETTER * rivals, _LEAST_EXPLAINED * (np.sum(across**2) + np.sum(down**2))
+        _CLEARLY_BETTER * runner_up, _LEAST_EXPLAINED * (np.sum(across**2) + np.sum(down**2))
     ):
         return views
     changes = ["swapped rows and columns"] * swap + ["reversed the rows"] * (sign < 0)
@@ -45,7 +45,7 @@ def in_camera_order(views: Views) -> Views:
 
 
 def disparity_range(views: Views) -> tuple[float, float]:
-    """Roughly, in pixels per view: the farthest and the nearest of what has texture."""
+    """The rough disparities, in pixels per view, of the farthest and the nearest textured things in `views`."""
     changes = {axis: _change(views, axis) for axis in (0, 1) if views.shape[axis] > 1}
     if not changes or min(views.shape[2:4]) < 32:
         return 0.0, 0.0

@@ -19,10 +19,13 @@ _BAND = 32  # rows of pixels in one job
 def refocus(
     field: LightField, disparity: float | None = None, *, depth: float | None = None, aperture: float = 1.0
 ) -> NDArray[np.uint8]:
-    """RGB [y, x], sharp at a `disparity` in pixels per view (positive is near) or at an eye `depth` in mm.
+    """Photograph a light field through a wide lens, as RGB [y, x].
 
-    With neither, the plane that has no parallax is sharp. `aperture` runs from 0, the middle view alone,
-    to 1, the circle that takes in every view.
+    Args:
+        field: The light field.
+        disparity: What to focus on, in pixels per view; positive is near. By default, the plane with no parallax.
+        depth: Instead, the eye depth to focus on, in mm. The light field must have a rig.
+        aperture: From 0, the middle view alone, to 1, the circle that takes in every view.
     """
     if depth is not None:
         if disparity is not None:
@@ -31,13 +34,13 @@ def refocus(
     disparity = checks.number("disparity", disparity or 0, -1e4, 1e4)
     down, across = levers(field)
     radius = np.hypot(down[:, None], across)
-    reach = max(checks.number("aperture", aperture, 0, 1) * radius.max(), radius.min())
-    is_open = (radius <= reach * (1 + 1e-9)).astype(np.float32)
+    opening = max(checks.number("aperture", aperture, 0, 1) * radius.max(), radius.min())
+    is_open = (radius <= opening * (1 + 1e-9)).astype(np.float32)
 
     rows, columns, height, width, _ = field.views.shape
     lines = np.ascontiguousarray(field.views).reshape(rows, columns, height, 3 * width)
-    row_starts, row_weights, row_cover = _taps(-disparity * down, height)
-    column_starts, column_weights, column_cover = _taps(-disparity * across, width)
+    row_starts, row_weights, row_coverage = _taps(-disparity * down, height)
+    column_starts, column_weights, column_coverage = _taps(-disparity * across, width)
     picture = np.empty((height, width, 3), np.uint8)
 
     def draw(top: int) -> None:
@@ -46,21 +49,22 @@ def refocus(
         flat = total.reshape(len(total), -1)
         _add_views(lines, is_open, row_starts + top, row_weights, 3 * column_starts, column_weights, flat)
         # Near the border only some views see a point, and the mean is over those.
-        cover = np.einsum("yc,cx->yx", row_cover[:, band].T @ is_open, column_cover)
-        picture[band] = total / np.maximum(cover, 1e-6)[..., None] + 0.5
+        coverage = np.einsum("yc,cx->yx", row_coverage[:, band].T @ is_open, column_coverage)
+        picture[band] = total / np.maximum(coverage, 1e-6)[..., None] + 0.5
 
     in_parallel(draw, range(0, height, _BAND))
     return picture
 
 
 def disparity_at(field: LightField, depth: float) -> float:
+    """Pixels per view that a point at eye `depth` mm moves in `field`."""
     if field.rig is None:
         raise InputError("this light field has no rig, so it has no scale in mm: focus by disparity")
     return float(field.rig.disparity(checks.positive("depth", depth)))
 
 
 def focus_range(field: LightField, slices: int = 16) -> NDArray[np.float64]:
-    """Evenly spaced disparities from the farthest content to the nearest."""
+    """`slices` evenly spaced disparities, from the farthest content of `field` to the nearest."""
     if field.depth is not None and field.rig is not None and np.isfinite(field.depth).any():
         far, near = np.nanpercentile(field.disparity, (0.5, 99.5))
     else:
@@ -69,7 +73,13 @@ def focus_range(field: LightField, slices: int = 16) -> NDArray[np.float64]:
 
 
 def focal_stack(field: LightField, disparities: ArrayLike | int = 16, *, aperture: float = 1.0) -> NDArray[np.uint8]:
-    """RGB [slice, y, x] at each of `disparities`, or at that many across `focus_range`."""
+    """Photographs at a series of focus settings, as RGB [slice, y, x].
+
+    Args:
+        field: The light field.
+        disparities: A list in pixels per view, or how many to space from the farthest content to the nearest.
+        aperture: As for `refocus`.
+    """
     if isinstance(disparities, int):
         disparities = focus_range(field, disparities)
     planes = checks.finite_array("disparities", disparities, (None,), "a list of numbers, or a count")
@@ -81,7 +91,7 @@ def focal_stack(field: LightField, disparities: ArrayLike | int = 16, *, apertur
 
 
 def levers(field: LightField) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Pixels that a point of unit disparity moves up in each row of views, and left in each column."""
+    """Pixels that a point of unit disparity moves up in each row of `field`, and left in each column."""
     if (rig := field.rig) is None:
         rows, columns = field.views.shape[:2]
         return np.arange(rows) - field.centre[0], np.arange(columns) - field.centre[1]

@@ -31,6 +31,7 @@ Writers = Mapping[str, Callable[[Path], object]]
 
 
 def own_record(folder: Path) -> record.Record | None:
+    """The description that we left in `folder`, or None if there is none."""
     if not (path := folder / record.FILE_NAME).is_file():
         return None
     with path.open("rb") as file:
@@ -38,6 +39,7 @@ def own_record(folder: Path) -> record.Record | None:
 
 
 def read_own(folder: Path, described: record.Record) -> LightField:
+    """The light field in `folder`, whose record is `described`."""
     if any(Path(name).name != name for name in described.files):
         raise InputError(f"{record.FILE_NAME} names files outside the folder")
     paths = [folder / name for name in described.files[: math.prod(described.grid)]]
@@ -49,7 +51,10 @@ def read_own(folder: Path, described: record.Record) -> LightField:
 
 
 def read_foreign(folder: Path, grid: tuple[int, int] | None) -> LightField:
-    """Names hold a row and a column, or one running number."""
+    """The views in another tool's `folder`, whose names hold a row and a column or one running number.
+
+    `grid` gives the rows and columns where the names do not.
+    """
     paths = _numbered_pictures(folder)
     numbers = [[int(digits) for digits in _NUMBER.findall(path.stem)] for path in paths]
     varying = [column for column in zip(*numbers, strict=True) if len(set(column)) > 1]
@@ -69,7 +74,7 @@ def read_foreign(folder: Path, grid: tuple[int, int] | None) -> LightField:
 
 
 def read_views(paths: Sequence[Path], grid: tuple[int, int]) -> NDArray[np.uint8]:
-    """`paths` run along each row in turn."""
+    """The pictures at `paths`, which run along each row of `grid` in turn, as [row, column, y, x, rgb]."""
     if len(paths) != math.prod(grid):
         raise InputError(f"it has {len(paths)} views, not {grid[0]}x{grid[1]}")
     with reading(paths[0].name):
@@ -104,20 +109,26 @@ def _numbered_pictures(folder: Path) -> list[Path]:
 
 
 def view_names(rows: int, columns: int) -> list[str]:
+    """Our file names for `rows` by `columns` views, row by row."""
     digits = max(len(str(max(rows, columns) - 1)), 2)
     return [f"{row:0{digits}}_{column:0{digits}}.png" for row, column in np.ndindex(rows, columns)]
 
 
 def write_views(field: LightField, path: Path) -> None:
+    """Write `field` as the folder `path`."""
     write_folder(field, path, view_names(*field.views.shape[:2]), {})
 
 
 def check_views(output: Output) -> None:
+    """Refuse an `output` that would overwrite someone else's files."""
     replaceable(output.path, view_names(*output.contents.shape[:2]))
 
 
 def write_folder(field: LightField, path: Path, names: Sequence[str], extras: Writers) -> None:
-    """The views under `names`, row by row, with the depth, the record and `extras`."""
+    """Write the views of `field` into `path` under `names`, row by row, with its depth and record.
+
+    `extras` maps further file names to the functions that write them.
+    """
     views = (view for row in field.views for view in row)
     writers = {name: partial(write_png, view, threads=1) for name, view in zip(names, views, strict=True)} | dict(
         extras
@@ -149,7 +160,7 @@ def write_folder(field: LightField, path: Path, names: Sequence[str], extras: Wr
 
 
 def replaceable(path: Path, names: Collection[str]) -> list[str]:
-    """The files of an earlier light field in `path`. Refuses to overwrite any other."""
+    """The files of an earlier light field in `path`. Refuses if any of `names` is someone else's file."""
     if not path.is_dir():
         return []
     with reading(path / FILE_NAME):
@@ -189,6 +200,6 @@ def _exchange(folder: Path, old: Sequence[str], scratch: Path, new: Sequence[str
 
 
 def _remove(scratch: Path) -> None:
-    """After an error, other threads may still be adding files. Under a new name they cannot."""
+    """Renames it first: after an error, other threads may still be adding files under the old name."""
     if scratch.exists():
         shutil.rmtree(scratch.rename(scratch.with_name(f"{scratch.name}-gone")), ignore_errors=True)

@@ -34,6 +34,7 @@ _SENSOR_MM = 35.0  # along the longer side; only its ratio to the focal length m
 
 
 def read_hci(parameters: Path) -> LightField:
+    """The scene in the folder of `parameters`, its parameters.cfg."""
     folder = parameters.parent
     with reading(parameters.name):
         rig = read_rig(parameters)
@@ -52,6 +53,7 @@ def read_hci(parameters: Path) -> LightField:
 
 
 def read_rig(path: Path) -> Rig:
+    """The cameras that the parameters.cfg at `path` describes."""
     from scipy.spatial.transform import Rotation
 
     parameters = _parse(path)
@@ -100,6 +102,7 @@ def _parse(path: Path) -> configparser.ConfigParser:
 
 
 def check_hci(output: Output) -> None:
+    """Refuse an `output` whose cameras the layout cannot describe, or that would overwrite other files."""
     if (rig := output.contents.rig) is None:
         raise output.refuse("the HCI layout needs the cameras, which this light field lacks: use --format views")
     even = Rig.grid(rig.camera, *rig.shape, abs(rig.baseline))
@@ -110,6 +113,7 @@ def check_hci(output: Output) -> None:
 
 
 def write_hci(field: LightField, path: Path) -> None:
+    """Write `field`, which must have a rig and a depth map, as the folder `path`."""
     assert field.rig is not None and field.depth is not None
     rig, seen = field.rig, np.isfinite(field.depth)
     # The benchmark's tools expect a finite value everywhere; the mask says which are real.

@@ -22,7 +22,7 @@ _STRIP = 16  # columns of pixels converted at once
 
 
 def read_hdf5(path: Path) -> tuple[LightField, bool]:
-    """The field, and whether we wrote it."""
+    """The light field at `path`, and whether the order of its views is certain, as it is if we wrote it."""
     if not require_h5py().is_hdf5(path):
         return _read_old_matlab(path), False
     with open_hdf5(path) as file:
@@ -61,10 +61,12 @@ def _check(shape: tuple[int, ...], item_size: int) -> None:
 
 
 def check_output(_: Output) -> None:
+    """Refuse before the long work if h5py is missing."""
     require_h5py()
 
 
 def write_basiclfsr(field: LightField, path: Path) -> None:
+    """Write `field` to `path` as HDF5, with MATLAB's header if the name ends in .mat."""
     is_matlab = path.suffix.lower() == ".mat"
     with create_hdf5(path, userblock_size=512 * is_matlab) as file:
         file.attrs[KEY] = Record.of(field).text()

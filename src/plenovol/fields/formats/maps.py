@@ -22,7 +22,7 @@ _PFM_HEADER = re.compile(rb"P([fF])\s+(?:#.*\s+)*(\d+)\s+(\d+)\s+(\S+?)[ \r]*\n"
 
 
 def read_map(path: Path) -> NDArray[Any]:
-    """[y, x], in the type that the file stores."""
+    """The map at `path` as [y, x], in the type that the file stores."""
     suffix = path.suffix.lower()
     if suffix == ".pfm":
         return one_channel(_open_pfm(path))
@@ -37,7 +37,7 @@ def read_map(path: Path) -> NDArray[Any]:
 
 
 def one_channel(values: NDArray[Any]) -> NDArray[Any]:
-    """A copy as [y, x]. Renderers often repeat depth in R, G and B."""
+    """A copy of `values` as [y, x]. Renderers often repeat depth in R, G and B."""
     is_picture = values.ndim == 2 or (values.ndim == 3 and values.shape[2] <= 4)
     if not is_picture or not values.size or values.dtype.kind not in "uif":
         raise InputError(f"a depth map must be numbers [y, x], not {values.dtype} of shape {values.shape}")
@@ -71,6 +71,7 @@ def _read_tiff(path: Path) -> NDArray[Any]:
 
 
 def write_depth(field: LightField, path: Path) -> None:
+    """Write the depth map of `field` to `path`: in colour for a picture, and otherwise in mm."""
     depth = np.asarray(field.depth, np.float32)
     if path.suffix.lower() in STILLS:
         write_still(with_square_pixels(coloured(depth, "viridis_r"), field.rig), path)
@@ -79,21 +80,23 @@ def write_depth(field: LightField, path: Path) -> None:
 
 
 def write_disparity(field: LightField, path: Path) -> None:
+    """Write the disparity of `field` to `path`: in colour for a picture, and otherwise in pixels per view."""
     disparity = field.disparity
     if path.suffix.lower() in STILLS:
-        reach = float(np.abs(np.nan_to_num(disparity)).max()) or 1
-        write_still(with_square_pixels(coloured(disparity, "coolwarm", (-reach, reach)), field.rig), path)
+        largest = float(np.abs(np.nan_to_num(disparity)).max()) or 1
+        write_still(with_square_pixels(coloured(disparity, "coolwarm", (-largest, largest)), field.rig), path)
     else:
         write_numbers(disparity, path)
 
 
 def check_disparity(output: Output) -> None:
+    """Refuse an `output` of a single view."""
     if output.contents.shape[:2] == (1, 1):
         raise output.refuse("disparity needs more than one view: use --format depth")
 
 
 def write_numbers(values: NDArray[Any], path: Path) -> None:
-    """As .pfm, .tif or .npy."""
+    """Write `values` to `path`, a .pfm, .tif or .npy."""
     suffix = path.suffix.lower()
     if suffix == ".pfm":
         Image.fromarray(values.astype(np.float32)).save(path, "PPM")

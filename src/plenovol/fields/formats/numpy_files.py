@@ -17,7 +17,7 @@ from plenovol.support.resources import in_parallel, require_memory
 
 
 def as_views(array: NDArray[Any]) -> NDArray[np.uint8]:
-    """A copy of [row, column, y, x, channel] in 8-bit RGB."""
+    """A copy of `array` [row, column, y, x, channel] in 8-bit RGB."""
     if array.ndim != 5 or array.shape[-1] not in (1, 3, 4) or not array.size:
         raise InputError(f"views must be [row, column, y, x, RGB], not an array of shape {array.shape}")
     rows, columns, height, width, _ = array.shape
@@ -27,10 +27,12 @@ def as_views(array: NDArray[Any]) -> NDArray[np.uint8]:
 
 
 def read_npy(path: Path) -> LightField:
+    """The bare views in the .npy at `path`."""
     return LightField(as_views(np.lib.format.open_memmap(path, "r")))
 
 
 def read_npz(path: Path) -> LightField:
+    """The light field in the .npz at `path`: ours, or one with a single array or an array named views."""
     with ZipFile(path) as archive:
         names = archive.namelist()
         if record.FILE_NAME not in names:
@@ -44,6 +46,7 @@ def read_npz(path: Path) -> LightField:
 
 
 def read_member(archive: ZipFile, name: str) -> NDArray[Any]:
+    """The array `name` in `archive`, unless it is pickled or claims more bytes than it has or than would fit."""
     with archive.open(name) as file:
         major, _ = np.lib.format.read_magic(file)
         header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
@@ -59,11 +62,13 @@ def read_member(archive: ZipFile, name: str) -> NDArray[Any]:
 
 
 def write_array(field: LightField, path: Path) -> None:
+    """Write only the views of `field` to `path`, as .npy."""
     with path.open("wb") as file:  # given a name, np.save would add .npy to .NPY
         np.save(file, field.views)
 
 
 def write_archive(field: LightField, path: Path) -> None:
+    """Write all of `field` to `path`, as our .npz."""
     with path.open("wb") as file:
         arrays = {"views": field.views} | ({} if field.depth is None else {"depth": field.depth})
         np.savez(file, **arrays)  # type: ignore[arg-type]

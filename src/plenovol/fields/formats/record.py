@@ -34,11 +34,13 @@ class Record(BaseModel):
 
     @classmethod
     def of(cls, field: LightField, **extras: Any) -> Self:
+        """The record of `field`. `extras` are its `layout` or `files`."""
         known = {name: getattr(field, name) for name in ("rig", "method", "times", "estimated_psnr", "psnr_against")}
         return cls(grid=field.views.shape[:2], **known, **extras)
 
     @classmethod
     def parse(cls, text: str | bytes) -> Self:
+        """The record in the JSON `text`, of this version or an earlier one."""
         try:
             document = json.loads(text)
             version = int(document["version"])
@@ -46,7 +48,7 @@ class Record(BaseModel):
             raise InputError("its description is damaged") from None
         if version > VERSION:
             raise InputError(f"it is a version {version} light field; this plenovol reads version {VERSION}: upgrade")
-        if version == 1:
+        if version == 1:  # whose estimates were against direct, not true pixels
             document["psnr_against"] = "direct"
         try:
             return cls.model_validate(document)
@@ -59,6 +61,7 @@ class Record(BaseModel):
         return self.model_dump_json(indent=1, exclude_none=True)
 
     def field(self, views: Any, depth: Any = None) -> LightField:
+        """The light field that this describes, given its `views` and `depth`."""
         return LightField(
             views, self.rig, self.method, self.times, self.estimated_psnr, depth, psnr_against=self.psnr_against
         )

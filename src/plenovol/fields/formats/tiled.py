@@ -33,7 +33,10 @@ _END_CHUNK = 12  # bytes
 def read_tiled(
     path: Path, layout: str | None, grid: tuple[int, int] | None, as_stored: bool
 ) -> tuple[LightField, bool]:
-    """The field, and whether the order of its views is certain."""
+    """The light field in the picture at `path`, and whether the order of its views is certain.
+
+    `layout`, `grid` and `as_stored` are those of `load_light_field`.
+    """
     suffix = _QUILT_SUFFIX.search(path.stem)
     layout = layout or ("quilt" if suffix else "eslf" if "eslf" in path.name.lower() else None)
     with open_picture(path) as picture:
@@ -99,7 +102,7 @@ def _eslf(pixels: NDArray[Any], grid: tuple[int, int] | None, as_stored: bool) -
 
 
 def tiles_of(picture: NDArray[np.uint8], display: Display) -> list[NDArray[np.uint8]]:
-    """The parts of a quilt that hold each view: the first at the bottom left, then rightwards and upwards."""
+    """Each view's part of `picture`, a quilt for `display`: from the bottom left, rightwards and then upwards."""
     width, height = display.tile
     return [
         picture[bottom - height : bottom, column * width : (column + 1) * width]
@@ -109,6 +112,7 @@ def tiles_of(picture: NDArray[np.uint8], display: Display) -> list[NDArray[np.ui
 
 
 def quilt(field: LightField) -> NDArray[np.uint8]:
+    """The views of `field`, which must be a display's, as one picture in that display's layout."""
     if field.rig is None or field.rig.quilt is None:
         raise InputError("a quilt needs a display's views: use Rig.display")
     picture = np.zeros((*field.rig.quilt.size[::-1], 3), np.uint8)
@@ -117,12 +121,13 @@ def quilt(field: LightField) -> NDArray[np.uint8]:
 
 
 def mosaic(field: LightField) -> NDArray[np.uint8]:
-    """View (0, 0) is at the top left."""
+    """The views of `field` side by side, with view (0, 0) at the top left."""
     rows, columns, height, width, _ = field.views.shape
     return field.views.swapaxes(1, 2).reshape(rows * height, columns * width, 3)
 
 
 def write_lenslet(field: LightField, path: Path) -> None:
+    """Write `field` to the PNG `path`, with each pixel's views in a small block, as a plenoptic camera has them."""
     rows, columns, height, width, _ = field.views.shape
     require_memory(2 * field.views.nbytes, "a lenslet picture")
     picture = np.empty((height, rows, width, columns, 3), np.uint8)
@@ -133,7 +138,7 @@ def write_lenslet(field: LightField, path: Path) -> None:
 
 
 def describe_png(field: LightField, path: Path, layout: Layout) -> None:
-    """Add a text chunk with the layout and the rig, so that the picture loads with no options."""
+    """Add to the PNG at `path` a text chunk with its `layout` and the record of `field`, so it loads unaided."""
     with path.open("r+b") as file:
         file.seek(-_END_CHUNK, os.SEEK_END)
         putchunk(file, b"iTXt", KEY.encode() + bytes(5) + Record.of(field, layout=layout).text().encode())

@@ -18,7 +18,7 @@ _PNG_SIGNATURE = b"\x89PNG"
 
 
 def open_picture(path: Path) -> Image.Image:
-    """The header alone, checked for size."""
+    """Open the picture at `path` and check its size, without decoding it."""
     with path.open("rb") as file:
         is_png = file.read(4) == _PNG_SIGNATURE
     try:
@@ -35,13 +35,14 @@ def open_picture(path: Path) -> Image.Image:
 
 
 def check_pixels(width: int, height: int) -> None:
+    """Refuse a picture of `width` by `height` that is past the limit or would not fit in memory."""
     if width * height > MOST_PIXELS:
         raise InputError(f"it claims {width}x{height} pixels; the limit is {MOST_PIXELS:,}")
     require_memory(12 * width * height, f"a picture of {width}x{height}")
 
 
 def stored_pixels(picture: Image.Image) -> NDArray[Any]:
-    """[y, x] or [y, x, channel], upright."""
+    """The pixels of `picture` as [y, x] or [y, x, channel], upright."""
     ImageOps.exif_transpose(picture, in_place=True)
     if picture.mode == "I":  # Pillow widens 16-bit PGM
         return np.asarray(picture).astype(np.uint16)
@@ -51,7 +52,7 @@ def stored_pixels(picture: Image.Image) -> NDArray[Any]:
 
 
 def deep_pixels(picture: Image.Image, path: Path) -> NDArray[Any]:
-    """As `stored_pixels`, but with all 16 bits of a colour PNG, of which Pillow keeps 8."""
+    """As `stored_pixels(picture)`, but with all 16 bits of a colour PNG at `path`, of which Pillow keeps 8."""
     if picture.format != "PNG" or picture.mode not in ("RGB", "RGBA"):
         return stored_pixels(picture)
     from imagecodecs import png_decode
@@ -60,12 +61,13 @@ def deep_pixels(picture: Image.Image, path: Path) -> NDArray[Any]:
 
 
 def read_picture(path: Path) -> NDArray[np.uint8]:
+    """The picture at `path`, as 8-bit RGB [y, x]."""
     with open_picture(path) as picture:
         return as_rgb(stored_pixels(picture))
 
 
 def as_rgb(pixels: NDArray[Any]) -> NDArray[np.uint8]:
-    """Grey, RGB or RGBA [y, x, channel] as RGB. What is transparent shows black."""
+    """Grey, RGB or RGBA `pixels` [y, x, channel] as 8-bit RGB. What is transparent shows black."""
     if pixels.ndim not in (2, 3) or not pixels.size or np.atleast_3d(pixels).shape[2] not in (1, 3, 4):
         raise InputError(f"a picture must be [y, x] or [y, x, RGB], not an array of shape {pixels.shape}")
     pixels = as_bytes(np.atleast_3d(pixels))
@@ -75,7 +77,7 @@ def as_rgb(pixels: NDArray[Any]) -> NDArray[np.uint8]:
 
 
 def as_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
-    """From 8 bits, 16 bits, or floats from 0 to 1, which may overshoot a little."""
+    """8-bit colours from `values` of 8 bits, 16 bits, or floats from 0 to 1, which may overshoot a little."""
     if values.dtype == np.uint8:
         return values
     if values.dtype.kind == "u" and values.dtype.itemsize == 2:

@@ -20,6 +20,7 @@ _MOST_LOOP_FPS = 50  # browsers slow down a faster GIF
 
 
 def write_still(picture: Picture, path: Path) -> None:
+    """Write `picture` to `path`: as PNG if it is so named, and otherwise as JPEG."""
     if path.suffix.lower() == ".png":
         from plenovol.fields.media.png import write_png
 
@@ -32,7 +33,10 @@ def write_still(picture: Picture, path: Path) -> None:
 
 
 def open_movie(path: Path, fps: float, codec: str | None = None) -> Movie:
-    """A context that yields a function to add one frame. The file is complete when the context ends."""
+    """A context that yields a function to add one frame to `path`. The file is complete when the context ends.
+
+    `fps` is frames a second. `codec` is a video's: "h264", "hevc", or None to choose by size.
+    """
     if path.suffix.lower() in LOOPS:
         from plenovol.fields.media.loops import open_loop
 
@@ -43,21 +47,22 @@ def open_movie(path: Path, fps: float, codec: str | None = None) -> Movie:
 
 
 def check_output(output: Output) -> None:
+    """Refuse an `output` that its container could not hold, or whose frames would not fit in memory."""
     width, height = _picture_size(output)
     if max(width, height) > (longest := _LONGEST_SIDE.get(output.suffix, 2**31 - 1)):
         raise output.refuse(
             f"it would be {width}x{height} pixels, and a {output.suffix} holds {longest} a side: lower --size"
         )
-    held = 1
+    frames_in_memory = 1
     if output.suffix in LOOPS:
         if (output.options.fps or 0) > _MOST_LOOP_FPS:
             raise output.refuse(f"a {output.suffix} plays at up to {_MOST_LOOP_FPS} fps: write an .mp4")
-        held = output.contents.frames or 2 * sum(output.contents.shape[:2])
+        frames_in_memory = output.contents.frames or 2 * sum(output.contents.shape[:2])
     elif output.suffix in VIDEOS:
         from plenovol.fields.media.video import check_encoder
 
         check_encoder(output.options.codec, width, height)
-    require_memory(8 * width * height * held, f"writing {output.path}")
+    require_memory(8 * width * height * frames_in_memory, f"writing {output.path}")
 
 
 def _picture_size(output: Output) -> tuple[int, int]:

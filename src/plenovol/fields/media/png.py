@@ -1,4 +1,4 @@
-"""PNG, compressed on all cores. Libraries use one, and take longer over a quilt than rendering it does."""
+"""PNG, compressed on all cores. Libraries use one core, and take longer to write a quilt than we do to render it."""
 
 import struct
 from pathlib import Path
@@ -17,7 +17,10 @@ _ADLER_MODULUS = 65521
 
 
 def write_png(image: NDArray[Any], path: Path, threads: int | None = None) -> None:
-    """`image` is uint8 or uint16, [y, x] or [y, x, channel]. The file has no metadata."""
+    """Write `image`, uint8 or uint16 [y, x] or [y, x, channel], to `path`, with no metadata.
+
+    It is compressed by `threads` threads: by default, one for each core.
+    """
     height, width = image.shape[:2]
     rows = np.ascontiguousarray(image, image.dtype.newbyteorder(">")).reshape(height, -1).view(np.uint8)
     step = max(_BAND // rows.shape[1], 1)

@@ -21,7 +21,7 @@ _SETTINGS = {"crf": "18", "preset": "veryfast", "tune": "zerolatency"}
 
 
 def check_encoder(codec: str | None, width: int, height: int) -> str:
-    """The encoder's name, if it is installed."""
+    """The name of the installed encoder for `codec`, or with None, for the one that suits `width` and `height`."""
     try:
         import av
     except ImportError:
@@ -36,6 +36,7 @@ def check_encoder(codec: str | None, width: int, height: int) -> str:
 
 @contextmanager
 def open_video(path: Path, fps: float, codec: str | None) -> Iterator[Callable[[NDArray[np.uint8]], None]]:
+    """Yield a function that adds a frame to the video at `path`. `fps` and `codec` are as for `open_movie`."""
     import av
 
     def add(picture: NDArray[np.uint8]) -> None:

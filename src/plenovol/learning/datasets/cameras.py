@@ -21,16 +21,22 @@ _SHARE_INSIDE = 0.39  # of its cameras, within its volume's box
 
 
 class Placement(NamedTuple):
+    """`far` is the eye depth in mm of the far plane. `planes` clip the scene."""
+
     rig: Rig
     far: float
     planes: list[ClipPlane]
 
 
 def place(rng: Generator, renderer: Renderer, design: Design, clipped: bool) -> Placement:
+    """A rig of the kind in `design`, drawn with `rng`, for the scene of `renderer`.
+
+    If `clipped`, one of its planes faces the camera and cuts the volume open.
+    """
     choose = _paper if design.rig == "paper" else _off_axis
     rig, far, planes = choose(rng, renderer, design)
     if clipped:
-        # From a little way into what can be seen to a little past its middle, so that every plane cuts something.
+        # 20% to 55% of the way through the visible box, so that every plane cuts something.
         depths = rig.camera.to_eye(renderer.prepared.corners)[:, 2]
         nearest = max(depths.min(), 0)
         planes = [*planes, _facing(rig.camera, nearest + rng.uniform(0.2, 0.55) * (depths.max() - nearest))]
@@ -38,13 +44,13 @@ def place(rng: Generator, renderer: Renderer, design: Design, clipped: bool) -> 
 
 
 def _off_axis(rng: Generator, renderer: Renderer, design: Design) -> Placement:
-    """Framed as by `plenovol render`, from any side. A zoomed camera slides to some part of that picture."""
+    """Framed as by `plenovol render`, from any side. A zoomed camera pans to some part of that picture."""
     zoom, angle = (math.exp(rng.uniform(*np.log(sorted(span)))) for span in (design.zoom, design.angle))
     elevation = math.degrees(math.asin(rng.uniform(-0.98, 0.98)))
     camera = frame(renderer, azimuth=rng.uniform(0, 360), elevation=elevation, zoom=zoom, size=design.size)
-    spare = max(zoom - 1, 0) * camera.distance * np.divide(camera.size, camera.focal_length) / 2
-    slide = rng.uniform(-0.6, 0.6, 2) * spare @ camera.axes[:2]
-    camera = replace(camera, position=tuple(camera.position + slide), target=tuple(camera.target + slide))
+    out_of_view = max(zoom - 1, 0) * camera.distance * np.divide(camera.size, camera.focal_length) / 2
+    pan = rng.uniform(-0.6, 0.6, 2) * out_of_view @ camera.axes[:2]
+    camera = replace(camera, position=tuple(camera.position + pan), target=tuple(camera.target + pan))
     rig = Rig.grid(camera, *design.grid, camera.distance * math.tan(math.radians(angle)))
     return Placement(rig, float(camera.to_eye(renderer.scene.volume.corners)[:, 2].max()), [])
 

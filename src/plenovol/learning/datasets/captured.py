@@ -41,9 +41,11 @@ class Example(Protocol):
     @property
     def size(self) -> tuple[int, int]: ...
 
-    def views(self, left: int, top: int, side: int) -> Pixels: ...
+    def views(self, left: int, top: int, side: int) -> Pixels:
+        """Every view's square of `side` pixels at `left`, `top`, as [row, column, y, x, rgb]."""
 
-    def reference(self, left: int, top: int, side: int) -> Pixels: ...
+    def reference(self, left: int, top: int, side: int) -> Pixels:
+        """The central view's square of `side` pixels at `left`, `top`, as [y, x, rgb]."""
 
 
 @dataclass(frozen=True)
@@ -143,7 +145,7 @@ def _is_picture(path: Path) -> bool:
 
 
 def read_scene(path: Path, order: str | None = None) -> Pixels:
-    """The central views, in our order.
+    """The central views of the light field at `path`, in our order.
 
     `order` says which way the camera moves as the first and the second number of a view rise: ours is "down,right".
     With none, the parallax decides, and the stored left-to-right direction is trusted.
@@ -186,15 +188,15 @@ def _photographs(data: Path, view_order: Sequence[str], hold_out: Sequence[str])
     if not (scenes := {name: path for name, path in scenes.items() if name not in hold_out}):
         raise InputError("every scene is held out, so there is nothing to train on")
 
-    said: dict[str, list[str]] = {}
+    scenes_by_note: dict[str, list[str]] = {}
 
     def read() -> Iterator[Pixels]:
         with progress("Reading light fields", len(scenes)) as advance:
             for name, path in scenes.items():
                 with collected_notes() as notes:
                     views = read_scene(path, orders.get(name, orders.get(None)))
-                for note in notes:
-                    said.setdefault(note.partition("; --")[0], []).append(name)  # train lacks the options it names
+                for note in notes:  # without their advice, which names options that `train` lacks
+                    scenes_by_note.setdefault(note.partition("; --")[0], []).append(name)
                 if min(views.shape[2:4]) < _LEAST_SIDE:
                     raise InputError(
                         f"the views of {name} are under {_LEAST_SIDE} pixels a side: too small to train on"
@@ -203,7 +205,7 @@ def _photographs(data: Path, view_order: Sequence[str], hold_out: Sequence[str])
                 advance()
 
     fields, identity = _on_disk(read())
-    for note, names in said.items():
+    for note, names in scenes_by_note.items():
         _log.warning("%s%s: %s", ", ".join(names[:3]), f" and {len(names) - 3} more" * (len(names) > 3), note)
     if len(grids := {field.shape[:2]: name for name, field in zip(scenes, fields, strict=True)}) > 1:
         found = " but ".join(f"{name} has {rows}x{columns} views" for (rows, columns), name in list(grids.items())[:2])

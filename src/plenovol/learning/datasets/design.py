@@ -27,7 +27,22 @@ _Zoom = Annotated[float, Field(ge=0.1, le=100)]
 
 
 class Design(BaseModel):
-    """`volumes` are digests of voxels, and `looks` are names or digests of files: nothing here names a path."""
+    """The options of `plenovol dataset`. Nothing here names a path.
+
+    Attributes:
+        seed: Decides every random choice.
+        train: The number of light fields in that split, as are `validation` and `test`.
+        grid: Rows and columns of views.
+        size: Width and height of each view.
+        rig: "off-axis" as in `plenovol render`, or the parallel close-ups of Martin et al. 2019.
+        angle: The range of degrees between off-axis views.
+        zoom: The range of zoom of off-axis cameras.
+        clipped: The share of light fields that a plane cuts open.
+        background: Red, green and blue from 0 to 1.
+        volumes: Digests of the given volumes.
+        generated: The number of generated volumes in each split.
+        looks: Names of looks, or digests of their files.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

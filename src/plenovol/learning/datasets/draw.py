@@ -1,4 +1,4 @@
-"""One light field of a data set, drawn from nothing but the design and its own place in it."""
+"""Render one light field of a data set. It depends only on the design, its split and its index."""
 
 import hashlib
 import math
@@ -25,7 +25,7 @@ from plenovol.learning.datasets.looks import random_look
 from plenovol.learning.datasets.store import HEURISTICS, Dataset, Record, write_item
 from plenovol.learning.datasets.volumes import random_volume
 from plenovol.looks.choose import choose_look
-from plenovol.looks.statistics import Survey
+from plenovol.looks.statistics import VolumeStatistics
 from plenovol.rendering.backends.prepare import PreparedScene
 from plenovol.rendering.methods.warp import colour_and_depth
 from plenovol.rendering.renderer import Renderer
@@ -36,15 +36,15 @@ _LEAST_CONTRAST = 2.0  # grey levels; a camera buried in something solid sees on
 
 
 def digest(volume: Volume) -> str:
-    """Tells volumes apart, and says nothing about them."""
+    """A short hash of the voxels and geometry of `volume`, which reveals nothing about them."""
     voxels = hashlib.sha256(np.asfortranarray(volume.data).T.data)
     voxels.update(volume.world_from_voxel.tobytes())
     return voxels.hexdigest()[:16]
 
 
 @dataclass(frozen=True, eq=False)
-class Studio:
-    """A data set, with what it must not store: where its volumes and transfer function files are."""
+class ItemRenderer:
+    """Renders a data set's items. It knows what the data set must not store: the paths of its volumes and looks."""
 
     dataset: Dataset
     sources: tuple[Any, ...]
@@ -53,16 +53,20 @@ class Studio:
     threads: int | None
 
     def volume_number(self, index: int) -> int:
+        """Which volume the item at `index` shows: the given ones come first, and all take turns."""
         return index % (len(self.sources) + self.dataset.design.generated)
 
     def is_clipped(self, index: int) -> bool:
-        """Evenly over the whole split, and over the items of each volume."""
+        """Whether the item at `index` is cut open. Those that are lie evenly over the split and over each volume."""
         turn = sum(divmod(index, len(self.sources) + self.dataset.design.generated))
         share = self.dataset.design.clipped
         return math.floor((turn + 1) * share) > math.floor(turn * share)
 
     def make(self, where: tuple[Split, int]) -> None:
-        """Safe to repeat, even at the same time: the file appears whole, and its bytes are always the same."""
+        """Render the item whose split and index are `where`, unless it exists.
+
+        Safe to repeat, even at the same time: the file appears whole, and its bytes are always the same.
+        """
         split, index = where
         design, path = self.dataset.design, self.dataset.item(split, index).path
         if path.exists():
@@ -72,11 +76,11 @@ class Studio:
         number, clipped = self.volume_number(index), self.is_clipped(index)
         rng = np.random.default_rng([design.seed, SPLITS.index(split), index, 0])
         name = design.looks[rng.integers(len(design.looks))]
-        subject = _subject(self._source(split, number))
+        loaded = _loaded(self._source(split, number))
 
         for _ in range(_ATTEMPTS):
-            look = subject.look(rng, self.transfers.get(name, name))
-            scene = Scene(subject.volume, look.transfer, look.lighting, design.background, projection=look.projection)
+            look = loaded.look(rng, self.transfers.get(name, name))
+            scene = Scene(loaded.volume, look.transfer, look.lighting, design.background, projection=look.projection)
             try:
                 renderer = Renderer(scene, device="cpu", threads=self.threads)
             except NothingVisible:
@@ -130,20 +134,20 @@ class _Source:
         return volume
 
 
-class _Subject:
-    """A volume, and what its items can share."""
+class _LoadedVolume:
+    """A volume, with the statistics and looks that its items share."""
 
     def __init__(self, volume: Volume) -> None:
         self.volume = volume
         self._looks: dict[str | Path, Look] = {}
 
     @cached_property
-    def survey(self) -> Survey:
-        return Survey(self.volume)
+    def statistics(self) -> VolumeStatistics:
+        return VolumeStatistics(self.volume)
 
     def look(self, rng: Generator, name: str | Path) -> Look:
         if name == "random":
-            return random_look(rng, self.survey)
+            return random_look(rng, self.statistics)
         if name not in self._looks:
             options: dict[str, Any] = {"transfer" if isinstance(name, Path) else "preset": name}
             self._looks[name] = choose_look(self.volume, **({} if name == "default" else options))
@@ -151,12 +155,13 @@ class _Subject:
 
 
 @lru_cache(maxsize=1)
-def _subject(source: _Source) -> _Subject:
-    return _Subject(source.read())
+def _loaded(source: _Source) -> _LoadedVolume:
+    return _LoadedVolume(source.read())
 
 
 def forget_volumes() -> None:
-    _subject.cache_clear()
+    """Free the volume that is kept between items."""
+    _loaded.cache_clear()
 
 
 def _picture_and_opacity(renderer: Renderer, camera: Camera) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:

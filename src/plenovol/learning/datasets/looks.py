@@ -7,14 +7,17 @@ from numpy.random import Generator
 
 from plenovol.core.scene import Lighting, Look
 from plenovol.core.transfer import TransferFunction
-from plenovol.looks.statistics import Survey
+from plenovol.looks.statistics import VolumeStatistics
 
 
-def random_look(rng: Generator, survey: Survey) -> Look:
-    """Clear up to some level of the content, then a ramp, glassy peaks or a haze, in random colours."""
-    start = survey.floor + (survey.top - survey.floor) * 0.5 * rng.random() ** 2
+def random_look(rng: Generator, stats: VolumeStatistics) -> Look:
+    """A look for the volume of `stats`, drawn with `rng`.
+
+    It is clear up to some level of the content, and then a ramp, translucent peaks or a haze, in random colours.
+    """
+    start = stats.floor + (stats.top - stats.floor) * 0.5 * rng.random() ** 2
     knots = int(rng.integers(3, 8))
-    values = start + (survey.top - start) * np.append(0, np.sort(rng.random(knots - 1)))
+    values = start + (stats.top - start) * np.append(0, np.sort(rng.random(knots - 1)))
 
     # Optical depths across the whole volume: 1 is a mist, and 300 a hard surface.
     depths = np.exp(rng.uniform(np.log(2), np.log(300), knots))
@@ -29,8 +32,8 @@ def random_look(rng: Generator, survey: Survey) -> Look:
 
     hues = (rng.random() + rng.choice([0.05, 0.3]) * rng.normal(size=knots)) % 1
     colours = [colorsys.hsv_to_rgb(hue, rng.uniform(0, 0.9), rng.uniform(0.55, 1)) for hue in hues]
-    across = float(np.ptp(survey.volume.corners, axis=0).mean())
-    points = np.column_stack([survey.sign * values, colours, 1 - np.exp(-depths / 100)])
+    across = float(np.ptp(stats.volume.corners, axis=0).mean())
+    points = np.column_stack([stats.sign * values, colours, 1 - np.exp(-depths / 100)])
     return Look(TransferFunction(points, across / 100), _random_lighting(rng))
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from plenovol.core.lightfield import check_size
 from plenovol.errors import InputError
 from plenovol.learning.datasets.design import FILE_NAME, SPLITS, Design, Split
-from plenovol.learning.datasets.draw import Studio, digest, forget_volumes
+from plenovol.learning.datasets.draw import ItemRenderer, digest, forget_volumes
 from plenovol.learning.datasets.store import HEURISTICS, Dataset, is_dataset
 from plenovol.looks.presets import PRESETS, match_name
 from plenovol.readers.load import load_volume
@@ -37,11 +37,17 @@ def make_dataset(
     threads: int | None = None,
     **choices: Any,
 ) -> Dataset:
-    """Draw whatever light fields `folder` still lacks. The same arguments always give the same bytes.
+    """Render whatever light fields a data set still lacks. The same arguments always give the same bytes.
 
-    `volumes` are paths or Volumes, read with the `load_volume` keywords in `reading`; with none, volumes are generated.
-    `looks` are "default", "random", presets or transfer function files: by default, "default" for the given volumes
-    and "random" once any are generated. `choices` are the fields of `Design`.
+    Args:
+        folder: A new or empty folder, or one that the same call began.
+        volumes: Paths or Volumes. With none, volumes are generated.
+        looks: Each "default", "random", a preset or a transfer function file. By default, "default" for given volumes,
+            and "random" once any are generated.
+        reading: Keywords for `load_volume`.
+        scheduler: The address of a Dask scheduler whose workers render. They must share `folder`.
+        threads: CPU threads that render: by default, one for each core.
+        **choices: Fields of `Design`, such as `train`, `size` and `seed`.
     """
     if isinstance(volumes, str | os.PathLike):
         volumes = [volumes]
@@ -52,18 +58,18 @@ def make_dataset(
     choose_backend("cpu", threads)
     require_h5py()
 
-    with workers(scheduler) as spread:
+    with workers(scheduler) as map_tasks:
         digests = tuple(digest(load_volume(source, **reading)) for source in sources)
         dataset = Dataset(folder, design.model_copy(update={"volumes": digests, "looks": names}))
         dataset = _begin(dataset)
-        studio = Studio(dataset, sources, reading, transfers, threads)
+        item_renderer = ItemRenderer(dataset, sources, reading, transfers, threads)
         try:
             if not _surely_fits(dataset):
-                list(spread(studio.make, dataset.missing()[:_SAMPLES]))
+                list(map_tasks(item_renderer.make, dataset.missing()[:_SAMPLES]))
                 _check_likely_size(dataset)
-            missing = sorted(dataset.missing(), key=lambda where: _reading_order(studio, *where))
+            missing = sorted(dataset.missing(), key=lambda where: _reading_order(item_renderer, *where))
             with progress("rendering light fields", len(missing)) as advance:
-                for _ in spread(studio.make, missing):
+                for _ in map_tasks(item_renderer.make, missing):
                     advance()
         finally:
             forget_volumes()
@@ -99,9 +105,9 @@ def _look_names(looks: Sequence[str | Path]) -> tuple[tuple[str, ...], dict[str,
     return tuple(names), transfers
 
 
-def _reading_order(studio: Studio, split: Split, index: int) -> tuple[int, int]:
+def _reading_order(item_renderer: ItemRenderer, split: Split, index: int) -> tuple[int, int]:
     """Keeps together the items that share a volume."""
-    return studio.volume_number(index), SPLITS.index(split)
+    return item_renderer.volume_number(index), SPLITS.index(split)
 
 
 def _begin(dataset: Dataset) -> Dataset:

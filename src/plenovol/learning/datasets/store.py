@@ -70,7 +70,7 @@ class Item:
         return self.record.rig
 
     def patch(self, left: int = 0, top: int = 0, width: int | None = None, height: int | None = None) -> "Patch":
-        """The same rectangle of every view; by default, all of it."""
+        """The same rectangle of every view: `width` by `height` pixels from `left`, `top`; by default, all of it."""
         right, bottom = size = self.rig.camera.size
         right, bottom = right if width is None else left + width, bottom if height is None else top + height
         if not (0 <= left < right <= size[0] and 0 <= top < bottom <= size[1]):
@@ -80,7 +80,7 @@ class Item:
         return Patch(self, (slice(top, bottom), slice(left, right)))
 
     def field(self, heuristic: Heuristic = "MeanDepth") -> LightField:
-        """The whole light field, with one heuristic's depth."""
+        """The whole light field, with the depth that `heuristic` finds."""
         whole = self.patch()
         depth = whole.depth(heuristic)
         return LightField(whole.views, self.rig, "direct", estimated_psnr=np.inf, depth=depth, psnr_against="direct")
@@ -123,12 +123,12 @@ class Patch:
         return self._read("opacity") / np.float32(255)
 
     def depth(self, heuristic: Heuristic = "MeanDepth") -> NDArray[np.float32]:
-        """[y, x]: the reference view's eye depth in mm, infinite where the heuristic finds none."""
+        """[y, x]: the reference view's eye depth in mm, infinite where `heuristic` finds none."""
         checks.choice("depth heuristic", heuristic, HEURISTICS)
         return self._read(f"depth/{heuristic}")
 
     def disparity(self, heuristic: Heuristic = "MeanDepth", *, far: bool = False) -> NDArray[np.float32]:
-        """[y, x]: pixels that a point moves left per column, and up per row.
+        """[y, x]: pixels that a point at the depth of `heuristic` moves left per column, and up per row.
 
         Where there is no depth it is NaN or, with `far`, that of the far plane, as in the paper.
         """
@@ -149,25 +149,33 @@ class Dataset:
     design: Design
 
     def item(self, split: Split, index: int) -> Item:
+        """The item at `index` in `split`, whether or not it has been made."""
         return Item(self.folder / split / f"{index:06}.h5")
 
     def split(self, name: Split) -> list[Item]:
-        """The items of "train", "validation" or "test" that have been made, in order."""
+        """The items that have been made, in order, of the split `name`: "train", "validation" or "test"."""
         checks.choice("split", name, SPLITS)
         items = (self.item(name, index) for index in range(self.design.count(name)))
         return [item for item in items if item.path.is_file()]
 
     def missing(self) -> list[tuple[Split, int]]:
+        """The split and index of every item that is still to be made."""
         places = ((split, index) for split in SPLITS for index in range(self.design.count(split)))
         return [place for place in places if not self.item(*place).path.is_file()]
 
 
 def is_dataset(folder: str | Path) -> bool:
+    """Whether `folder` holds a data set, finished or not."""
     return (Path(folder) / FILE_NAME).is_file()
 
 
 def open_dataset(folder: str | Path, *, partial: bool = False) -> Dataset:
-    """`partial` accepts a set that is still being made."""
+    """Open a data set for reading.
+
+    Args:
+        folder: Where `make_dataset` or `plenovol dataset` wrote it.
+        partial: Accept one that is still being made.
+    """
     dataset = Dataset(Path(folder), Design.read(Path(folder)))
     if not partial and (missing := dataset.missing()):
         raise InputError(
@@ -183,6 +191,7 @@ def write_item(
     opacity: NDArray[np.uint8],
     depths: Mapping[Heuristic, NDArray[np.float32]],
 ) -> None:
+    """Write an item to `path`: its `record` and `views`, and the reference view's `opacity` and `depths`."""
     rows, columns, height, width, _ = views.shape
     tile = min(TILE, height), min(TILE, width)
     # With a chunk cache, where a tile lands in the file would depend on when Python collects its array's handle.

@@ -12,13 +12,13 @@ from plenovol.core.volume import Volume
 Field = NDArray[np.floating]
 Shape = tuple[int, ...]
 
-_SIDES = (64, 72, 80, 96, 108, 120, 128)  # quick to transform
+_LENGTHS = (64, 72, 80, 96, 108, 120, 128)  # voxels; lengths with quick FFTs
 _TOP = 4000
 
 
 def random_volume(rng: Generator) -> Volume:
-    """Two to four kinds of structure, each of its own density, inside an uneven body. Values are 0 to 4000."""
-    shape = tuple(rng.choice(_SIDES, 3).tolist())
+    """Two to four kinds of structure inside an uneven body, drawn with `rng`. Values are 0 to 4000."""
+    shape = tuple(rng.choice(_LENGTHS, 3).tolist())
     radius = np.sqrt(sum(np.square(axis) for axis in np.ix_(*(np.linspace(-1, 1, n, dtype="f") for n in shape))))
     inside = (rng.uniform(0.75, 1.05) - radius + rng.uniform(0.02, 0.12) * _noise(rng, shape, 8)) * min(shape) / 2
 
@@ -47,7 +47,7 @@ def _soft(voxels_inside: Field) -> Field:
 
 
 def _surface(rng: Generator, shape: Shape, scale: float, level: float = 0.0) -> Field:
-    """Roughly the voxels from a random surface, signed."""
+    """Roughly the signed distance, in voxels, from a random surface."""
     return (_noise(rng, shape, scale) - level) * scale
 
 
@@ -60,7 +60,7 @@ def _shells(rng: Generator, shape: Shape) -> Field:
 
 
 def _vessels(rng: Generator, shape: Shape) -> Field:
-    """Two surfaces cross along curves."""
+    """Tubes around the curves along which two random surfaces cross."""
     scale = rng.uniform(4, 12)
     radius = rng.uniform(0.5, 2) * (1 + 0.4 * _noise(rng, shape, 10))
     return _soft(radius - np.hypot(_surface(rng, shape, scale), _surface(rng, shape, scale)))

@@ -10,21 +10,33 @@ from plenovol.core.settings import Heuristic, Warp
 from plenovol.kernels.cpu.quadrature import MEAN_SHIFT, SHIFT_CHANNELS
 from plenovol.kernels.moments import MEAN_DEPTH, MOMENTS
 from plenovol.learning.datasets.store import Item, Patch
-from plenovol.learning.layered.moments import survey_path
+from plenovol.learning.layered.moments import moments_path
 from plenovol.learning.layered.views import MARGIN
 from plenovol.learning.task import Batch
 from plenovol.rendering.backends.cpu import CpuBackend
-from plenovol.rendering.methods.learned import Sight
+from plenovol.rendering.methods.learned import ReferenceView
 from plenovol.rendering.methods.warp import warp_by_disparity
 
 _VIEWS = 3
 _DEPTHS: tuple[Heuristic, ...] = ("MeanDepth", "MeanDepth", "TwoDepthFar", "TwoDepthClose")
-_TRIES = 3  # patches, of which the fullest is taken
+_TRIES = 3  # patches, of which the one that shows the most is taken
 _WHOLE = slice(None), slice(None)
 
 
 def draw_example(random: Generator, item: Item, side: int, one_depth: bool, augment: bool) -> Batch:
-    """Besides the inputs: the views' "directions" [view, 2], their "truth" and what is "behind" [view, rgb, y, x]."""
+    """One example: the network's inputs, and what it should make of them.
+
+    Args:
+        random: Makes every choice.
+        item: The light field to cut it from.
+        side: Of the square patch, in pixels.
+        one_depth: Give the network a picture and one depth, even if the item has depth moments.
+        augment: Vary the colours and the orientation.
+
+    Returns:
+        The inputs "guess" and "known"; three outer views' "directions" [view, 2]; and their "truth" and what lies
+            "behind" the layers, both [view, rgb, y, x].
+    """
     rig, patch = item.rig, _choose_patch(random, item, side)
     row, column = (views // 2 for views in rig.shape)
     ring = int(random.integers((max(row, column) + 1) // 2, max(row, column) + 1))
@@ -38,21 +50,23 @@ def draw_example(random: Generator, item: Item, side: int, one_depth: bool, augm
 
     order = random.permutation(3) if augment else np.arange(3)
     views = views[..., order]
-    if one_depth or not survey_path(item).exists():
-        if augment:  # any other renderer's background and contrast
+    if one_depth or not moments_path(item).exists():
+        if augment:  # imitate other renderers' backgrounds and contrast
             black, white = random.permutation([random.choice([0, 0, 60]), 255]) if random.random() < 0.4 else (0, 255)
             views = np.rint(black + (white - black) / 255 * views).astype(np.uint8)
-        sight = Sight.of_depth(views[0], patch.depth(_DEPTHS[random.integers(len(_DEPTHS))]), rig.camera.distance)
+        reference = ReferenceView.of_depth(
+            views[0], patch.depth(_DEPTHS[random.integers(len(_DEPTHS))]), rig.camera.distance
+        )
     else:
-        survey = np.array(np.load(survey_path(item), "r")[:, *patch.window])
-        survey[:3], survey[MOMENTS : MOMENTS + 3] = survey[order], survey[MOMENTS + order]
-        sight = Sight(views[0], survey, np.take(item.record.background, order))
+        moments = np.array(np.load(moments_path(item), "r")[:, *patch.window])
+        moments[:3], moments[MOMENTS : MOMENTS + 3] = moments[order], moments[MOMENTS + order]
+        reference = ReferenceView(views[0], moments, np.take(item.record.background, order))
     if augment:
-        sight, views, directions = _turned(random, sight, views, directions)
+        reference, views, directions = _flipped(random, reference, views, directions)
 
-    inputs = sight.guess(_WHOLE, ring * rig.baseline * rig.camera.focal_length[0], rig.convergence)
+    inputs = reference.network_inputs(_WHOLE, ring * rig.baseline * rig.camera.focal_length[0], rig.convergence)
     # Refocus on the patch, so that its shifts fit in the margin.
-    shifts = inputs["guess"][MEAN_SHIFT][np.isfinite(sight.survey[MEAN_DEPTH])]
+    shifts = inputs["guess"][MEAN_SHIFT][np.isfinite(reference.moments[MEAN_DEPTH])]
     focus = int(np.clip(np.rint((shifts.min() + shifts.max()) / 2), -MARGIN, MARGIN)) if shifts.size else 0
     inputs["guess"][list(SHIFT_CHANNELS)] -= focus
     inner = side - 2 * MARGIN
@@ -62,7 +76,7 @@ def draw_example(random: Generator, item: Item, side: int, one_depth: bool, augm
             for view, (x, y) in zip(views[1:], MARGIN - focus * directions, strict=True)
         ]
     )
-    behind = _behind(sight, inputs["guess"][MEAN_SHIFT], directions)[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
+    behind = _behind(reference, inputs["guess"][MEAN_SHIFT], directions)[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
     pictures = {"truth": truth, "behind": behind}
     return (
         inputs
@@ -78,27 +92,27 @@ def _choose_patch(random: Generator, item: Item, side: int) -> Patch:
     return item.patch(left, top, side, side)
 
 
-def _turned(
-    random: Generator, sight: Sight, views: np.ndarray, directions: np.ndarray
-) -> tuple[Sight, np.ndarray, np.ndarray]:
-    """One of the square's eight symmetries."""
+def _flipped(
+    random: Generator, reference: ReferenceView, views: np.ndarray, directions: np.ndarray
+) -> tuple[ReferenceView, np.ndarray, np.ndarray]:
+    """Apply one of the square's eight symmetries, at random."""
     across, down = random.choice([-1, 1], 2)
-    survey, views, directions = (
-        sight.survey[:, ::down, ::across],
+    moments, views, directions = (
+        reference.moments[:, ::down, ::across],
         views[:, ::down, ::across],
         directions * (across, down),
     )
     if random.random() < 0.5:
-        survey, views, directions = survey.swapaxes(1, 2), views.swapaxes(1, 2), directions[:, ::-1]
-    return replace(sight, image=np.ascontiguousarray(views[0]), survey=survey), views, directions
+        moments, views, directions = moments.swapaxes(1, 2), views.swapaxes(1, 2), directions[:, ::-1]
+    return replace(reference, image=np.ascontiguousarray(views[0]), moments=moments), views, directions
 
 
-def _behind(sight: Sight, shifts: np.ndarray, directions: np.ndarray) -> np.ndarray:
+def _behind(reference: ReferenceView, shifts: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """What `methods.learned` draws its layers over."""
-    views = np.empty((len(directions), 1, 1, *sight.image.shape), np.uint8)
+    views = np.empty((len(directions), 1, 1, *reference.image.shape), np.uint8)
     for view, (across, down) in zip(views, directions, strict=True):
-        if sight.background is None:
-            warp_by_disparity(CpuBackend(1), sight.image, shifts, [across], [down], Warp(), view)
+        if reference.background is None:
+            warp_by_disparity(CpuBackend(1), reference.image, shifts, [across], [down], Warp(), view)
         else:
-            view[:] = np.rint(np.multiply(sight.background, 255))
+            view[:] = np.rint(np.multiply(reference.background, 255))
     return views[:, 0, 0]

@@ -26,13 +26,17 @@ SCANS = "scans"  # the folder, inside a data set, where the volumes that it was 
 _ALIKE = 30  # dB; a lit view of a version 1 data set, drawn in coarser steps, may be under 40 from today's
 
 
-def survey_path(item: Item) -> Path:
+def moments_path(item: Item) -> Path:
+    """The file beside `item` that holds its depth moments."""
     return item.path.with_suffix(".survey.npy")
 
 
-def add_surveys(dataset: Dataset, split: Split, threads: int | None, scan: Volume | None = None) -> None:
-    """Keep a survey beside each light field whose scene can be rebuilt: generated, of `scan`, or of one in `SCANS`."""
-    items = sorted((item for item in dataset.split(split) if not survey_path(item).exists()), key=_volume_number)
+def add_moments(dataset: Dataset, split: Split, threads: int | None, scan: Volume | None = None) -> None:
+    """Store depth moments beside each light field in a `split` of `dataset`, rendering with `threads`.
+
+    The scene must be rebuilt for that, so its volume must be generated, be `scan`, or lie in the folder `SCANS`.
+    """
+    items = sorted((item for item in dataset.split(split) if not moments_path(item).exists()), key=_volume_number)
     if not items:
         return
     volume_of, prepared = _volumes(dataset, split, scan), None
@@ -44,12 +48,12 @@ def add_surveys(dataset: Dataset, split: Split, threads: int | None, scan: Volum
                 prepared = PreparedScene(
                     Scene(volume, transfer, record.lighting, record.background, record.clip_planes), prepared
                 )
-                image, survey = CpuBackend(threads).depth_moments(set_up_rays(prepared, Rig(record.rig.camera)))
-                if psnr(image, item.patch().reference) > _ALIKE:  # it was drawn as it is now
-                    with replacing(survey_path(item)) as scratch:
-                        np.save(scratch, survey)
+                image, moments = CpuBackend(threads).depth_moments(set_up_rays(prepared, Rig(record.rig.camera)))
+                if psnr(image, item.patch().reference) > _ALIKE:  # the record does not say if it was a projection
+                    with replacing(moments_path(item)) as scratch:
+                        np.save(scratch, moments)
             advance()
-    if lacking := sum(not survey_path(item).exists() for item in items):
+    if lacking := sum(not moments_path(item).exists() for item in items):
         logging.getLogger(__name__).warning(
             "%d %s light fields teach only synthesis from one depth, as their scenes cannot be drawn again. "
             "If they are of your own scans, copy or link those into %s.",

@@ -7,11 +7,11 @@ from torch.nn import functional
 from plenovol.kernels.cpu.quadrature import FIRST_SHIFT, HIDDEN, LAYER_CHANNELS, LAYERS, MEAN_SHIFT, SHIFT
 from plenovol.kernels.moments import OPACITY
 
-# The light that every pixel lets through to a hidden layer. The reference view cannot show so little, but other views
-# see that layer at its full opacity.
+# The transmittance left in front of the hidden layer at an opaque pixel. It is too small to change the reference view,
+# but it lets other views see that layer at its full opacity.
 LEAK = 1 / 256
 
-_SLOPE = 0.2  # with gradients this noisy, most plain rectifiers die
+_SLOPE = 0.2  # of the leaky ReLUs; with gradients this noisy, most plain ones stop learning
 _FEATURES = 6 * LAYERS + 4 + LAYER_CHANNELS
 _CORRECTIONS = 4 * LAYERS + LAYER_CHANNELS
 
@@ -19,6 +19,7 @@ _CORRECTIONS = 4 * LAYERS + LAYER_CHANNELS
 class _Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
+        # Stored models name their weights after these attributes.
         self.spread, self.mix = nn.Conv2d(width, width, 3, padding=1), nn.Conv2d(width, width, 1)
 
     def forward(self, features: Tensor) -> Tensor:
@@ -47,7 +48,7 @@ class LayerNetwork(nn.Module):
                 nn.init.kaiming_normal_(weights, nonlinearity="linear")
 
     def forward(self, guess: Tensor, known: Tensor) -> Tensor:
-        """[batch, 4 layers x 5 channels, y, x], from the inputs that `methods.learned.Sight.guess` describes."""
+        """[batch, 4 layers x 5 channels, y, x], from the inputs that `ReferenceView.network_inputs` describes."""
         layers = [guess[:, start : start + LAYER_CHANNELS] for start in range(0, MEAN_SHIFT, LAYER_CHANNELS)]
         parts, shifts = [layer[:, :SHIFT] for layer in layers], [layer[:, SHIFT:] for layer in layers]
         whole = parts[0] + parts[1] + parts[2]
@@ -57,8 +58,8 @@ class LayerNetwork(nn.Module):
         surface = guess[:, MEAN_SHIFT:FIRST_SHIFT]
         behind, behind_shift = guess[:, HIDDEN : HIDDEN + SHIFT], guess[:, HIDDEN + SHIFT :]
         gaps = torch.cat([*shifts, guess[:, FIRST_SHIFT:HIDDEN], behind_shift], 1) - surface
-        wrinkles = _wrinkles(torch.cat(shifts, 1), torch.cat([part[:, OPACITY:] for part in parts], 1))
-        geometry = functional.softsign(torch.cat([gaps / 2, 2 * wrinkles, *_slopes(surface, opacity)], 1))
+        roughness = _high_pass(torch.cat(shifts, 1), torch.cat([part[:, OPACITY:] for part in parts], 1))
+        geometry = functional.softsign(torch.cat([gaps / 2, 2 * roughness, *_slopes(surface, opacity)], 1))
         fine = self.encode(2 * torch.cat([*parts, behind / 2, geometry, known / 4], 1))
         corrections = self.decode(fine + self.coarse(fine)).split([4] * LAYERS + [3, 1, 1], 1)
 
@@ -67,23 +68,23 @@ class LayerNetwork(nn.Module):
             both, opaque = correction[:, :1], correction[:, 1:2]
             shares.append(part * torch.sigmoid(torch.cat([both, both, both, both + opaque], 1) - 1))
         shifts = [
-            shift + correction[:, 2:3] - correction[:, 3:] * wrinkle
-            for shift, wrinkle, correction in zip(shifts, wrinkles.split([1] * LAYERS, 1), corrections, strict=False)
+            shift + correction[:, 2:3] - correction[:, 3:] * rough
+            for shift, rough, correction in zip(shifts, roughness.split([1] * LAYERS, 1), corrections, strict=False)
         ]
         solid = opacity * opacity
         leak = LEAK * solid * solid
         scale = whole * (1 - leak) / (shares[0] + shares[1] + shares[2] + 1e-12)
         visible = [each for share, shift in zip(shares, shifts, strict=True) for each in (share * scale, shift)]
 
-        tint, cover, lag = corrections[LAYERS:]
-        odds = behind[:, OPACITY:].clamp(0.1, 0.9)
-        hidden = leak * torch.sigmoid(torch.log(odds / (1 - odds)) + 4 * cover)
-        colour = (behind[:, :OPACITY] + tint / 4).clamp(0, 1)
-        return torch.cat([*visible, colour * hidden, hidden, behind_shift + 2 * lag], 1)
+        colour_change, opacity_change, shift_change = corrections[LAYERS:]
+        prior = behind[:, OPACITY:].clamp(0.1, 0.9)
+        hidden = leak * torch.sigmoid(torch.log(prior / (1 - prior)) + 4 * opacity_change)
+        colour = (behind[:, :OPACITY] + colour_change / 4).clamp(0, 1)
+        return torch.cat([*visible, colour * hidden, hidden, behind_shift + 2 * shift_change], 1)
 
 
-def _wrinkles(shifts: Tensor, weights: Tensor) -> Tensor:
-    """How far each layer lies from its own local mean. In haze these are noise, which shifting makes into ripples."""
+def _high_pass(shifts: Tensor, weights: Tensor) -> Tensor:
+    """Each layer's shifts less their local mean. In haze this is noise, which would show as ripples in the views."""
     weights = weights + 1e-6
     sums = torch.cat([shifts * weights, weights], 1)
     sums = functional.avg_pool2d(functional.avg_pool2d(sums, (1, 5), 1, (0, 2)), (5, 1), 1, (2, 0))
@@ -91,7 +92,7 @@ def _wrinkles(shifts: Tensor, weights: Tensor) -> Tensor:
 
 
 def _slopes(surface: Tensor, opacity: Tensor) -> list[Tensor]:
-    """Of the surface across and down, between pixels that both show something."""
+    """The surface's slopes across and down, between pixels that both show something."""
     seen = (100 * opacity).clamp(max=1)
     across = (surface[..., 1:] - surface[..., :-1]) * seen[..., 1:] * seen[..., :-1]
     down = (surface[..., 1:, :] - surface[..., :-1, :]) * seen[..., 1:, :] * seen[..., :-1, :]

@@ -12,7 +12,7 @@ from plenovol.errors import InputError
 from plenovol.kernels.cpu.quadrature import GUESS_CHANNELS, LAYER_CHANNELS
 from plenovol.learning.datasets.store import Item, open_dataset
 from plenovol.learning.layered.examples import draw_example
-from plenovol.learning.layered.moments import add_surveys
+from plenovol.learning.layered.moments import add_moments
 from plenovol.learning.layered.network import LayerNetwork
 from plenovol.learning.layered.views import MARGIN, outer_views
 from plenovol.learning.settings import Settings
@@ -20,12 +20,12 @@ from plenovol.learning.task import Batch, Graph, Task, Tensors
 from plenovol.rendering.methods.learned import KIND
 
 _ONE_DEPTH_EVERY = 3  # examples; the others have their depth moments
-_VALIDATED = 48  # light fields, at most
-_GOOD_ENOUGH = 10**-4.5  # a mean square error, 45 dB, beyond which gains count for less
+_VALIDATION_FIELDS = 48  # light fields, at most
+_ERROR_FLOOR = 10**-4.5  # a mean square error, 45 dB, beyond which gains count for less
 
 
 class LayeredTask(Task):
-    """The loss is each patch's error in decibels, as scenes are scored, plus 100 to keep it positive."""
+    """The loss is 100 less each patch's PSNR, so that it is positive and weighs patches as scores do."""
 
     kind = KIND
     regimes: ClassVar = {"modern": Settings(width=32, depth=2, steps=10_000, batch=3, patch=96)}
@@ -33,7 +33,7 @@ class LayeredTask(Task):
     def __init__(self, data: Path, settings: Settings) -> None:
         super().__init__(data, settings)
         dataset = open_dataset(data)
-        self._train, self._held_out = dataset.split("train"), dataset.split("validation")[:_VALIDATED]
+        self._train, self._held_out = dataset.split("train"), dataset.split("validation")[:_VALIDATION_FIELDS]
         if not (self._train and self._held_out):
             raise InputError(f"the data set {data} needs both training and validation light fields")
         if max(dataset.design.grid) < 2:
@@ -43,8 +43,8 @@ class LayeredTask(Task):
                 f"the patch must be a multiple of 4, over {2 * MARGIN}, and fit views of "
                 "{}x{}, which {} does not".format(*dataset.design.size, settings.patch)
             )
-        add_surveys(dataset, "train", torch.get_num_threads())
-        add_surveys(dataset, "validation", torch.get_num_threads())
+        add_moments(dataset, "train", torch.get_num_threads())
+        add_moments(dataset, "validation", torch.get_num_threads())
         self.module = LayerNetwork(settings.width, settings.depth)
         self.module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.data_identity = dataset.design.identity
@@ -75,7 +75,7 @@ class LayeredTask(Task):
         layers = self.module(batch["guess"], batch["known"]).unflatten(1, (-1, LAYER_CHANNELS))
         views = torch.stack(list(map(outer_views, layers, batch["directions"].tolist(), batch["behind"])))
         errors = (views - batch["truth"]).square().mean(dim=(1, 2, 3, 4))
-        return {"loss": 100 + 10 * torch.log10(errors + _GOOD_ENOUGH).mean()}
+        return {"loss": 100 + 10 * torch.log10(errors + _ERROR_FLOOR).mean()}
 
     def graph(self) -> Graph:
         inputs = {"guess": torch.zeros(1, GUESS_CHANNELS, 16, 16), "known": torch.zeros(1, 1, 16, 16)}

@@ -15,7 +15,7 @@ MARGIN = 12  # pixels on each side of a patch that only feed the views, and so t
 def outer_views(layers: Tensor, directions: list[list[int]], behind: Tensor) -> Tensor:
     """[view, rgb, y, x] inside the margin, from `layers` [layer, channel, y, x] over the pictures `behind`.
 
-    A direction is the view's step across and down: each -1, 0 or 1.
+    Each of `directions` is a view's step across and down: each -1, 0 or 1.
     """
     shifts = layers[:, SHIFT].clamp(-MARGIN, MARGIN)
     shown = torch.where(layers[:, OPACITY] > float(FAINTEST), shifts.detach(), 0)
@@ -37,7 +37,7 @@ def outer_views(layers: Tensor, directions: list[list[int]], behind: Tensor) -> 
 
 
 def _slabs(parts: Tensor, places: Tensor, count: int) -> Tensor:
-    """[slab, rgba, y, x]: each layer shared between the slabs around its place, over the light that reaches them."""
+    """[slab, rgba, y, x]: each layer shared between the two nearest slabs, and divided by their transmittance."""
     front = places.detach().floor()[:, None]
     back = parts * (places[:, None] - front)
     indices = torch.cat([front, (front + 1).clamp(max=count - 1)]).long().expand(-1, 4, -1, -1)

@@ -1,7 +1,8 @@
 """The layers, as in the authors' code where that says more than their paper.
 
 `views` and every result are [batch, view, rgb, y, x]. `reference` and the viridis `disparity` are [batch, rgb, y, x].
-All run from 0 to 1.
+All run from 0 to 1. Each network is built for a `grid` of rows and columns of views, with `width` features in a layer
+and `depth` layers or blocks.
 """
 
 from itertools import pairwise
@@ -157,6 +158,7 @@ class AngularEdsr(Network):
         return (views + residual.permute(0, 3, 5, 1, 2, 4).reshape(views.shape)).clamp(0, 1)
 
     def mosaic(self, views: Tensor) -> Tensor:
+        """`views` as one picture [batch, rgb, y, x], in which each pixel has become a small grid."""
         (batch, _, _, height, width), (rows, columns) = views.shape, self.grid
         by_pixel = views.reshape(batch, rows, columns, 3, height, width).permute(0, 3, 4, 1, 5, 2)
         return by_pixel.reshape(batch, 3, height * rows, width * columns)

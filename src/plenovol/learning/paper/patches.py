@@ -15,14 +15,20 @@ Pixels = NDArray[np.uint8]
 
 
 class Patches:
-    """Unlike the paper's, a patch is cut from the warp of the whole view, so its edges are as they are in use."""
+    """Cuts squares of `side` pixels.
+
+    Unlike the paper's, a patch is cut from the warp of the whole view, so its edges are as they are in use.
+    """
 
     def __init__(self, side: int) -> None:
         self.side, self.backend = side, CpuBackend(1)
         self._limits = cache(_disparity_limits)
 
     def cut(self, item: Item, left: int, top: int, gamma: float = 1.0) -> dict[str, Pixels]:
-        """The networks' inputs and the "truth", with colour before y and x."""
+        """The networks' inputs and the "truth" at `left`, `top` in `item`, with colour before y and x.
+
+        Colours are raised to the power `gamma`.
+        """
         side, (rows, columns) = self.side, item.rig.shape
         tone = np.rint(255 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8)
         patch = item.patch(left, top, side, side)

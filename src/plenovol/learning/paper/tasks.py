@@ -48,7 +48,7 @@ class PaperTask(Task):
         if design.grid == (1, 1):
             raise InputError(f"the data set {data} has a single view, so there is nothing to synthesise")
         self.patches = Patches(min(settings.patch, *design.size))
-        self.spare = np.subtract(design.size, self.patches.side)
+        self.last_corner = np.subtract(design.size, self.patches.side)
         self._require_memory(design.grid)
         self.module = self.network(design.grid, settings.width, settings.depth)
         if settings.zero_start:
@@ -59,16 +59,19 @@ class PaperTask(Task):
 
     def _require_memory(self, grid: tuple[int, int]) -> None:
         with torch.device("meta"):
-            outline = self.network(grid, self.settings.width, self.settings.depth)
-        floats = _COPIES_OF_WEIGHTS * sum(weights.numel() for weights in outline.parameters())
+            skeleton = self.network(grid, self.settings.width, self.settings.depth)
+        floats = _COPIES_OF_WEIGHTS * sum(weights.numel() for weights in skeleton.parameters())
         if not torch.cuda.is_available():  # each layer's output is kept, before and after its activation
-            layers = sum(isinstance(layer, torch.nn.Conv2d | torch.nn.Conv3d) for layer in outline.modules())
-            floats += 2 * layers * outline.features * self.settings.batch * self.patches.side**2
+            layers = sum(isinstance(layer, torch.nn.Conv2d | torch.nn.Conv3d) for layer in skeleton.modules())
+            floats += 2 * layers * skeleton.features * self.settings.batch * self.patches.side**2
         require_memory(4 * floats, "training with this batch, patch, width and depth")
 
     def batch(self, random: np.random.Generator) -> Batch:
         def draw() -> dict[str, Pixels]:
-            item, (left, top) = self.training[random.integers(len(self.training))], random.integers(self.spare + 1)
+            item, (left, top) = (
+                self.training[random.integers(len(self.training))],
+                random.integers(self.last_corner + 1),
+            )
             return self.patches.cut(item, left, top, random.uniform(*GAMMAS) if self.settings.augment else 1)
 
         return _stack([draw() for _ in range(self.settings.batch)])
@@ -76,8 +79,8 @@ class PaperTask(Task):
     def validation(self) -> Iterator[Batch]:
         """Patches on an even grid in each light field: a hundred at most, and no more than cover them all."""
         items = self.held_out[:_VALIDATION_PATCHES]
-        across = min(int((_VALIDATION_PATCHES / len(items)) ** 0.5), 1 + self.spare.max() // self.patches.side)
-        lefts, tops = np.outer(self.spare, (np.arange(across) + 0.5) / across).astype(int)
+        across = min(int((_VALIDATION_PATCHES / len(items)) ** 0.5), 1 + self.last_corner.max() // self.patches.side)
+        lefts, tops = np.outer(self.last_corner, (np.arange(across) + 0.5) / across).astype(int)
         places = list(product(items, lefts, tops))
         for first in range(0, len(places), self.settings.batch):
             yield _stack([self.patches.cut(*place) for place in places[first : first + self.settings.batch]])

@@ -18,11 +18,12 @@ _FIGURE_5 = {
     ANGULAR: (34.34, 0.9235),
     "direct3d": (26.1, 0.83),
 }
-_NOTHING = 0.05  # dB
-_RINGS = np.maximum.outer(np.abs(OFFSETS), np.abs(OFFSETS))
+_NEGLIGIBLE = 0.05  # dB
+_RINGS = np.maximum.outer(np.abs(OFFSETS), np.abs(OFFSETS))  # each view's steps from the reference
 
 
 def figure5(study: Study) -> str:
+    """Each network against the warp alone, as a section of the report of `study`."""
     items, (regime, *others) = study.dataset.split("validation"), study.budget.regimes
     runs = [(network, regime) for network in _FIGURE_5] + [(ANGULAR, other) for other in others]
     warp, scores = warp_scores(study, items), {run: network_scores(study, items, *run) for run in runs}
@@ -69,6 +70,7 @@ def figure5(study: Study) -> str:
 
 
 def figure6(study: Study) -> str:
+    """AngularEDSR's change to each view, as a section of the report of `study`."""
     items, regimes = study.dataset.split("validation"), study.budget.regimes
     warp = warp_scores(study, items).values
     changes = {name: (network_scores(study, items, ANGULAR, name).values - warp).mean(axis=0) for name in regimes}
@@ -85,8 +87,8 @@ def figure6(study: Study) -> str:
     rows = [[name, *(f"{psnr:+.2f} / {ssim:+.4f}" for psnr, ssim in ring)] for name, ring in rings.items()]
     claims = {}
     for name, ring in rings.items():
-        claims[f"the outermost views gain, by over {_NOTHING} dB ({name} regime)"] = ring[4, 0] > _NOTHING
-        claims[f"the innermost views lose, by over {_NOTHING} dB ({name} regime)"] = ring[1, 0] < -_NOTHING
+        claims[f"the outermost views gain, by over {_NEGLIGIBLE} dB ({name} regime)"] = ring[4, 0] > _NEGLIGIBLE
+        claims[f"the innermost views lose, by over {_NEGLIGIBLE} dB ({name} regime)"] = ring[1, 0] < -_NEGLIGIBLE
     return section(
         "Figure 6: what AngularEDSR changes in each view",
         f"Budget: {training_budget(study)}; the mean of {len(items)} validation light fields. The paper has one, "
@@ -98,6 +100,7 @@ def figure6(study: Study) -> str:
 
 
 def training_budget(study: Study) -> str:
+    """How much training `study` gives AngularEDSR, beside the paper's, in words."""
     run = study.model(ANGULAR, study.budget.regimes[0]).info.training
     patches = f"{run['steps'] * run['batch']:,} patches of {run['patch']} px"
     return f"{patches} from {study.budget.train} light fields (the paper's code: 400,000 of 128 px from 2000)"

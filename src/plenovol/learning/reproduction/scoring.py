@@ -45,13 +45,14 @@ class Scores:
         return self.novel_fields.mean(axis=0)
 
     def gain_over(self, other: "Scores") -> str:
-        """In dB on novel views, with the standard error of the paired differences."""
+        """The dB gained over `other` on novel views, with the standard error of the paired differences."""
         gains = (self.novel_fields - other.novel_fields)[:, 0]
         error = f" ± {gains.std(ddof=1) / len(gains) ** 0.5:.2f}" if len(gains) > 1 else ""
         return f"{gains.mean():+.2f}{error}"
 
 
 def warped(study: Study, item: Item, warp: Warp = paper_networks.WARP) -> Pixels:
+    """The views that `warp` makes from the reference view of `item`, on the threads of `study`."""
     whole, views = item.patch(), empty_views(*item.rig.shape, *item.rig.camera.size)
     disparity = whole.disparity(warp.heuristic, far=not warp.spread)
     warp_by_disparity(study.backend, whole.reference, disparity, OFFSETS, OFFSETS, warp, views)
@@ -59,10 +60,12 @@ def warped(study: Study, item: Item, warp: Warp = paper_networks.WARP) -> Pixels
 
 
 def warp_scores(study: Study, items: Sequence[Item], warp: Warp = paper_networks.WARP) -> Scores:
+    """The scores of `warp` alone on `items`, kept in `study`."""
     return scores_of(study, f"{warp.heuristic}-{warp.mapping}", items, lambda item: warped(study, item, warp))
 
 
 def network_scores(study: Study, items: Sequence[Item], network: str, regime: str) -> Scores:
+    """The scores on `items` of the warp followed by `network`, which `study` trains under `regime`."""
     model = study.model(network, regime)
 
     def draw(item: Item) -> Pixels:
@@ -73,14 +76,18 @@ def network_scores(study: Study, items: Sequence[Item], network: str, regime: st
 
 
 def score_view(view: Pixels, truth: Pixels) -> tuple[float, float]:
+    """The PSNR and SSIM of `view` against `truth`."""
     return metrics.psnr(view, truth), metrics.ssim(view, truth)
 
 
 def score_field(study: Study, views: Pixels, truth: Pixels) -> list[tuple[float, float]]:
+    """The PSNR and SSIM of each of 8x8 `views` against `truth`, on the threads of `study`."""
     return in_parallel(lambda view: score_view(views[view], truth[view]), np.ndindex(8, 8), study.threads)
 
 
 def scores_of(study: Study, method: str, items: Sequence[Item], draw: Callable[[Item], Pixels]) -> Scores:
+    """The scores of the views that `draw` makes for each of `items`, kept in `study` under the name `method`."""
+
     def measure(item: Item) -> list[tuple[float, float]]:
         return score_field(study, draw(item), item.patch().views)
 

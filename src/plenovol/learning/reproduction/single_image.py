@@ -1,4 +1,4 @@
-"""Figure 1 in the supplement of Srinivasan et al. 2017, with two more rivals: doing nothing, and knowing depth."""
+"""Figure 1 in the supplement of Srinivasan et al. 2017, with two more baselines: a copy, and a warp by depth."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -51,6 +51,7 @@ _BUDGETS = {
 
 
 def rendered(study: Study) -> str:
+    """The networks on rendered light fields, as a section of the report of `study`."""
     budget, subjects = _BUDGETS[study.budget.name], (study.heads[0], study.heart)
     study.report("rendering light fields for the single-image networks, unless they exist")
     dataset = make_dataset(
@@ -86,6 +87,7 @@ def rendered(study: Study) -> str:
 
 
 def photographs(study: Study) -> str:
+    """The networks on photographed light fields, as a section of the report of `study`."""
     title, budget = "Srinivasan's Figure 1: photographs", _BUDGETS[study.budget.name]
     if not (study.data and (folder := study.data / "photos").is_dir()) or len(scenes := find_scenes(folder)) < 2:
         return section(title, "Not run: it needs two or more light fields in a folder `photos` under `--data`.")

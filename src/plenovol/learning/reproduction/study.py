@@ -32,7 +32,11 @@ _NEED_NO_TRAINING = {"table1", "figure2"}
 
 
 class Study:
-    """`heart` is the volume that networks train on, and `heads` are those that they never see."""
+    """A `folder` in which experiments run at one `budget`.
+
+    `heart` is the volume that networks train on, and `heads` are those that they never see.
+    `data`, `device`, `threads` and `report` are as for `reproduce`.
+    """
 
     def __init__(
         self,
@@ -66,7 +70,7 @@ class Study:
         )  # fmt: skip
 
     def model(self, network: str, regime: str) -> Model:
-        """Trained at the budget."""
+        """`network`, trained under `regime` at the budget."""
         settings: dict[str, Any] = {**self.budget.training, **self.budget.networks.get(network, {})}
         return self.trained(f"{network}-{regime}", network, regime=regime, **settings)
 
@@ -82,14 +86,14 @@ class Study:
         return load_model(path, self.threads)
 
     def remember(self, name: str, measure: Callable[[], Any]) -> Any:
-        """What `measure` returns, as JSON would have it. It is called once in the life of the folder."""
+        """What `measure` returns, as JSON would have it. It is stored under `name`, and never measured again."""
         path = self.folder / "results" / f"{name}.json"
         if not path.exists():
             _write(path, json.dumps(measure()))
         return _read(path)
 
     def figure(self, name: str, figure: "Figure", caption: str) -> str:
-        """Save a picture beside the report, and return the Markdown that shows it."""
+        """Save `figure` beside the report as `name`, and return the Markdown that shows it with `caption`."""
         with replacing(self.folder / name) as scratch:
             figure.savefig(scratch, dpi=100)
         return f"![{caption}]({name})"
@@ -128,9 +132,18 @@ def reproduce(
     threads: int | None = None,
     report: Callable[[str], None] = lambda line: None,
 ) -> Path:
-    """Run `experiments` (by default, all) in `folder`, and return its report.md. The same call resumes.
+    """Repeat the papers' experiments, and return the path of the report. The same call resumes.
 
-    `heart` and `head` are volumes to use in place of those in the `data` folder.
+    Args:
+        folder: Where the data sets, models and report.md go.
+        experiments: Keys of `EXPERIMENTS`: by default, all.
+        budget: "tiny", "small" or "paper".
+        data: A folder with scans in volumes/ and light fields in photos/. With none, volumes are generated.
+        heart: The volume to train on, in place of the one in `data`.
+        head: The volume that is never trained on, likewise.
+        device: Where PyTorch trains. Rendering is on the CPU.
+        threads: CPU threads: by default, one for each core.
+        report: Is given each line of progress.
     """
     folder, experiments = Path(folder), experiments or list(EXPERIMENTS)
     checks.choice("budget", budget, BUDGETS)

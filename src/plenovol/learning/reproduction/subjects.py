@@ -42,7 +42,7 @@ _IN_DATA_FOLDER = {"heart": ("chest_CT.nrrd",), "head": ("colin27_T1.nii.gz", "s
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """`name` goes into the report, so a user's file name is never one. With no `path`, the volume is generated."""
+    """`name` goes into the report, so it is never a user's file name. With no `path`, the volume is generated."""
 
     role: str
     name: str
@@ -61,13 +61,14 @@ class Subject:
         return _HOUNSFIELD_RANGE if low < -500 and high > 300 else (low, high)
 
     def look(self, which: str) -> Look:
-        """The "seen" transfer function is the one that the networks train on; the other is "new"."""
+        """The paper's look: `which` is "seen", the one that the networks train on, or "new"."""
         points = np.array(_POINTS[which])
         points[:, 0] = np.interp(points[:, 0], (0, 1), self.value_range)
         side = np.prod(self.volume.spacing * self.volume.data.shape) ** (1 / 3)
         return Look(TransferFunction(points, float(side) / _UNIT_DISTANCES), _LIGHTING[which])
 
     def scene(self, which: str) -> Scene:
+        """The volume in the look `which`, over the paper's background."""
         look = self.look(which)
         return Scene(self.volume, look.transfer, look.lighting, BACKGROUND)
 

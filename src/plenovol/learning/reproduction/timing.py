@@ -18,7 +18,7 @@ from plenovol.rendering.methods.warp import colour_and_depth, warp_to_rig
 from plenovol.rendering.renderer import Renderer
 from plenovol.support.resources import core_count
 
-_REPEATS, _PATIENCE = 7, 3.0  # runs of a stage, unless they have taken this many seconds
+_REPEATS, _MOST_SECONDS = 7, 3.0  # runs of a stage, unless they have taken this many seconds
 _PAPER_SECONDS = {
     "Reference view": 0.91,
     "Reference view with depth": 0.913,
@@ -34,6 +34,7 @@ _NETWORKS = ("angular-edsr", "srinivasan3d", "direct3d")
 
 
 def timing(study: Study) -> str:
+    """The time of each stage, as a section of the report of `study`."""
     threads = study.threads or core_count()
     # Weights do not change the time, so one step of training will do.
     brief: dict[str, Any] = {**study.budget.training, "steps": 1, "batch": 1, "patch": 16}
@@ -90,7 +91,7 @@ def timing(study: Study) -> str:
 
 def _seconds(work: Callable[[], object]) -> float:
     times: list[float] = []
-    while len(times) < _REPEATS and sum(times) < _PATIENCE:
+    while len(times) < _REPEATS and sum(times) < _MOST_SECONDS:
         start = perf_counter()
         work()
         times.append(perf_counter() - start)

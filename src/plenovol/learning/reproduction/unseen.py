@@ -28,6 +28,7 @@ _HEAD_WIDTH, _HEAD_DISTANCE, _HEAD_BASELINE, _HEAD_FAR, _HEAD_FOV = 256, 329, 0.
 
 
 def table2(study: Study) -> str:
+    """The warp and AngularEDSR on each case, as a section of the report of `study`."""
     regime, count = study.budget.regimes[0], study.budget.unseen
     model, rows, warps, losses = study.model(ANGULAR, regime), [], [], []
     for (look, role), (paper_warp, paper_network) in _TABLE_2.items():

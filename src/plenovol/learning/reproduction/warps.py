@@ -30,6 +30,7 @@ _FIGURE_2 = {
 
 
 def table1(study: Study) -> str:
+    """The depth heuristics, as a section of the report of `study`."""
     items = _unclipped(study)
     scores = {name: _heuristic_scores(study, items, name) for name in _TABLE_1}
     ours = warp_scores(study, items, Warp())
@@ -58,6 +59,7 @@ def table1(study: Study) -> str:
 
 
 def figure2(study: Study) -> str:
+    """Forward and backward warps, as a section of the report of `study`."""
     items, scores = _unclipped(study), []
     for item in reversed(items):  # which leaves the first one's pictures to draw
         truth = item.patch().views[0, 0].copy()

@@ -31,7 +31,7 @@ class _Dilated(nn.Sequential):
 
 
 class AcrossColour(nn.Conv3d):
-    """A 3x3x3 convolution over colour, y and x, from 4 planes of colour to the first `planes`.
+    """A 3x3x3 convolution over colour, y and x: from `before` channels of 4 planes to `after` of `planes`.
 
     It is computed as a 2D convolution with banded weights, for which CPU libraries have far quicker code.
     """
@@ -53,7 +53,10 @@ class AcrossColour(nn.Conv3d):
 
 
 class SingleImage(nn.Module):
-    """`width` is that of the depth network, and four times that of the `depth` hidden layers for occlusions."""
+    """Predicts a `grid` of views, with disparities up to `limit` pixels per view.
+
+    `width` is that of the depth network, and four times that of the `depth` hidden layers for occlusions.
+    """
 
     outputs = ("field", "lambertian", "disparity")
 
@@ -70,16 +73,20 @@ class SingleImage(nn.Module):
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         disparity = self.ray_disparity(image)
-        plain = lambertian(image, disparity)
-        return self.with_occlusions(plain, disparity), plain, disparity
+        warped = lambertian(image, disparity)
+        return self.with_occlusions(warped, disparity), warped, disparity
 
     def ray_disparity(self, image: Tensor) -> Tensor:
+        """The disparity of every ray, [batch, row, column, y, x], predicted from `image`."""
         return (self.limit * self.depths(image).tanh()).reshape(-1, *self.grid, *image.shape[-2:])
 
-    def with_occlusions(self, plain: Tensor, disparity: Tensor) -> Tensor:
-        """Views are the channels, so that every filter sees them all. Disparity is a fourth colour."""
-        planes = torch.cat([plain, disparity.detach()[:, :, :, None]], dim=3).flatten(1, 2)
-        return plain + self.occlusions(planes).tanh().reshape(plain.shape)
+    def with_occlusions(self, warped: Tensor, disparity: Tensor) -> Tensor:
+        """Correct the Lambertian light field `warped`, given the `disparity` that made it.
+
+        Views are the channels, so that every filter sees them all. Disparity is a fourth colour.
+        """
+        planes = torch.cat([warped, disparity.detach()[:, :, :, None]], dim=3).flatten(1, 2)
+        return warped + self.occlusions(planes).tanh().reshape(warped.shape)
 
     def start_at_zero(self) -> None:
         """Begin by copying the picture into every view."""
@@ -88,7 +95,7 @@ class SingleImage(nn.Module):
 
 
 class Regression(nn.Module):
-    """The baseline: the depth network's layers, with the colours of every view as their output."""
+    """The baseline: the depth network's layers at `width`, with the colours of a `grid` of views as their output."""
 
     outputs = ("field",)
 

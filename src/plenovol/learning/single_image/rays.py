@@ -24,7 +24,7 @@ def lambertian(image: Tensor, disparity: Tensor, corner: Tensor | None = None) -
 
 
 def consistency(disparity: Tensor) -> Tensor:
-    """Rays that meet at one point should agree on its depth: |D(x, u) - D(x + s D(x, u), u - s)|.
+    """Rays that meet at one point should agree on its `disparity`: |D(x, u) - D(x + s D(x, u), u - s)|.
 
     It is summed over the steps s to the left, upper and upper-left view, and averaged over views that have them.
     """
@@ -39,7 +39,7 @@ def consistency(disparity: Tensor) -> Tensor:
 
 
 def total_variation(disparity: Tensor) -> Tensor:
-    """The mean of |Sobel x| + |Sobel y|, unnormalised as in the authors' code: 8 times the slope of a ramp."""
+    """The mean |Sobel x| + |Sobel y| of `disparity`, unnormalised as in the authors' code: 8 times a ramp's slope."""
 
     def sobel(maps: Tensor) -> Tensor:
         slope = maps[..., 2:] - maps[..., :-2]

@@ -52,11 +52,14 @@ class _FromOnePicture(Task):
         (rows, columns), self.data_identity = self.examples.grid, self.examples.identity
         shortest = min(min(example.size) for example in self.examples.training)
         self.side = min(settings.patch, shortest)
-        self.seen = min(self.side + 2 * _CONTEXT, shortest)
+        self.input_side = min(self.side + 2 * _CONTEXT, shortest)
         if self.side < 4:
             raise InputError("a patch must be at least 4 pixels wide")
         if not torch.cuda.is_available():
-            each = _BYTES_PER_RAY * rows * columns * self.side**2 + _BYTES_PER_FEATURE * settings.width * self.seen**2
+            each = (
+                _BYTES_PER_RAY * rows * columns * self.side**2
+                + _BYTES_PER_FEATURE * settings.width * self.input_side**2
+            )
             require_memory(settings.batch * each, "training with this batch, patch and width")
 
         self.module = self.network()
@@ -75,7 +78,7 @@ class _FromOnePicture(Task):
             example = self.examples.training[int(random.integers(len(self.examples.training)))]
             corner = random.integers(np.subtract(example.size, self.side) + 1)
             gamma = np.exp(random.uniform(*np.log(_GAMMAS))) if self.settings.augment else 1.0
-            return _cut(example, corner, self.side, self.seen, gamma)
+            return _cut(example, corner, self.side, self.input_side, gamma)
 
         patches = [draw() for _ in range(self.settings.batch)]
         return {name: np.concatenate([patch[name] for patch in patches]) for name in patches[0]}
@@ -100,10 +103,10 @@ class SingleImageTask(_FromOnePicture):
     def losses(self, batch: Tensors) -> Tensors:
         image, truth = batch["image"], batch["truth"]
         disparity = _inside(self.module.ray_disparity(image), batch)
-        plain = lambertian(image, disparity, batch["corner"])
+        warped = lambertian(image, disparity, batch["corner"])
         terms = {
-            "final": l1_loss(self.module.with_occlusions(plain, disparity), truth),
-            "lambertian": l1_loss(plain, truth),
+            "final": l1_loss(self.module.with_occlusions(warped, disparity), truth),
+            "lambertian": l1_loss(warped, truth),
             "consistency": CONSISTENCY_WEIGHT * consistency(disparity),
             "variation": SMOOTHNESS_WEIGHT * total_variation(disparity),
         }
@@ -118,12 +121,12 @@ class RegressionTask(_FromOnePicture):
         return {"loss": l1_loss(_inside(self.module(batch["image"]), batch), batch["truth"])}
 
 
-def _cut(example: Example, corner: NDArray[Any], side: int, seen: int, gamma: float = 1.0) -> Batch:
+def _cut(example: Example, corner: NDArray[Any], side: int, input_side: int, gamma: float = 1.0) -> Batch:
     """A batch of one: the "truth" of a patch, the larger "image" around it, and the patch's "corner" in that."""
-    start = np.clip(corner - (seen - side) // 2, 0, np.subtract(example.size, seen))
+    start = np.clip(corner - (input_side - side) // 2, 0, np.subtract(example.size, input_side))
     tone = (2 * np.linspace(0, 1, 256) ** gamma - 1).astype(np.float32)
     pictures = {
-        "image": example.reference(start[0], start[1], seen),
+        "image": example.reference(start[0], start[1], input_side),
         "truth": example.views(corner[0], corner[1], side),
     }
     planes = {name: tone.take(np.moveaxis(pixels, -1, -3)[None]) for name, pixels in pictures.items()}

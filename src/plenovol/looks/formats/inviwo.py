@@ -19,11 +19,12 @@ log = logging.getLogger(__name__)
 
 
 def read_itf(content: bytes) -> list[Entry]:
+    """The one look in the `content` of an .itf file."""
     return [("", partial(_look, ElementTree.fromstring(content)))]
 
 
 def relative_transfer(points: Curve, volume: Volume) -> TransferFunction:
-    """As Inviwo shows points at 0 to 1: over all 256 levels of 8-bit data, else over the volume's range."""
+    """Place `points` at 0 to 1 as Inviwo does: over 0 to 255 for an 8-bit `volume`, and otherwise over its range."""
     span: Span = (0, 255) if volume.data.dtype == np.uint8 else volume.value_range
     return TransferFunction(stretch(points, span, (0, 1)), _unit_distance(volume))
 

@@ -11,10 +11,11 @@ from plenovol.core.volume import Volume
 from plenovol.errors import InputError
 from plenovol.looks.curves import curve, stretch
 from plenovol.looks.formats.entry import Entry
-from plenovol.looks.statistics import Survey
+from plenovol.looks.statistics import VolumeStatistics
 
 
 def read_clut(content: bytes) -> list[Entry]:
+    """The one look in the `content` of a .clut file."""
     table = ConfigParser(interpolation=None, inline_comment_prefixes=(";", "#"))
     table.read_file((line.strip() for line in content.decode("utf-8-sig").splitlines()), "the file")
     # A key is unique across the sections, which only name its type.
@@ -38,6 +39,6 @@ def _look(fields: dict[str, str], volume: Volume) -> Look:
         numbers += row
     span = read("min")[0], read("max")[0]
     if span[0] == span[1]:  # The table leaves the range to the data.
-        span = Survey(volume).content_span
+        span = VolumeStatistics(volume).content_span
     points = stretch(curve("the nodes", numbers, 5) / 255, span, (0, 1))
     return Look(TransferFunction(points, float(np.cbrt(volume.spacing.prod()))))  # Alpha is per voxel.

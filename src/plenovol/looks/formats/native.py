@@ -45,6 +45,7 @@ class LookTable(_Table):
 
     @classmethod
     def from_look(cls, look: Look) -> Self:
+        """The table that holds `look`."""
         gradient_opacity = look.transfer.gradient_opacity
         return cls(
             projection=look.projection,
@@ -63,6 +64,7 @@ class LookTable(_Table):
 
 
 def read_toml(content: bytes) -> list[Entry]:
+    """The one look in the `content` of a .toml file."""
     document = tomllib.loads(content.decode("utf-8-sig"))
     version = document.pop("version", None)
     if type(version) is not int or version < 1:
@@ -77,7 +79,7 @@ def read_toml(content: bytes) -> list[Entry]:
 
 
 def save_look(look: Look, path: str | Path) -> None:
-    """Write a .toml file that `load_look` reads back exactly."""
+    """Write `look` to `path`, a .toml file that `load_look` reads back exactly."""
     path = Path(path)
     if path.suffix.lower() != ".toml":
         raise InputError(f"cannot write {path}: a look is saved as a .toml file")
@@ -87,6 +89,6 @@ def save_look(look: Look, path: str | Path) -> None:
 
 
 def toml_text(document: dict[str, Any]) -> str:
-    """TOML with each list of numbers on one line, where tomli_w would give a line to each number."""
+    """`document` as TOML, with each list of numbers on one line, where tomli_w would give a line to each number."""
     numbers = r"\[\n((?: *[-+.\de]+,\n)+) *\]"
     return re.sub(numbers, lambda match: f"[{' '.join(match[1].split())[:-1]}]", tomli_w.dumps(document))

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def read_json(document: Any) -> list[Entry]:
+    """The presets in a parsed `document`: a list of them, or just one."""
     presets = document if isinstance(document, list) else [document]
     return [(str(preset.get("Name") or ""), partial(_look, preset)) for preset in presets]
 

@@ -23,6 +23,7 @@ _VP_LINES = (
 
 
 def read_vp(content: bytes) -> list[Entry]:
+    """The one look in the `content` of a .vp file."""
     lines = [line for line in content.decode("utf-8-sig").splitlines() if line.strip()]
     if len(lines) != len(_VP_LINES):
         raise InputError(f"a Slicer .vp file has {len(_VP_LINES)} lines, and this has {len(lines)}")
@@ -30,11 +31,13 @@ def read_vp(content: bytes) -> list[Entry]:
 
 
 def read_xml(content: bytes) -> list[Entry]:
+    """The presets in the `content` of a presets.xml."""
     nodes = ElementTree.fromstring(content).iterfind(".//{*}VolumeProperty")
     return [(node.get("name", ""), partial(_from_text, node.attrib)) for node in nodes]
 
 
 def read_json(document: dict[str, Any]) -> list[Entry]:
+    """The looks in the parsed `document` of a .vp.json file."""
     version = re.search(r"schema-v(\d+)\.", document.get("@schema", ""))
     if version and int(version[1]) > 1:
         raise InputError(f"this is version {version[1]} of Slicer's format; plenovol reads version 1")

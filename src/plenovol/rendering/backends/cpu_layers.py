@@ -29,13 +29,14 @@ class LayerStack:
     """`layers` [layer, channel, y, x] are as `kernels.cpu.planes` describes them, in whole bricks.
 
     In view (row, column) a point moves left by its shift times `across[column]`, and up by that times `down[row]`.
+    The work is shared among `threads` threads.
     """
 
     def __init__(self, layers: NDArray[np.float32], across: ArrayLike, down: ArrayLike, threads: int) -> None:
         self._across, self._down, self._threads = np.asarray(across), np.asarray(down), threads
         _, _, height, width = layers.shape
-        lever = max(np.abs(self._across).max(), np.abs(self._down).max(), 1)
-        self._shifts = _slab_shifts(layers, lever)
+        largest_offset = max(np.abs(self._across).max(), np.abs(self._down).max(), 1)
+        self._shifts = _slab_shifts(layers, largest_offset)
         count = len(self._shifts)
         scale = floats([self._shifts[0], 1 / (self._shifts[0] - self._shifts[1]), count - 1])
 
@@ -53,7 +54,7 @@ class LayerStack:
         self._bricks = bricks
 
     def draw(self, views: NDArray[np.uint8], background: ArrayLike | None) -> None:
-        """Over a `background` colour or, with none, over what `views` holds."""
+        """Composite the layers into `views`: over a `background` colour or, with none, over what is there."""
         rows, columns, height, width, _ = views.shape
         corners = np.arange(rows * columns).reshape(rows, columns) * height * width
         behind = floats((0, 0, 0) if background is None else background), background is None
@@ -79,13 +80,14 @@ class LayerStack:
 
         in_parallel(draw, product(blocks, split(Tile(0, 0, width, height), *_TILE)), self._threads)
 
-    def _groups(self, levers: NDArray[Any]) -> list[NDArray[np.intp]]:
-        group = (levers - levers.min()) * np.abs(self._shifts).max() // _WIDEST
+    def _groups(self, offsets: NDArray[Any]) -> list[NDArray[np.intp]]:
+        """The views along one axis, in groups whose shifts are close enough to be drawn together."""
+        group = (offsets - offsets.min()) * np.abs(self._shifts).max() // _WIDEST
         return [np.flatnonzero(group == number) for number in np.unique(group)]
 
-    def _filters(self, levers: NDArray[Any], side: int) -> tuple[Shifts, NDArray[np.int64]]:
+    def _filters(self, offsets: NDArray[Any], side: int) -> tuple[Shifts, NDArray[np.int64]]:
         """Filters that count from the first brick that any view reads of each slab, and those bricks."""
-        shifts = np.outer(self._shifts, levers)
+        shifts = np.outer(self._shifts, offsets)
         filters = shift_filters(shifts, np.zeros_like(shifts), 1)
         first = filters.pixel.min(axis=(1, 2)) // side
         return filters._replace(pixel=filters.pixel - side * first[:, None, None]), first
@@ -98,11 +100,13 @@ class LayerStack:
         return Slabs(self._pool, np.ascontiguousarray(bricks[:, None]), (bricks > 0) @ (1 << np.arange(columns)), 4)
 
 
-def _slab_shifts(layers: NDArray[np.float32], lever: float) -> NDArray[np.float64]:
-    """Nearest first, and if they are few enough, a pixel apart at `lever`."""
+def _slab_shifts(layers: NDArray[np.float32], largest_offset: float) -> NDArray[np.float64]:
+    """Each slab's shift, nearest first: a pixel apart in the outermost view, unless that takes over MOST_SLABS."""
     shown = np.where(layers[:, SHIFT - 1] > FAINTEST, layers[:, SHIFT], 0)
     # What moves farther than the picture is wide shows in few views, and must not coarsen the rest.
-    reach = max(layers.shape[2:])
-    nearest, farthest = np.clip([shown.max() * lever, shown.min() * lever], -reach, reach)
+    limit = max(layers.shape[2:])
+    nearest, farthest = np.clip([shown.max() * largest_offset, shown.min() * largest_offset], -limit, limit)
     spacing = max(math.ceil((nearest - farthest) / MOST_SLABS), 1)
-    return np.arange(math.floor(nearest / spacing) + 1, math.floor(farthest / spacing) - 1, -1) * spacing / lever
+    return (
+        np.arange(math.floor(nearest / spacing) + 1, math.floor(farthest / spacing) - 1, -1) * spacing / largest_offset
+    )

@@ -29,47 +29,60 @@ from plenovol.support.resources import in_parallel, require_memory
 KIND = "layers"
 SHIPPED = Path(__file__).parents[1] / "layered.onnx"
 
-_NARROWEST = 0.03  # radians between the camera and the outermost view that the network is shown
-_WIDEST_SPAN = 32  # pixels between the nearest and farthest shifts that the network is shown
+_NARROWEST = 0.03  # the least angle, in radians, from the camera to the outermost view that the network is shown
+_WIDEST_SPAN = 32  # the most pixels between the nearest and farthest shifts that the network is shown
 _BLOCK, _CONTEXT = (256, 512), 28  # pixels that the network does at once, and that it needs around them
 _BYTES_PER_PIXEL = 4 * (2 * CHANNELS + (LAYERS + 1) * LAYER_CHANNELS)
 
 
 @dataclass(frozen=True)
-class Sight:
-    """All that `learned` knows of a scene: a picture, and the `survey` [channel, y, x] of `kernels.moments`.
+class ReferenceView:
+    """All that `learned` knows of a scene: the camera's `image`, and the `moments` [channel, y, x] of its rays.
 
-    `background` is the colour behind the survey, or None if the survey was made up from a picture and one depth.
+    The channels are those of `kernels.moments`. `background` is the colour behind the volume, or None if the moments
+    were made up from a picture and one depth.
     """
 
     image: Pixels
-    survey: NDArray[np.float32]
+    moments: NDArray[np.float32]
     background: ArrayLike | None
 
     @classmethod
     def of_depth(cls, image: Pixels, depth: NDArray[Any], focus: float) -> Self:
-        """One opaque surface. It goes on through the pixels that have no depth, at `focus` if none has."""
-        survey = np.zeros((CHANNELS, *depth.shape), np.float32)
-        survey[:OPACITY], survey[OPACITY] = image.transpose(2, 0, 1) / single(255), 1
-        survey[MEAN_DEPTH], survey[FIRST_DEPTH] = depth, fill_from_nearest(depth, focus)
-        return cls(image, survey, None)
+        """`image` as one opaque surface at `depth`.
 
-    def guess(self, window: tuple[slice, slice], lever: float, convergence: float) -> dict[str, NDArray[np.float32]]:
-        """The network's inputs [channel, y, x], for a window whose area is a multiple of 16.
-
-        "guess" is as in `kernels.cpu.quadrature`. "known" is 0 for true moments; otherwise 1, or -1 with no depth.
+        Pixels with no depth take their nearest neighbour's, or `focus` if none has one.
         """
-        survey = np.ascontiguousarray(self.survey[:, *window])
-        guess = np.zeros(WIDTH + GUESS_CHANNELS * survey[0].size, np.float32)[WIDTH:].reshape(GUESS_CHANNELS, -1)
-        guess_layers(survey.reshape(CHANNELS, -1), single(lever), single(convergence), guess)
-        guess_hidden(guess, survey.shape[2])
+        moments = np.zeros((CHANNELS, *depth.shape), np.float32)
+        moments[:OPACITY], moments[OPACITY] = image.transpose(2, 0, 1) / single(255), 1
+        moments[MEAN_DEPTH], moments[FIRST_DEPTH] = depth, fill_from_nearest(depth, focus)
+        return cls(image, moments, None)
+
+    def network_inputs(
+        self, window: tuple[slice, slice], shift_scale: float, convergence: float
+    ) -> dict[str, NDArray[np.float32]]:
+        """The network's inputs, each [channel, y, x].
+
+        Args:
+            window: The rows and columns to take. Their area must be a multiple of 16.
+            shift_scale: Pixels of shift for a unit of inverse depth: a view's offset in mm times its focal length.
+            convergence: The inverse depth that has no shift.
+
+        Returns:
+            "guess", the layers of `kernels.cpu.quadrature`; and "known", which is 0 for measured moments, 1 for a
+                single depth, and -1 for none.
+        """
+        moments = np.ascontiguousarray(self.moments[:, *window])
+        guess = np.zeros(WIDTH + GUESS_CHANNELS * moments[0].size, np.float32)[WIDTH:].reshape(GUESS_CHANNELS, -1)
+        guess_layers(moments.reshape(CHANNELS, -1), single(shift_scale), single(convergence), guess)
+        guess_hidden(guess, moments.shape[2])
         sign = single(self.background is None)
-        known = np.where(np.isfinite(survey[None, MEAN_DEPTH]), sign, -sign)
-        return {"guess": guess.reshape(-1, *survey.shape[1:]), "known": known}
+        known = np.where(np.isfinite(moments[None, MEAN_DEPTH]), sign, -sign)
+        return {"guess": guess.reshape(-1, *moments.shape[1:]), "known": known}
 
 
 def open_model(path: str | Path | None, rig: Rig, threads: int | None = None) -> Model:
-    """The shipped model, or any that `plenovol train` wrote, if it can serve `rig`."""
+    """The model at `path`, or with None the shipped one, if it can serve `rig`. It runs on `threads` threads."""
     path = SHIPPED if path is None else user_path(path)
     model = load_model(path, 1)  # blocks of the picture run side by side, a thread each
     model.require_kind((KIND, paper_networks.KIND), "serve the method learned: with synthesize, leave out --depth")
@@ -82,12 +95,17 @@ def open_model(path: str | Path | None, rig: Rig, threads: int | None = None) ->
 def learn_from_scene(
     backend: Backend, model: Model, prepared: PreparedScene, rig: Rig, threads: int | None, watch: Stopwatch
 ) -> tuple[Pixels, NDArray[np.float32]]:
-    """The views, and the camera's depth map. Only the rays are cast by `backend`; the rest runs on the CPU."""
+    """The views of `rig` that `model` predicts for the `prepared` scene, and the camera's depth map.
+
+    `backend` casts only the camera's rays; the rest runs on `threads` CPU threads. `watch` times the stages.
+    """
     cpu = CpuBackend(threads)
-    if model.info.kind == KIND and not prepared.medium.maximum:  # a maximum has one depth, and no moments
+    if model.info.kind == KIND and not prepared.medium.maximum:  # a maximum projection has no moments
         with watch("rays"):
-            sight = Sight(*backend.depth_moments(set_up_rays(prepared, Rig(rig.camera))), prepared.scene.background)
-        return _layered_views(cpu, model, sight, rig, watch), sight.survey[MEAN_DEPTH].copy()
+            reference = ReferenceView(
+                *backend.depth_moments(set_up_rays(prepared, Rig(rig.camera))), prepared.scene.background
+            )
+        return _layered_views(cpu, model, reference, rig, watch), reference.moments[MEAN_DEPTH].copy()
     with watch("rays"):
         image, depth = colour_and_depth(
             backend, prepared, rig.camera, Warp() if model.info.kind == KIND else paper_networks.WARP
@@ -99,9 +117,12 @@ def learn_from_scene(
 def learn_from_depth(
     cpu: CpuBackend, model: Model, image: Pixels, depth: NDArray[Any], far: float | None, rig: Rig, watch: Stopwatch
 ) -> Pixels:
-    """The views. The paper's networks put pixels that have no depth `far` mm away."""
+    """The views of `rig` that `model` predicts from the camera's `image` and `depth`, drawn by `cpu`.
+
+    The paper's networks put pixels that have no depth `far` mm away. `watch` times the stages.
+    """
     if model.info.kind == KIND:
-        return _layered_views(cpu, model, Sight.of_depth(image, depth, rig.camera.distance), rig, watch)
+        return _layered_views(cpu, model, ReferenceView.of_depth(image, depth, rig.camera.distance), rig, watch)
     views = cpu.blank(*rig.shape, *rig.camera.size)
     with watch("warp"):
         warp_to_rig(cpu, image, depth, rig, replace(paper_networks.WARP, far=far), views)
@@ -111,40 +132,48 @@ def learn_from_depth(
         )
 
 
-def _layered_views(cpu: CpuBackend, model: Model, sight: Sight, rig: Rig, watch: Stopwatch) -> Pixels:
+def _layered_views(cpu: CpuBackend, model: Model, reference: ReferenceView, rig: Rig, watch: Stopwatch) -> Pixels:
     views = cpu.blank(*rig.shape, *rig.camera.size)
     across, down = (np.multiply(*axis) for axis in zip((rig.right, rig.down), rig.camera.focal_length, strict=True))
-    lever = _network_lever(sight, rig, max(np.abs(across).max(), np.abs(down).max()))
+    shift_scale = _shift_scale(reference, rig, max(np.abs(across).max(), np.abs(down).max()))
     with watch("network"):
-        layers = predict_layers(model, sight, lever, rig.convergence, cpu.threads)
-    if sight.background is None:  # for what opens up behind every layer
+        layers = predict_layers(model, reference, shift_scale, rig.convergence, cpu.threads)
+    if reference.background is None:  # a warp fills the holes that open behind all the layers
         with watch("warp"):
-            warp_to_rig(cpu, sight.image, sight.survey[FIRST_DEPTH], rig, Warp(), views)
+            warp_to_rig(cpu, reference.image, reference.moments[FIRST_DEPTH], rig, Warp(), views)
     with watch("layers"):
-        LayerStack(layers, across / lever, down / lever, cpu.threads).draw(views, sight.background)
-        views[np.ix_(down == 0, across == 0)] = sight.image
+        LayerStack(layers, across / shift_scale, down / shift_scale, cpu.threads).draw(views, reference.background)
+        views[np.ix_(down == 0, across == 0)] = reference.image
     return views
 
 
-def _network_lever(sight: Sight, rig: Rig, outermost: float) -> float:
-    """The network works in pixels of the outermost view, of a rig no narrower or wider than those it has seen."""
+def _shift_scale(reference: ReferenceView, rig: Rig, outermost: float) -> float:
+    """The `outermost` view's pixels per unit of inverse depth, clamped to the range that the network trained on."""
     outermost = max(outermost, _NARROWEST * rig.camera.distance * rig.camera.focal_length[0])
-    depths = sight.survey[MEAN_DEPTH, ::4, ::4]
-    nearness = 1 / depths[np.isfinite(depths) & (depths > 0)].astype(float)
-    span = outermost * np.ptp(np.quantile(nearness, (0.01, 0.99))) if nearness.size else 0
+    depths = reference.moments[MEAN_DEPTH, ::4, ::4]
+    inverse_depth = 1 / depths[np.isfinite(depths) & (depths > 0)].astype(float)
+    span = outermost * np.ptp(np.quantile(inverse_depth, (0.01, 0.99))) if inverse_depth.size else 0
     return float(outermost / max(span / _WIDEST_SPAN, 1))
 
 
-def predict_layers(model: Model, sight: Sight, lever: float, convergence: float, threads: int) -> NDArray[np.float32]:
-    """[layer, channel, y, x] in whole bricks: the picture's last row and column repeat."""
-    padding = [(0, 0), *((0, -side % WIDTH) for side in sight.survey.shape[1:])]
+def predict_layers(
+    model: Model, reference: ReferenceView, shift_scale: float, convergence: float, threads: int
+) -> NDArray[np.float32]:
+    """The layers [layer, channel, y, x] that `model` predicts for `reference`, a block on each of `threads`.
+
+    They are padded to whole bricks by repeating the last row and column. `shift_scale` and `convergence` are as for
+    `ReferenceView.network_inputs`.
+    """
+    padding = [(0, 0), *((0, -side % WIDTH) for side in reference.moments.shape[1:])]
     if np.any(padding):
-        sight = Sight(sight.image, np.pad(sight.survey, padding, "edge"), sight.background)
-    layers = np.zeros(((LAYERS + 1) * LAYER_CHANNELS, *sight.survey.shape[1:]), np.float32)
+        reference = ReferenceView(reference.image, np.pad(reference.moments, padding, "edge"), reference.background)
+    layers = np.zeros(((LAYERS + 1) * LAYER_CHANNELS, *reference.moments.shape[1:]), np.float32)
 
     def predict(block: tuple[slice, slice]) -> None:
         wider = _widened(block[0]), _widened(block[1])
-        inputs = {name: array[None] for name, array in sight.guess(wider, lever, convergence).items()}
+        inputs = {
+            name: array[None] for name, array in reference.network_inputs(wider, shift_scale, convergence).items()
+        }
         result = model.run(**inputs)[0]
         if result.shape != (1, len(layers), *inputs["guess"].shape[2:]):
             raise InputError(f"the model {model.name} does not give four layers the size of the picture")
@@ -154,17 +183,17 @@ def predict_layers(model: Model, sight: Sight, lever: float, convergence: float,
         )
         layers[:, *block] = result[0, :, rows, columns]
 
-    seen = sight.survey[OPACITY] > 0
+    seen = reference.moments[OPACITY] > 0
     blocks = [
         (rows, columns)
-        for rows in _cuts(seen.any(axis=1), _BLOCK[0])
-        for columns in _cuts(seen[rows].any(axis=0), _BLOCK[1])
+        for rows in _split_axis(seen.any(axis=1), _BLOCK[0])
+        for columns in _split_axis(seen[rows].any(axis=0), _BLOCK[1])
     ]
     in_parallel(predict, blocks, threads)
     return layers.reshape(LAYERS + 1, LAYER_CHANNELS, *seen.shape)
 
 
-def _cuts(seen: NDArray[np.bool_], most: int) -> list[slice]:
+def _split_axis(seen: NDArray[np.bool_], most: int) -> list[slice]:
     """Even parts, on multiples of 4, that cover all that is `seen` along one axis."""
     if not (fours := np.flatnonzero(seen.reshape(-1, 4).any(axis=1))).size:
         return []

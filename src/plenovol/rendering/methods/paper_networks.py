@@ -18,21 +18,26 @@ KIND = "paper"
 WARP = Warp.paper()  # what the networks were trained to correct
 
 _LAYER_FLOATS = 16_000_000  # in the widest layer of a tile
-_LEAST_SPREAD = 1e-5
+_LEAST_RANGE = 1e-5
 
 
 def disparity_picture(disparity: NDArray[Any], limits: tuple[float, float]) -> NDArray[np.uint8]:
-    """Viridis between `limits`, which are those of the whole view."""
-    return coloured(disparity, "viridis", (limits[0], limits[1] + _LEAST_SPREAD))
+    """`disparity` in viridis between `limits`, which are those of the whole view."""
+    return coloured(disparity, "viridis", (limits[0], limits[1] + _LEAST_RANGE))
 
 
 def apply(
     model: Model, views: NDArray[np.uint8], disparity: NDArray[Any], rig: Rig, *, tile: int | None = None
 ) -> NDArray[np.uint8]:
-    """New views from those that `WARP` made with `disparity` [y, x], in pixels per column.
+    """Refine warped views with one of the paper's networks. As in the paper, the reference view may change too.
 
-    A pixel with no disparity counts as the farthest. As in the paper, the reference view may change too.
-    The network runs on overlapping squares of `tile` pixels, whose size bounds memory and does not alter the result.
+    Args:
+        model: A model of the kind `KIND`.
+        views: What `WARP` made.
+        disparity: The map [y, x] that it used, in pixels per column. A pixel with none counts as the farthest.
+        rig: The cameras of `views`.
+        tile: The side of the overlapping squares that the network runs on. It bounds memory, and does not alter the
+            result.
     """
     model.require_kind(KIND, "refine warped views")
     model.require_rig(rig)
