@@ -97,7 +97,7 @@ class ItemRenderer:
         record = Record(
             rig=rig, far=far, volume=number, look=name, clipped=clipped, clip_planes=planes,
             transfer=look.transfer.points.tolist(), unit_distance=look.transfer.unit_distance,
-            lighting=look.lighting, background=design.background,
+            lighting=look.lighting, background=design.background, projection=look.projection,
             gradient_opacity=None if edges is None else edges.tolist(),
         )  # fmt: skip
         depths = {

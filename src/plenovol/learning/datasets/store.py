@@ -20,7 +20,7 @@ from pydantic import BaseModel
 
 from plenovol.core.lightfield import LightField
 from plenovol.core.rig import Rig
-from plenovol.core.scene import ClipPlane, Lighting
+from plenovol.core.scene import ClipPlane, Lighting, Projection
 from plenovol.core.settings import Heuristic
 from plenovol.errors import InputError
 from plenovol.learning.datasets.design import FILE_NAME, SPLITS, Design, Split
@@ -52,6 +52,7 @@ class Record(BaseModel):
     background: Vector
     clip_planes: list[ClipPlane]
     gradient_opacity: list[list[float]] | None = None
+    projection: Projection = "composite"  # version 1 did not store it
 
 
 @dataclass(frozen=True)

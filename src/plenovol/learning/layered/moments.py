@@ -43,13 +43,13 @@ def add_moments(dataset: Dataset, split: Split, threads: int | None, scan: Volum
     with progress("Measuring depth moments", len(items)) as advance:
         for item in items:
             record = item.record
-            if (volume := volume_of(record.volume)) is not None:
+            if record.projection == "composite" and (volume := volume_of(record.volume)) is not None:
                 transfer = TransferFunction(record.transfer, record.unit_distance, record.gradient_opacity)
                 prepared = PreparedScene(
                     Scene(volume, transfer, record.lighting, record.background, record.clip_planes), prepared
                 )
                 image, moments = CpuBackend(threads).depth_moments(set_up_rays(prepared, Rig(record.rig.camera)))
-                if psnr(image, item.patch().reference) > _ALIKE:  # the record does not say if it was a projection
+                if psnr(image, item.patch().reference) > _ALIKE:  # a version 1 record may hide a projection
                     with replacing(moments_path(item)) as scratch:
                         np.save(scratch, moments)
             advance()
