@@ -81,7 +81,7 @@ def test_examples_keep_their_geometry_when_turned_and_refocused(dataset, one_dep
 
 
 def test_it_overfits_a_tiny_set_and_its_model_renders(dataset, tmp_path):
-    options = {"steps": 40, "width": 8, "depth": 1, "patch": 48, "rate": 0.01, "validate_every": 10, "threads": 1}
+    options = {"steps": 120, "width": 8, "depth": 1, "patch": 48, "rate": 0.01, "validate_every": 20, "threads": 1}
     for held_out, item in zip(dataset.split("validation"), dataset.split("train"), strict=False):
         add_moments(dataset, "train", 1)
         held_out.path.write_bytes(item.path.read_bytes())
