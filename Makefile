@@ -1,4 +1,4 @@
-# Every target sets up what it needs. PYTHON must be 3.11 or newer.
+# Every target sets up what it needs. PYTHON must be 3.11 or newer; lint also needs Node.js 18 or newer, with npm.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -8,7 +8,7 @@ CODE := src tests benchmarks tools
 TORCH := 2.13.0
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test lint pictures lock
+.PHONY: demo test lint types pictures lock
 
 demo: $(VENV)/.product
 	$(BIN)/plenovol demo
@@ -16,11 +16,18 @@ demo: $(VENV)/.product
 test: $(VENV)/.development
 	$(BIN)/python -m pytest --numprocesses auto --dist loadfile
 
-lint: $(VENV)/.development
+lint: $(VENV)/.development node_modules/.installed
 	$(BIN)/ruff check $(CODE)
 	$(BIN)/ruff format --check $(CODE)
 	$(BIN)/mypy src
 	$(BIN)/lint-imports --no-logo --no-cache
+	$(BIN)/python tools/message_types.py --check
+	node_modules/.bin/tsc
+	node_modules/.bin/biome check --error-on-warnings
+
+# The pages' message types, after a change to their Python models.
+types: $(VENV)/.product
+	$(BIN)/python tools/message_types.py
 
 pictures: $(VENV)/.product
 	$(BIN)/python tools/readme_pictures.py docs/images
@@ -46,4 +53,9 @@ $(VENV)/.product: $(PINS) pyproject.toml | $(BIN)/pip
 $(VENV)/.development: $(VENV)/.product
 	@echo "Installing the development tools into $(VENV)"
 	$(BIN)/python -m pip install --quiet --constraint $(PINS) --editable ".[dev]"
+	@touch $@
+
+node_modules/.installed: package.json package-lock.json
+	@command -v npm >/dev/null || { echo "Checking the JavaScript needs Node.js and npm: install them"; exit 1; }
+	npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@

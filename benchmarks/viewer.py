@@ -24,12 +24,12 @@ from plenovol.benchmark.scenes import Subject, _descriptions, load_subject
 from plenovol.support.resources import core_count
 
 SECONDS = 4
-# Every picture that is drawn to the end, by the number of its request; and every one that is checked.
+# Every picture that is drawn, by the number of its request; and every one that is checked.
 WATCH = """() => {
   window.seen = { drawn: new Set(), checked: 0 };
-  const [stage, footer] = [".stage", "footer"].map((name) => document.querySelector(name));
-  new MutationObserver(() => stage.dataset.drawn && seen.drawn.add(stage.dataset.drawn))
-    .observe(stage, { attributeFilter: ["data-drawn"] });
+  const [viewport, footer] = [".viewport", "footer"].map((name) => document.querySelector(name));
+  new MutationObserver(() => seen.drawn.add(viewport.dataset.drawn))
+    .observe(viewport, { attributeFilter: ["data-drawn"] });
   new MutationObserver(() => (seen.checked += footer.dataset.state === "checked"))
     .observe(footer, { attributeFilter: ["data-state"] });
 }"""

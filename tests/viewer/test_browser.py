@@ -1,13 +1,16 @@
 """The page in a real Chromium. Its canvas has one pixel for each of the library's, so the two can be compared."""
 
 import json
+import re
 from base64 import b64decode, b64encode
+from contextlib import closing
 from dataclasses import replace
 from io import BytesIO
 
 import numpy as np
 import pytest
 from display_props import calibration_file, centroid, command, moving_ball, pixels, scan_file
+from viewer_client import PATIENCE
 
 import plenovol as pv
 from plenovol.evaluation.metrics import psnr
@@ -18,15 +21,20 @@ from plenovol.viewer.session import Session
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
+SETTLED_PICTURE = """() => {
+  const ready = ':is(.player, .viewer:has([data-state="checked"])) [data-settled="true"] canvas';
+  return document.querySelector(ready)?.toDataURL();
+}"""
+
+
 def picture(page):
     """Once the eye is at rest, and the picture is checked if there is a renderer."""
-    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
-    page.wait_for_selector(':is(.player, .viewer:has([data-state="checked"])) .stage:not([data-drawn=""])[data-drawn]')
-    url = page.evaluate("""async () => {
-      await new Promise(requestAnimationFrame);
-      return document.querySelector(".picture canvas").toDataURL();
-    }""")
+    url = page.wait_for_function(SETTLED_PICTURE).json_value()
     return pixels(BytesIO(b64decode(url.partition(",")[2])))[..., :3]
+
+
+def saving_ends(page):
+    page.wait_for_selector('.toast[data-kind="done"]', state="attached")  # It is visible only for a while.
 
 
 def at(page, x, y, selector=".picture"):
@@ -77,14 +85,17 @@ def test_parallax_and_refocus_are_the_librarys_and_need_no_round_trip(page, serv
         page.mouse.move(*at(page, *place))
         assert np.array_equal(picture(page), field.views[view])
 
+    page.mouse.move(0, 0)
+    picture(page)
     for ball in (8, 8, 9), (25, 20, 15):
         x, y = field.rig.project(ball, 1, 2)
-        page.mouse.click(*at(page, (x + 0.5) / 64, (y + 0.5) / 48))
+        # A real click would move the pointer, and the eye would be anywhere on its way from the middle view.
+        place = dict(zip(("clientX", "clientY"), at(page, (x + 0.5) / 64, (y + 0.5) / 48), strict=True))
+        page.dispatch_event(".surface", "click", place)
         picture(page)
         focus = float(page.get_by_label("Focus").input_value()) + field.rig.camera.distance
         assert focus == pytest.approx(field.depth[round(y), round(x)], abs=1.5)
     page.get_by_label("Aperture").fill("1")
-    page.mouse.move(0, 0)
     assert differ(picture(page), pv.refocus(field, depth=focus)) <= 2
     assert not requests
 
@@ -125,8 +136,7 @@ def test_dragging_moves_the_scene_with_the_pointer(page, serve):
     assert centroid(picture(page).any(axis=2)) - middle == pytest.approx((3, 4), abs=0.7)
 
     drag(page, (0.3, 0.5), (0.3 + 0.5 * 48 / 64, 0.5))
-    page.mouse.wheel(0, -100)
-    page.wait_for_timeout(100)
+    page.dispatch_event(".surface", "wheel", {"deltaY": -100})  # mouse.wheel returns before the page has the event
     picture(page)
     camera = recipe().camera
     assert camera.axes[2] == pytest.approx((-1, 0, 0), abs=0.02)  # The face has turned to the right of the screen.
@@ -156,7 +166,7 @@ def test_the_controls_change_the_scene_that_is_saved(page, serve, tmp_path):
     page.get_by_label("Depth", exact=True).select_option("OneDepth")
     press(page, "Save recipe")
     shown = picture(page)
-    page.wait_for_selector('.toast[data-kind="done"]')
+    saving_ends(page)
 
     saved = pv.load_recipe(tmp_path / "plenovol-001.toml")
     added = [point[1:] for point in saved.look.transfer.points.tolist() if point not in points.tolist()]
@@ -192,7 +202,7 @@ def test_the_panel_image_is_the_librarys(page, serve, tmp_path, optics):
     assert expected.any() and differ(shown, expected) <= 1 and (shown != expected).mean() < 0.01
 
     press(page, "Full screen")
-    page.wait_for_selector(".stage:fullscreen")
+    page.wait_for_selector(".viewport:fullscreen")
     screen = pixels(BytesIO(page.screenshot()))[..., :3]
     assert np.array_equal(screen[:128, :96], shown) and not screen[128:].any()
 
@@ -209,7 +219,7 @@ def test_every_mode_draws_and_the_split_follows_the_pointer(page, serve, tmp_pat
 
     page.get_by_text("Export").click()
     page.get_by_text("Stereo pair").click()
-    page.wait_for_selector('.toast[data-kind="done"]')
+    saving_ends(page)
     assert np.array_equal(pixels(tmp_path / "plenovol-001.png"), pictures[1])
 
     page.locator(".pad circle").nth(11).click()
@@ -233,6 +243,19 @@ def test_one_file_gives_parallax_and_focuses_where_clicked(page, tmp_path):
     assert psnr(picture(page), pv.refocus(field, focus)) > 35
 
 
+def test_the_file_holds_none_of_the_viewer(tmp_path):
+    text = pv.save(two_cards(), tmp_path / "field.html").read_text()
+    assert "mountPlayer" in text and not re.search("mountViewer|WebSocket|INTERLEAVE|toast", text)
+
+
+def test_a_browser_without_webgl_is_told_so(browser, tmp_path):
+    with closing(browser.new_page()) as page:
+        page.set_default_timeout(1000 * PATIENCE)
+        page.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
+        page.goto(pv.save(two_cards(), tmp_path / "field.html").as_uri())
+        assert "needs WebGL2" in page.get_by_role("alert").inner_text()
+
+
 def test_the_file_of_a_scan_names_nothing_and_has_a_limit(page, tmp_path, capsys):
     scan = scan_file(tmp_path).rename(tmp_path / "Jane Roe.npy")
     outputs = ["-o", tmp_path / "field.html", "-o", tmp_path / "field.npy"]
@@ -249,11 +272,13 @@ def test_the_file_of_a_scan_names_nothing_and_has_a_limit(page, tmp_path, capsys
 NOTEBOOK = """async ({ script, style, live }) => {
   const module = await import(URL.createObjectURL(new Blob([script], { type: "text/javascript" })));
   document.head.append(Object.assign(document.createElement("style"), { textContent: style }));
-  const on = (_, listener) => setInterval(async () => {
-    for (const [header, buffers] of JSON.parse(await fromKernel())) {
-      listener(header, buffers.map((text) => new DataView(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer)));
+  const decoded = (text) => new DataView(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
+  const on = async (_, listener) => {
+    for (;;) {  // one poll at a time, so that the messages stay in order
+      for (const [header, buffers] of JSON.parse(await fromKernel())) listener(header, buffers.map(decoded));
+      await new Promise(requestAnimationFrame);
     }
-  }, 20);
+  };
   module.default.render({ el: document.body, model: { get: () => live, send: toKernel, on } });
 }"""
 

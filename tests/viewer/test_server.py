@@ -1,5 +1,6 @@
 """The viewer's server, spoken to as its page does."""
 
+import json
 import re
 import socket
 import threading
@@ -17,6 +18,7 @@ from plenovol.fields.displays import stereo
 from plenovol.fields.formats import tiled as quilt
 from plenovol.viewer import server, session
 from plenovol.viewer.about import histogram
+from plenovol.viewer.drafts import Drafter
 from plenovol.viewer.messages import MOST_BYTES
 
 SMALL = pv.Display(3, 2, (90, 80), 0.75)
@@ -41,7 +43,7 @@ def test_a_draft_comes_first_and_then_what_render_gives(serve):
     shown = tab.show()
     draft = tab.seen[1]
     assert (draft["checked"], draft["rows"], draft["columns"]) == (False, 1, 1)
-    assert draft["error"] and draft["times"] and shown["error"] and shown["times"]
+    assert draft["estimated_psnr"] and draft["times"] and shown["estimated_psnr"] and shown["times"]
     recipe = viewer.studio.recipe
     expected = pv.render(recipe.volume, look=recipe.look, azimuth=30, grid=(3, 4), size=(64, 48))
     assert np.array_equal(shown["pixels"], flat(expected))
@@ -86,13 +88,44 @@ def test_each_mode_shows_the_librarys_picture(serve):
     assert np.array_equal(lines["pixels"][0, -6:], field.views[0, :, int(lines["caption"].split()[-1])])
 
 
-def test_after_50_quick_moves_only_the_last_is_finished(serve, monkeypatch):
-    monkeypatch.setattr(session, "STILL", 1.0)  # A busy machine must not pass for a pause.
+def test_of_the_moves_that_arrive_during_a_draft_only_the_last_is_drawn(serve, monkeypatch):
+    drafting, all_arrived = threading.Event(), threading.Event()
+    draw, receive = Drafter.draw, session.Session.receive
+
+    def held(*arguments):
+        drafting.set()
+        all_arrived.wait(PATIENCE)
+        return draw(*arguments)
+
+    def watched(self, text):
+        receive(self, text)
+        if json.loads(text).get("id") == 50:
+            all_arrived.set()
+
+    monkeypatch.setattr(Drafter, "draw", held)
+    monkeypatch.setattr(session.Session, "receive", watched)
     tab = serve().tab()
     for step in range(49):
         tab.move(camera=turned(tab, step))
+        assert drafting.wait(PATIENCE)
     tab.show(camera=turned(tab, 49))
-    assert [header["id"] for header in tab.seen if header.get("checked")] == [50]
+    fields = [(header["id"], header["checked"]) for header in tab.seen if header["type"] == "field"]
+    assert fields == [(1, False), (50, False), (50, True)]
+
+
+def test_no_checked_render_starts_until_the_moves_pause(serve, monkeypatch):
+    tab, qualities, render = serve().tab(), [], pv.Renderer.render
+
+    def noted(*arguments, **options):
+        qualities.append(options.get("quality"))
+        return render(*arguments, **options)
+
+    monkeypatch.setattr(pv.Renderer, "render", noted)
+    monkeypatch.setattr(session, "STILL", PATIENCE)
+    for step in range(5):
+        tab.move(camera=turned(tab, step))
+        assert [tab.receive()[0]["type"] for _ in range(2)] == ["field", "picture"]
+    assert qualities == ["draft"] * 5
 
 
 @pytest.mark.parametrize("ending", ["move", "close"])

@@ -10,7 +10,7 @@ import numpy as np
 from plenovol.core.settings import Heuristic, Method, Warp
 from plenovol.core.volume import Volume
 from plenovol.fields.displays.calibration import load_calibration
-from plenovol.fields.player.wire import Message
+from plenovol.fields.player.headers import Message
 from plenovol.looks.presets import PRESETS
 from plenovol.looks.voxel_sample import VoxelSample
 from plenovol.viewer.saving import EXPORTS
@@ -35,7 +35,7 @@ def opening(studio: Studio) -> Message:
         "heuristics": get_args(Heuristic),
         "warps": {"default": asdict(Warp()), "paper": asdict(Warp.paper())},
         "displays": list(studio.displays),
-        "exports": {name: export._asdict() for name, export in EXPORTS.items()},
+        "exports": EXPORTS,
         "initial": studio.initial.model_dump(mode="json"),
         "settings": studio.latest.model_dump(mode="json"),
     }

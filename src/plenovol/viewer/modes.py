@@ -18,6 +18,7 @@ from plenovol.fields.formats import tiled as quilt
 from plenovol.fields.player.wire import pixel_aspect
 from plenovol.support.false_colour import coloured
 from plenovol.viewer.messages import Mode, Show
+from plenovol.viewer.replies import Legend
 
 Pixels = NDArray[np.uint8]
 
@@ -31,7 +32,7 @@ class Shown(NamedTuple):
     pictures: Pixels  # [picture, y, x, rgb]
     pixel_aspect: float = 1.0
     caption: str = ""
-    legend: dict[str, Any] | None = None
+    legend: Legend | None = None
 
 
 def show(field: LightField, mode: Mode) -> Shown:
@@ -80,7 +81,7 @@ def _compared(field: LightField, rig: Rig, request: Show, direct: Callable[[Rig]
 def _map(values: NDArray[Any], colormap: str, unit: str, limits: tuple[float, float] | None = None) -> Shown:
     known = values[np.isfinite(values)]
     low, high = limits or (np.percentile(known, (0.5, 99.5)).tolist() if known.size else (0, 1))
-    legend = {"colours": coloured(np.arange(16), colormap).tolist(), "low": low, "high": high, "unit": unit}
+    legend = Legend(colours=coloured(np.arange(16), colormap).tolist(), low=low, high=high, unit=unit)
     return Shown(coloured(values, colormap, (low, high))[None], legend=legend)
 
 

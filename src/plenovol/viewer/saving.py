@@ -2,11 +2,11 @@
 
 import re
 import secrets
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import nrrd
 import numpy as np
@@ -24,7 +24,8 @@ from plenovol.viewer.messages import Settings
 from plenovol.viewer.studio import Studio
 
 
-class Export(NamedTuple):
+@dataclass(frozen=True)
+class Export:
     label: str
     format: str
     suffix: str

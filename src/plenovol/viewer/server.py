@@ -15,7 +15,8 @@ from fastapi.requests import HTTPConnection
 from fastapi.responses import PlainTextResponse
 
 from plenovol.errors import Cancelled, InputError
-from plenovol.fields.player.assets import PAGE, joined_script, style
+from plenovol.fields.player.assets import joined_script
+from plenovol.viewer.assets import PAGE, viewer_style
 from plenovol.viewer.messages import MOST_BYTES
 from plenovol.viewer.saving import Saver
 from plenovol.viewer.session import Session
@@ -81,8 +82,8 @@ def _app(studio: Studio, saver: Saver, token: str) -> FastAPI:
     app = FastAPI(openapi_url=None, telemetry=no_telemetry)
     files = {
         "": ((PAGE / "index.html").read_text("utf-8").format(token=token), "text/html"),
-        "viewer.css": (style(), "text/css"),
-        "viewer.js": (joined_script("served.js"), "text/javascript"),  # joined, since an import would carry no token
+        "viewer.css": (viewer_style(), "text/css"),
+        "viewer.js": (joined_script(PAGE / "served.js"), "text/javascript"),  # an import would carry no token
     }
     sessions: set[Session] = set()
 
@@ -118,7 +119,7 @@ def _app(studio: Studio, saver: Saver, token: str) -> FastAPI:
 
 
 def _sender(page: WebSocket) -> Callable[[dict[str, Any], bytes], None]:
-    """For another thread, which waits while the page is behind. A message is a line of JSON and then its payload."""
+    """A `send` for another thread, which blocks until the socket takes the message: a line of JSON, then a payload."""
     loop = asyncio.get_running_loop()
 
     def send(header: dict[str, Any], payload: bytes) -> None:

@@ -1,6 +1,7 @@
 """One page's requests, answered in turn on a thread of their own. A newer request replaces an older one."""
 
 import logging
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -10,11 +11,12 @@ from typing import Any
 from plenovol.core.lightfield import LightField
 from plenovol.core.rig import Rig
 from plenovol.errors import Cancelled, InputError
-from plenovol.fields.player.wire import messages
+from plenovol.fields.player.wire import field_messages
 from plenovol.viewer import modes
 from plenovol.viewer.about import opening
 from plenovol.viewer.drafts import Drafter
 from plenovol.viewer.messages import Cast, Choose, Open, Request, Save, Settings, Show, parse_request
+from plenovol.viewer.replies import ChosenCamera, ChosenLook, Done, LiveField, Opened, Problem
 from plenovol.viewer.saving import Saver
 from plenovol.viewer.studio import Studio
 
@@ -84,27 +86,26 @@ class Session:
         except Exception:
             logging.getLogger(__name__).exception("the viewer failed at a request")
             text = "the viewer failed at this request: its terminal has the details"
-        about = {"request": getattr(request, "type", None), "id": getattr(request, "id", None)}
-        return self._send({"type": "problem", "text": text, **about}, b"")
+        problem = Problem(text=text, request=getattr(request, "type", None), id=getattr(request, "id", None))
+        return self._send(*problem.message())
 
     def _answer(self, request: Request | InputError) -> None:
         match request:
             case InputError():
                 raise request
             case Open():
-                self._send(*opening(self._studio))
+                about, phases = opening(self._studio)
+                self._send(*Opened(**about).message(phases))
             case Show():
                 self._show(request)
             case Choose(type="preset"):
-                look = self._studio.preset(request.name)
-                self._send({"type": "chosen", "look": look.model_dump(mode="json")}, b"")
+                self._send(*ChosenLook(look=self._studio.preset(request.name)).message())
             case Choose():
-                camera = self._studio.framed(request.settings, request.name)
-                self._send({"type": "chosen", "camera": camera.model_dump(mode="json")}, b"")
+                self._send(*ChosenCamera(camera=self._studio.framed(request.settings, request.name)).message())
             case Save():
-                self._send({"type": "done", "text": self._saver.save(request.settings, request.name)}, b"")
+                self._send(*Done(text=self._saver.save(request.settings, request.name)).message())
             case Cast():
-                self._send({"type": "done", "text": self._saver.cast(request.settings)}, b"")
+                self._send(*Done(text=self._saver.cast(request.settings)).message())
 
     def _show(self, request: Show) -> None:
         studio, settings, stale = self._studio, request.settings, self._stale
@@ -130,12 +131,24 @@ class Session:
         self._present(request, field, modes.inspect(field, request, direct), checked=True)
 
     def _present(self, request: Show, field: LightField, shown: modes.Shown, *, checked: bool) -> None:
-        extras: dict[str, Any] = {"checked": checked, "caption": shown.caption, "legend": shown.legend}
-        extras |= request.model_dump(include={"id", "mode"})
-        extras |= request.settings.model_dump(include={"focus", "background"})
-        if request.mode not in _CLICK_TO_FOCUS:
-            field = replace(field, depth=None)
-        for header, payload in messages(field, shown.pictures, shown.pixel_aspect, self._jpeg, **extras):
+        messages = field_messages(
+            LiveField,
+            field if request.mode in _CLICK_TO_FOCUS else replace(field, depth=None),
+            shown.pictures,
+            shown.pixel_aspect,
+            self._jpeg,
+            id=request.id,
+            mode=request.mode,
+            checked=checked,
+            focus=request.settings.focus,
+            background=request.settings.background,
+            caption=shown.caption,
+            legend=shown.legend,
+            method=field.method,
+            times=field.times,
+            estimated_psnr="exact" if field.estimated_psnr == math.inf else field.estimated_psnr,
+        )
+        for header, payload in messages:
             if checked and self._stale.is_set():
                 return
             self._send(header, payload)

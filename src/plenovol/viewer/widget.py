@@ -5,9 +5,10 @@ from typing import Any
 
 from plenovol.core.lightfield import LightField
 from plenovol.errors import missing_extra
-from plenovol.fields.player.assets import joined_script, style
+from plenovol.fields.player.assets import joined_script
 from plenovol.fields.player.wire import check_fits, finished_field
 from plenovol.jobs.recipe import Recipe
+from plenovol.viewer.assets import PAGE, viewer_style
 from plenovol.viewer.saving import Saver
 from plenovol.viewer.session import Session
 from plenovol.viewer.studio import Studio
@@ -20,8 +21,8 @@ except ImportError:
 
 
 class _Widget(AnyWidget):
-    _esm = joined_script("widget.js")
-    _css = style()
+    _esm = joined_script(PAGE / "widget.js")
+    _css = viewer_style()
 
     def _reply(self, header: dict[str, Any], payload: bytes) -> None:
         self.send(header, [payload] if payload else None)

@@ -7,10 +7,10 @@ from pathlib import Path
 from plenovol.core.lightfield import LightField
 from plenovol.errors import InputError
 from plenovol.fields.output import Output
-from plenovol.fields.player.assets import joined_script, style
+from plenovol.fields.player.assets import PAGE, joined_script, player_style
 from plenovol.fields.player.wire import check_fits, finished_field
 
-_PAGE = """<!doctype html>
+_TEMPLATE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -37,6 +37,6 @@ def check_output(output: Output) -> None:
 
 def write_page(field: LightField, path: Path) -> None:
     messages = [(header, b64encode(payload).decode()) for header, payload in finished_field(field)]
-    messages[0][0]["times"] = {}  # so that the same field gives the same file
     text = json.dumps(messages, allow_nan=False).replace("<", r"\u003c")  # No text can end the script.
-    path.write_text(_PAGE.format(style=style(), messages=text, script=joined_script("standalone.js")), "utf-8")
+    script = joined_script(PAGE / "standalone.js")
+    path.write_text(_TEMPLATE.format(style=player_style(), messages=text, script=script), "utf-8")

@@ -11,8 +11,15 @@ from numpy.typing import NDArray
 from plenovol.core.lightfield import LightField
 from plenovol.errors import InputError
 from plenovol.fields.analysis.refocus import focus_range, levers
-
-Message = tuple[dict[str, Any], bytes]
+from plenovol.fields.player.headers import (
+    FieldCamera,
+    FieldHeader,
+    FinishedField,
+    Message,
+    Picture,
+    PictureShape,
+    ViewOffsets,
+)
 
 _MOST_VIEWS = 256  # layers that every WebGL2 texture array can hold
 _LONGEST_SIDE = 4096
@@ -35,47 +42,46 @@ def pixel_aspect(field: LightField) -> float:
     return down / across
 
 
-def describe(field: LightField) -> dict[str, Any]:
-    rows, columns, height, width, _ = field.views.shape
-    down, across = levers(field)
-    psnr = field.estimated_psnr
-    header = {
-        "rows": rows,
-        "columns": columns,
-        "size": (width, height),
-        "centre": field.centre,
-        "levers": {"down": down.tolist(), "across": across.tolist()},
-        "method": field.method,
-        "times": dict(field.times),
-        "error": None if psnr is None else "exact" if psnr == math.inf else f"{psnr:.1f} dB",
-    }
-    if field.rig and psnr is not None:  # a photograph's rig says nothing of millimetres, or of left and right
-        camera = field.rig.camera
-        header["camera"] = {
-            "axes": camera.axes.tolist(),
-            "distance": camera.distance,
-            "height": camera.distance * height / camera.focal_length[1],
-            "convergence": field.rig.convergence,
-            "disparityScale": field.rig.baseline * camera.focal_length[0],
-        }
-    return header
+def _camera(field: LightField) -> FieldCamera | None:
+    if field.rig is None or field.estimated_psnr is None:  # a photograph's rig has no millimetres, and no left or right
+        return None
+    camera = field.rig.camera
+    return FieldCamera(
+        axes=camera.axes.tolist(),
+        distance=camera.distance,
+        height=camera.distance * camera.size[1] / camera.focal_length[1],
+        convergence=field.rig.convergence,
+        disparity_scale=field.rig.baseline * camera.focal_length[0],
+    )
 
 
-def messages(
-    field: LightField, pictures: NDArray[np.uint8], pixel_aspect: float, jpeg: bool, **extras: Any
+def field_messages(
+    kind: type[FieldHeader], field: LightField, pictures: NDArray[np.uint8], aspect: float, jpeg: bool, **extras: Any
 ) -> Iterator[Message]:
-    """`pictures` [picture, y, x, rgb] are the field's views, or made from them. The header holds its disparities."""
+    """A header of this `kind`, whose own fields are `extras`, and then `pictures`, as JPEG or as plain bytes.
+
+    `pictures` [picture, y, x, rgb] are the field's views, or made from them. `aspect` is their `pixel_aspect`.
+    """
+    rows, columns, view_height, view_width, _ = field.views.shape
     count, height, width, _ = pictures.shape
-    shape = {"count": count, "width": width, "height": height, "aspect": pixel_aspect * width / height}
-    disparities = field.disparity.tobytes() if field.rig and field.depth is not None else b""
-    yield {"type": "field", **describe(field), "pictures": shape, **extras}, disparities
+    down, across = levers(field)
+    yield kind(
+        rows=rows,
+        columns=columns,
+        size=(view_width, view_height),
+        centre=field.centre,
+        offsets=ViewOffsets(down=down.tolist(), across=across.tolist()),
+        camera=_camera(field),
+        pictures=PictureShape(count=count, width=width, height=height, aspect=aspect * width / height),
+        **extras,
+    ).message(field.disparity.tobytes() if field.rig and field.depth is not None else b"")
     for index, picture in enumerate(pictures):
         pixels = jpeg8_encode(picture, level=92, subsampling="444") if jpeg else picture.tobytes()
-        yield {"type": "picture", "index": index, "jpeg": jpeg}, bytes(pixels)
+        yield Picture(index=index, jpeg=jpeg).message(bytes(pixels))
 
 
 def finished_field(field: LightField) -> Iterator[Message]:
     """For a page that has no renderer behind it."""
     check_fits(field.views.shape[:4])
-    views = field.views.reshape(-1, *field.views.shape[2:])
-    return messages(field, views, pixel_aspect(field), True, mode="parallax", range=focus_range(field, 2).tolist())
+    views, extremes = field.views.reshape(-1, *field.views.shape[2:]), focus_range(field, 2).tolist()
+    return field_messages(FinishedField, field, views, pixel_aspect(field), jpeg=True, focus_range=extremes)

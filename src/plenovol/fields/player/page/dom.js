@@ -1,101 +1,103 @@
-// Elements and controls. Text only ever becomes a text node, never markup.
+// Elements and sliders. Text only ever becomes a text node, never markup.
 
-export function html(tag, properties = {}, ...children) {
-  const [name, ...classes] = tag.split(".");
-  const node = Object.assign(document.createElement(name), properties);
+/** @typedef {keyof HTMLElementTagNameMap} Tag */
+/** @typedef {Node | string | false} Child */
+/** @typedef {{min: number, max: number, step?: number}} Limits */
+/**
+ * @template {string} Selector
+ * @typedef {HTMLElementTagNameMap[(Selector extends `${infer Name}.${string}` ? Name : Selector) & Tag]} ElementOf
+ */
+
+/**
+ * @template {Tag | `${Tag}.${string}`} Selector
+ * @param {Selector} selector a tag, then any classes: "div.row"
+ * @param {Partial<ElementOf<Selector>>} properties
+ * @param {Child[]} children
+ */
+export function html(selector, properties = {}, ...children) {
+  const [name, ...classes] = selector.split(".");
+  const node = document.createElement(name);
+  Object.assign(node, properties);
   node.classList.add(...classes);
-  node.append(...children.filter(Boolean));
-  return node;
+  node.append(...children.filter((child) => child !== false));
+  return /** @type {ElementOf<Selector>} */ (node);
 }
 
+/**
+ * @param {keyof SVGElementTagNameMap} name
+ * @param {Record<string, string | number>} attributes
+ * @param {(Node | string)[]} children
+ * @returns {SVGElement}
+ */
 export function svg(name, attributes = {}, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", name);
-  for (const [key, value] of Object.entries(attributes)) node.setAttribute(key, value);
+  for (const [key, value] of Object.entries(attributes)) node.setAttribute(key, `${value}`);
   node.append(...children);
   return node;
 }
 
-/** Has `update(node)` run whenever `refresh` is called on anything that holds the node. */
+/**
+ * Has `update(node)` run whenever `refresh` is called on anything that holds the node.
+ * @template {HTMLElement} Live
+ * @param {Live} node
+ * @param {(node: Live) => void} update
+ */
 export function live(node, update) {
   node.dataset.live = "";
   node.addEventListener("refresh", () => update(node));
   return node;
 }
 
+/** @param {Element} root */
 export function refresh(root) {
   for (const node of root.querySelectorAll("[data-live]")) node.dispatchEvent(new Event("refresh"));
 }
 
-/** Even an unchanged value makes a browser paint again, which would slow every drag. */
+/**
+ * Sets only what differs: even an unchanged value makes a browser paint again, which would slow every drag.
+ * @template {HTMLElement} Target
+ * @param {Target} node
+ * @param {{[Key in keyof Target]?: unknown}} properties
+ */
 export function assign(node, properties) {
-  for (const [key, value] of Object.entries(properties)) if (`${node[key]}` !== `${value}`) node[key] = value;
+  for (const [key, value] of Object.entries(properties)) {
+    if (`${Reflect.get(node, key)}` !== `${value}`) Reflect.set(node, key, value);
+  }
 }
 
-export const shownIf = (condition, node) => live(node, () => assign(node, { hidden: !condition() }));
+/** @type {(label: string, ...controls: Child[]) => HTMLElement} */
 export const row = (label, ...controls) => html("label.row", {}, html("span", {}, label), ...controls);
-export const button = (label, onclick, title = "") => html("button", { type: "button", onclick, title }, label);
 
-export function section(title, open, ...children) {
-  return html("details", { open }, html("summary", {}, title), ...children);
+/**
+ * @param {string} label
+ * @param {Limits | (() => Limits)} limits
+ * @param {() => number} get
+ * @param {(value: number) => void} set
+ */
+export function rangeInput(label, limits, get, set) {
+  const input = html("input", { type: "range", step: "any", ariaLabel: label });
+  input.oninput = () => set(input.valueAsNumber);
+  return live(input, () => assign(input, { ...(typeof limits === "function" ? limits() : limits), value: get() }));
 }
 
-function bound(input, label, get, set, property = "value") {
-  input.ariaLabel = label;
-  input.oninput = () => set(input[property]);
-  return live(input, () => assign(input, { [property]: get() }));
-}
-
-/** `limits` is {min, max, step}, or a function that gives it. */
-export function range(label, limits, get, set) {
-  const input = html("input", { type: "range", step: "any" });
-  live(input, () => assign(input, typeof limits === "function" ? limits() : limits));
-  return bound(input, label, get, (value) => set(Number(value)));
-}
-
+/**
+ * A labelled range that shows its value.
+ * @param {string} label
+ * @param {Limits | (() => Limits)} limits
+ * @param {() => number} get
+ * @param {(value: number) => void} set
+ * @param {(value: number) => string | number} format
+ */
 export function slider(label, limits, get, set, format = (value) => value.toFixed(2)) {
-  const shown = live(html("output"), () => assign(shown, { value: format(get()) }));
-  return row(label, range(label, limits, get, set), shown);
+  const output = live(html("output"), (node) => assign(node, { value: format(get()) }));
+  return row(label, rangeInput(label, limits, get, set), output);
 }
 
-/** `options` are values, or [value, label]. The current value is always among them. */
-export function select(label, options, get, set) {
-  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  if (!pairs.some(([value]) => value === get())) pairs.unshift([get(), get()]);
-  const choices = pairs.map(([value, text]) => html("option", { value }, text));
-  return row(label, bound(html("select", {}, ...choices), label, get, set));
-}
-
-export function toggle(label, get, set) {
-  return row(label, bound(html("input", { type: "checkbox" }), label, get, set, "checked"));
-}
-
-export function numberBox(label, get, set) {
-  const input = html("input", { type: "number", step: "any", ariaLabel: label });
-  input.onchange = () => Number.isFinite(input.valueAsNumber) && set(input.valueAsNumber);
-  return live(input, () => input.matches(":focus") || assign(input, { value: get() }));
-}
-
-/** Colours are [red, green, blue], each from 0 to 1. */
-export const hexOf = (rgb) =>
-  `#${rgb
-    .map((c) =>
-      Math.round(255 * c)
-        .toString(16)
-        .padStart(2, "0"),
-    )
-    .join("")}`;
-
-export function colourBox(label, get, set) {
-  const parsed = (hex) => [1, 3, 5].map((start) => parseInt(hex.slice(start, start + 2), 16) / 255);
-  return bound(
-    html("input", { type: "color" }),
-    label,
-    () => hexOf(get()),
-    (hex) => set(parsed(hex)),
-  );
-}
-
-/** Where a pointer is in an element: (0, 0) is its top left and (1, 1) its bottom right. */
+/**
+ * Where a pointer is in an element: (0, 0) is its top left and (1, 1) its bottom right.
+ * @param {Element} node
+ * @param {MouseEvent} event
+ */
 export function placeIn(node, event) {
   const box = node.getBoundingClientRect();
   return [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];

@@ -1,72 +1,92 @@
-// All that touches WebGL. The canvas has one pixel for each pixel of a view, or of the panel.
-import { BLEND, COVER, INTERLEAVE } from "./shaders.js";
+// Draws views with WebGL, on a canvas that has one pixel for each pixel of a view.
+/** @import { PictureShape } from "./headers.d.ts" */
+import { html } from "./dom.js";
+import { BLEND, COVER } from "./shaders.js";
 
-const UNITS = { views: 0, taps: 1, across: 2, down: 3 };
+/** @typedef {{width: number, height: number}} Size */
+/** @typedef {Size & {texture: WebGLTexture}} Views */
+/** @typedef {[shiftX: number, shiftY: number, view: number, weight: number]} Tap */
+
+const VIEWS_UNIT = 0;
+const TAPS_UNIT = 1;
+export const FIRST_FREE_UNIT = 2;
+
+/**
+ * Where the browser cannot draw, this says why in `parent`, and throws.
+ * @param {HTMLElement} parent
+ */
+export function painterFor(parent) {
+  try {
+    return new Painter();
+  } catch (error) {
+    parent.append(html("p", { role: "alert" }, error instanceof Error ? error.message : `${error}`));
+    throw error;
+  }
+}
 
 export class Painter {
-  constructor(canvas) {
+  canvas = html("canvas", { role: "img", ariaLabel: "The light field" });
+
+  constructor() {
+    /** @type {WebGLContextAttributes} */
     const options = { alpha: false, antialias: false, depth: false, preserveDrawingBuffer: true };
-    const gl = (this.gl = canvas.getContext("webgl2", options));
+    const gl = this.canvas.getContext("webgl2", options);
     if (!gl) throw new Error("This page needs WebGL2, which the browser lacks or has turned off.");
+    this.gl = gl;
     gl.pixelStorei(gl.UNPACK_ALIGNMENT, 1);
     gl.enable(gl.SCISSOR_TEST);
-    this.blending = this.#program(BLEND);
-    this.interleaving = this.#program(INTERLEAVE);
-    for (const name of ["taps", "across", "down"]) this.#texture(name, gl.TEXTURE_2D, gl.NEAREST);
+    this.blending = this.program(BLEND, { taps: TAPS_UNIT });
   }
 
-  /** Room for some pictures of one size. */
+  /**
+   * Room for some pictures of one size.
+   * @param {PictureShape} shape
+   * @returns {Views}
+   */
   allocate({ width, height, count }) {
-    const texture = this.#texture("views", this.gl.TEXTURE_2D_ARRAY, this.gl.LINEAR);
-    this.gl.texStorage3D(this.gl.TEXTURE_2D_ARRAY, 1, this.gl.RGB8, width, height, count);
+    const { gl } = this;
+    const texture = this.#texture(VIEWS_UNIT, gl.TEXTURE_2D_ARRAY, gl.LINEAR);
+    gl.texStorage3D(gl.TEXTURE_2D_ARRAY, 1, gl.RGB8, width, height, count);
     return { texture, width, height };
   }
 
+  /** @param {Views} [views] */
   release(views) {
     if (views) this.gl.deleteTexture(views.texture);
   }
 
-  /** `source` is RGB bytes or a decoded picture. */
+  /**
+   * @param {Views} views
+   * @param {number} index
+   * @param {Uint8Array | ImageBitmap} source RGB bytes, or a decoded picture
+   */
   upload(views, index, source) {
     const { gl } = this;
+    const { width, height } = views;
     this.#bind(views);
-    gl.texSubImage3D(
-      gl.TEXTURE_2D_ARRAY,
-      0,
-      0,
-      0,
-      index,
-      views.width,
-      views.height,
-      1,
-      gl.RGB,
-      gl.UNSIGNED_BYTE,
-      source,
-    );
+    // @ts-expect-error: each kind of source has an overload, but their union has none.
+    gl.texSubImage3D(gl.TEXTURE_2D_ARRAY, 0, 0, 0, index, width, height, 1, gl.RGB, gl.UNSIGNED_BYTE, source);
   }
 
-  /** `taps` are rows of shift in x and y, view and weight. `box` is the left, top, width and height to draw. */
+  /**
+   * Draws the weighted mean of shifted views.
+   * @param {Views} views
+   * @param {Tap[]} taps
+   * @param {number[]} background
+   * @param {number[]} [box] the left, top, width and height to draw
+   */
   blend(views, taps, background, box) {
     const { gl } = this;
-    this.#floats("taps", gl.RGBA32F, gl.RGBA, taps.length, new Float32Array(taps.flat()));
+    this.setTable(TAPS_UNIT, 4, taps.length, new Float32Array(taps.flat()));
     gl.useProgram(this.blending);
     gl.uniform3fv(gl.getUniformLocation(this.blending, "background"), background);
-    this.#draw(views, views, box);
+    this.draw(this.blending, views, views, box);
   }
 
-  calibrate(panel, phases) {
-    const { gl } = this;
-    this.panel = panel;
-    this.#floats("across", gl.RGB32F, gl.RGB, panel.width, phases.subarray(0, -panel.height), 3);
-    this.#floats("down", gl.R32F, gl.RED, panel.height, phases.subarray(-panel.height), 1);
-  }
-
-  interleave(views) {
-    this.gl.useProgram(this.interleaving);
-    this.#draw(views, this.panel);
-  }
-
-  /** RGBA bytes of a box of the canvas. */
+  /**
+   * RGBA bytes of a box of the canvas.
+   * @param {number[]} box
+   */
   read([left, top, width, height]) {
     const { gl } = this;
     const pixels = new Uint8Array(4 * width * height);
@@ -74,52 +94,77 @@ export class Painter {
     return pixels;
   }
 
-  #draw(views, { width, height }, [left, top, wide, tall] = [0, 0, width, height]) {
+  /**
+   * @param {WebGLProgram} program
+   * @param {Views} views
+   * @param {Size} size of the canvas
+   * @param {number[]} box
+   */
+  draw(program, views, { width, height }, [left, top, wide, tall] = [0, 0, width, height]) {
     const { gl } = this;
     if (gl.canvas.width !== width || gl.canvas.height !== height) Object.assign(gl.canvas, { width, height });
+    gl.useProgram(program);
     gl.viewport(0, 0, width, height);
     gl.scissor(left, height - top - tall, wide, tall);
     this.#bind(views);
     gl.drawArrays(gl.TRIANGLES, 0, 3);
   }
 
-  #bind(views) {
-    this.gl.activeTexture(this.gl.TEXTURE0 + UNITS.views);
-    this.gl.bindTexture(this.gl.TEXTURE_2D_ARRAY, views.texture);
-  }
-
-  #floats(name, storage, format, width, values, channels = 4) {
-    const { gl } = this;
-    gl.activeTexture(gl.TEXTURE0 + UNITS[name]);
-    gl.texImage2D(gl.TEXTURE_2D, 0, storage, width, values.length / (width * channels), 0, format, gl.FLOAT, values);
-  }
-
-  #texture(name, target, filter) {
-    const { gl } = this;
-    const texture = gl.createTexture();
-    gl.activeTexture(gl.TEXTURE0 + UNITS[name]);
-    gl.bindTexture(target, texture);
-    for (const key of [gl.TEXTURE_MIN_FILTER, gl.TEXTURE_MAG_FILTER]) gl.texParameteri(target, key, filter);
-    for (const key of [gl.TEXTURE_WRAP_S, gl.TEXTURE_WRAP_T]) gl.texParameteri(target, key, gl.CLAMP_TO_EDGE);
-    return texture;
-  }
-
-  #program(fragment) {
+  /**
+   * @param {string} fragment a shader's source
+   * @param {Record<string, number>} tables a texture unit for each of its samplers but `views`, for `setTable` to fill
+   */
+  program(fragment, tables) {
     const { gl } = this;
     const program = gl.createProgram();
-    for (const [kind, source] of [
-      [gl.VERTEX_SHADER, COVER],
-      [gl.FRAGMENT_SHADER, fragment],
-    ]) {
-      const shader = gl.createShader(kind);
+    for (const [index, source] of [COVER, fragment].entries()) {
+      const shader = /** @type {WebGLShader} */ (gl.createShader(index ? gl.FRAGMENT_SHADER : gl.VERTEX_SHADER));
       gl.shaderSource(shader, source);
       gl.compileShader(shader);
       gl.attachShader(program, shader);
     }
     gl.linkProgram(program);
-    if (!gl.getProgramParameter(program, gl.LINK_STATUS)) throw new Error(gl.getProgramInfoLog(program));
+    if (!gl.getProgramParameter(program, gl.LINK_STATUS)) throw new Error(`WebGL: ${gl.getProgramInfoLog(program)}`);
     gl.useProgram(program);
-    for (const [name, index] of Object.entries(UNITS)) gl.uniform1i(gl.getUniformLocation(program, name), index);
+    gl.uniform1i(gl.getUniformLocation(program, "views"), VIEWS_UNIT);
+    for (const [name, unit] of Object.entries(tables)) {
+      gl.uniform1i(gl.getUniformLocation(program, name), unit);
+      this.#texture(unit, gl.TEXTURE_2D, gl.NEAREST);
+    }
     return program;
+  }
+
+  /**
+   * @param {number} unit
+   * @param {1 | 3 | 4} channels
+   * @param {number} width
+   * @param {Float32Array} values
+   */
+  setTable(unit, channels, width, values) {
+    const { gl } = this;
+    const [storage, format] = { 1: [gl.R32F, gl.RED], 3: [gl.RGB32F, gl.RGB], 4: [gl.RGBA32F, gl.RGBA] }[channels];
+    gl.activeTexture(gl.TEXTURE0 + unit);
+    gl.texImage2D(gl.TEXTURE_2D, 0, storage, width, values.length / (width * channels), 0, format, gl.FLOAT, values);
+  }
+
+  /** @param {Views} views */
+  #bind(views) {
+    this.gl.activeTexture(this.gl.TEXTURE0 + VIEWS_UNIT);
+    this.gl.bindTexture(this.gl.TEXTURE_2D_ARRAY, views.texture);
+  }
+
+  /**
+   * @param {number} unit
+   * @param {GLenum} target
+   * @param {GLenum} filter
+   */
+  #texture(unit, target, filter) {
+    const { gl } = this;
+    const texture = gl.createTexture();
+    gl.activeTexture(gl.TEXTURE0 + unit);
+    gl.bindTexture(target, texture);
+    for (const key of [gl.TEXTURE_MIN_FILTER, gl.TEXTURE_MAG_FILTER]) gl.texParameteri(target, key, filter);
+    for (const key of [gl.TEXTURE_WRAP_S, gl.TEXTURE_WRAP_T]) gl.texParameteri(target, key, gl.CLAMP_TO_EDGE);
+    return texture;
   }
 }

@@ -2,9 +2,7 @@
 import { mountPlayer } from "./player.js";
 
 const receive = mountPlayer(document.body);
-for (const [header, payload] of JSON.parse(document.getElementById("messages").textContent)) {
-  receive(
-    header,
-    Uint8Array.from(atob(payload), (character) => character.charCodeAt(0)),
-  );
+for (const [header, base64] of JSON.parse(document.getElementById("messages")?.textContent ?? "[]")) {
+  const payload = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  receive(header, payload);
 }

@@ -1,26 +1,41 @@
-// How the picture on show was made: its method, stage times and estimated error.
-import { assign, html } from "./dom.js";
+// How the picture on show was made: its method, its stage times, and how close it is to the true picture.
+/** @import { LiveField } from "./messages.d.ts" */
+import { assign, html } from "../../fields/player/page/dom.js";
 
 const READABLE = 250; // ms that a draft's figures stay, during a drag
+
+/** @param {number} seconds */
 const duration = (seconds) => (seconds < 1 ? `${Math.round(1000 * seconds)} ms` : `${seconds.toFixed(2)} s`);
 
-export function statusBar() {
-  const [badge, what, error, times] = [html("b.badge"), html("span"), html("span.error"), html("span.times")];
-  const node = html("footer", {}, badge, what, error, times);
+/** @param {LiveField["estimated_psnr"]} psnr */
+function closeness(psnr) {
+  if (psnr === null) return [];
+  if (psnr === "exact") return ["The true picture"];
+  return ["About ", html("b", {}, `${psnr.toFixed(1)} dB`), " PSNR from the true picture"];
+}
 
+export function statusBar() {
+  const [badge, what, quality, times] = [html("b.badge"), html("span"), html("span.quality"), html("span.times")];
+  quality.title = "Estimated over all views. Higher is closer.";
+  const node = html("footer", {}, badge, what, quality, times);
+
+  /**
+   * @param {"working" | "checked" | "problem"} state
+   * @param {string} text
+   */
   function setState(state, text) {
     node.dataset.state = state;
     assign(badge, { textContent: text });
   }
 
   let describedAt = -Infinity;
+  /** @param {LiveField} field */
   function describe(field) {
     if (!field.checked && performance.now() - describedAt < READABLE) return;
     describedAt = field.checked ? -Infinity : performance.now();
     const views = field.rows * field.columns > 1 ? `${field.rows} × ${field.columns} views` : "1 view";
     assign(what, { textContent: `${views} of ${field.size.join(" × ")} · ${field.checked ? field.method : "draft"}` });
-    const estimate = field.error === "exact" ? "none" : `${field.error} PSNR`;
-    error.replaceChildren("Estimated error ", html("b", {}, estimate));
+    quality.replaceChildren(...closeness(field.estimated_psnr));
     const stages = Object.entries(field.times);
     const total = stages.reduce((sum, [, seconds]) => sum + seconds, 0);
     const parts = stages.map(([stage, seconds]) => html("span", {}, `${stage} ${duration(seconds)}`));

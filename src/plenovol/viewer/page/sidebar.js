@@ -1,22 +1,36 @@
-// The controls of the scene and of the light field. `change` takes the settings that differ.
+// The controls of the scene and of the light field.
+/** @import { LightingTable, Opened, Settings, Warp } from "./messages.d.ts" */
+/** @import { Change } from "./viewer.js" */
+import { html, row, slider } from "../../fields/player/page/dom.js";
+import { button, colourBox, section, select, shownIf, toggle } from "./controls.js";
 import { clipControls, cropControls } from "./cuts.js";
-import { button, colourBox, html, row, section, select, shownIf, slider, toggle } from "./dom.js";
 import { transferEditor } from "./transfer.js";
 
-const LIGHTING = { ambient: 0.3, diffuse: 0.7, specular: 0.2, shininess: 15, direction: [0, 0, 1] };
-const DEGREE = Math.PI / 180;
-const degrees = (value) => `${Math.round(value)}°`;
+/**
+ * @typedef {object} SidebarActions
+ * @property {Change} change
+ * @property {(name: string) => Promise<Settings["look"]>} presetLook asks the renderer; "" is its automatic look
+ * @property {() => string | null} display the display that the views are for
+ */
 
-function lookControls(about, settings, change, ask) {
+const DEGREE = Math.PI / 180;
+
+/**
+ * @param {Opened} about
+ * @param {Settings} settings
+ * @param {SidebarActions} actions
+ */
+function lookControls(about, settings, { change, presetLook }) {
+  /** @param {Partial<Settings["look"]>} parts */
   const setLook = (parts) => change({ look: { ...settings.look, ...parts } });
-  // A preset's name is shown until its points are edited.
-  const preset = { name: "", points: null };
-  const presetName = () =>
-    (settings.look.points === (preset.points ?? settings.look.points) && preset.name) || "custom";
+  /** @type {{name: string, points?: number[][]}} Its name is shown until its points are edited. */
+  let preset = { name: "custom" };
+  const presetName = () => (!preset.points || preset.points === settings.look.points ? preset.name : "custom");
+  /** @param {string} name */
   async function choosePreset(name) {
     if (name === "custom") return;
-    Object.assign(preset, { name, points: null });
-    const { look } = await ask("preset", name === "automatic" ? "" : name);
+    preset = { name };
+    const look = await presetLook(name === "automatic" ? "" : name);
     preset.points = look.points;
     change({ look });
   }
@@ -43,10 +57,25 @@ function lookControls(about, settings, change, ask) {
   ];
 }
 
-function lightControls(settings, change) {
-  let last = LIGHTING;
-  const lighting = () => (last = settings.look.lighting || last);
+/**
+ * @param {Opened} about
+ * @param {Settings} settings
+ * @param {SidebarActions} actions
+ */
+function lightControls(about, settings, { change }) {
+  let lastLit = about.default_lighting; // what comes back when the light is turned on
+  const lighting = () => {
+    lastLit = settings.look.lighting || lastLit;
+    return lastLit;
+  };
+  /** @param {LightingTable | false} value */
   const setLighting = (value) => change({ look: { ...settings.look, lighting: value } });
+  /**
+   * @param {string} label
+   * @param {"ambient" | "diffuse" | "specular" | "shininess"} key
+   * @param {number} max
+   * @param {(value: number) => number} [format]
+   */
   const part = (label, key, max, format) =>
     slider(
       label,
@@ -61,7 +90,9 @@ function lightControls(settings, change) {
     const [x, y, z] = lighting().direction;
     return [Math.atan2(-x, z) / DEGREE, Math.atan2(y, Math.hypot(x, z)) / DEGREE];
   };
+  /** @type {(label: string, index: 0 | 1) => HTMLElement} */
   const angle = (label, index) => {
+    /** @param {number} value */
     const set = (value) => {
       const [side, rise] = bearing()
         .with(index, value)
@@ -69,7 +100,13 @@ function lightControls(settings, change) {
       const direction = [-Math.sin(side) * Math.cos(rise), Math.sin(rise), Math.cos(side) * Math.cos(rise)];
       setLighting({ ...lighting(), direction });
     };
-    return slider(label, { min: -85, max: 85, step: 1 }, () => bearing()[index], set, degrees);
+    return slider(
+      label,
+      { min: -85, max: 85, step: 1 },
+      () => bearing()[index],
+      set,
+      (degrees) => `${Math.round(degrees)}°`,
+    );
   };
   const parts = [part("Ambient", "ambient", 1), part("Diffuse", "diffuse", 1.5), part("Specular", "specular", 1)];
   parts.push(part("Shininess", "shininess", 100, Math.round), angle("From the right", 0), angle("From above", 1));
@@ -83,8 +120,15 @@ function lightControls(settings, change) {
   ];
 }
 
-function fieldControls(about, settings, change, display) {
+/**
+ * @param {Opened} about
+ * @param {Settings} settings
+ * @param {SidebarActions} actions
+ */
+function fieldControls(about, settings, { change, display }) {
+  /** @param {Partial<Warp>} parts */
   const setWarp = (parts) => change({ warp: { ...settings.warp, ...parts } });
+  /** @type {(label: string, key: "grid" | "size", options: string[]) => HTMLElement} */
   const pairs = (label, key, options) =>
     select(
       label,
@@ -92,7 +136,9 @@ function fieldControls(about, settings, change, display) {
       () => settings[key].join(" × "),
       (text) => change({ [key]: text.split(" × ").map(Number) }),
     );
+  /** @param {Warp["heuristic"]} heuristic */
   const setHeuristic = (heuristic) => setWarp({ heuristic, low: null, high: null, iso: null });
+  /** @param {boolean} on */
   const setPapers = (on) => change({ warp: on ? about.warps.paper : about.warps.default });
   const isPapers = () => JSON.stringify(settings.warp) === JSON.stringify(about.warps.paper);
   const warp = [
@@ -117,7 +163,9 @@ function fieldControls(about, settings, change, display) {
     (value) => change({ depthiness: value }),
     (value) => (settings.depthiness === null ? "auto" : value.toFixed(2)),
   );
+  /** @type {[string, string][]} */
   const displays = about.displays.map((name) => [name, `Display: ${name}`]);
+  /** @param {string} name */
   const setDisplay = (name) => change({ display: name || null });
   return [
     select(
@@ -133,8 +181,14 @@ function fieldControls(about, settings, change, display) {
   ];
 }
 
-/** `ask(type, name)` promises the renderer's choice. `display()` is the display that the views are for, or null. */
-export function sidebar(about, settings, { change, ask, display, reset }) {
+/**
+ * @param {Opened} about
+ * @param {Settings} settings
+ * @param {SidebarActions} actions
+ */
+export function sidebar(about, settings, actions) {
+  const { change } = actions;
+  const reset = () => change(about.initial);
   const frame = slider(
     "Frame",
     { min: 0, max: about.frames - 1, step: 1 },
@@ -146,15 +200,15 @@ export function sidebar(about, settings, { change, ask, display, reset }) {
     "aside",
     {},
     about.frames > 1 && section("Time", true, frame),
-    section("Look", true, ...lookControls(about, settings, change, ask)),
-    section("Light field", true, ...fieldControls(about, settings, change, display)),
+    section("Look", true, ...lookControls(about, settings, actions)),
+    section("Light field", true, ...fieldControls(about, settings, actions)),
     section(
       "Clip and crop",
       true,
       ...clipControls(settings, change, about.bounds),
       ...cropControls(settings, change, about.bounds),
     ),
-    section("Lighting", false, ...lightControls(settings, change)),
+    section("Lighting", false, ...lightControls(about, settings, actions)),
     html("div.reset", {}, button("Reset all", reset, "Back to how the viewer opened")),
   );
 }

@@ -1,15 +1,23 @@
 // The transfer function, edited over the histogram. A point is [value, red, green, blue, opacity].
-import { button, colourBox, hexOf, html, live, numberBox, placeIn, refresh } from "./dom.js";
-import { clamp, plus, rounded } from "./maths.js";
+/** @import { Histogram } from "./messages.d.ts" */
+import { html, live, placeIn, refresh } from "../../fields/player/page/dom.js";
+import { clamp, plus } from "../../fields/player/page/maths.js";
+import { button, colourBox, hexOf, numberBox, rounded } from "./controls.js";
 
 const [WIDTH, HEIGHT, MARGIN, FLOOR, STRIP] = [288, 156, 8, 126, 10]; // CSS pixels; the colour strip is below FLOOR
-const REACH = 9;
+const REACH = 9; // pixels from a handle within which it is grabbed
 const MOST_HANDLES = 40; // With more points, only the chosen one has a handle.
 const POWER = 3; // The opacity axis is stretched near zero, where 0.002 and 0.02 look quite different.
 
+/**
+ * The point that the curve passes through at `value`.
+ * @param {number[][]} points
+ * @param {number} value
+ */
 function pointAt(points, value) {
+  const last = points.length - 1;
   const after = points.findIndex((point) => point[0] > value);
-  const [low, high] = [points.at(after < 0 ? -1 : Math.max(after - 1, 0)), points.at(after)];
+  const [low, high] = after < 0 ? [points[last], points[last]] : [points[Math.max(after - 1, 0)], points[after]];
   const share = high[0] > low[0] ? (value - low[0]) / (high[0] - low[0]) : 0;
   return [
     value,
@@ -19,19 +27,34 @@ function pointAt(points, value) {
   ];
 }
 
+/**
+ * @param {Histogram} histogram
+ * @param {() => number[][]} getPoints
+ * @param {(points: number[][]) => void} setPoints
+ */
 export function transferEditor(histogram, getPoints, setPoints) {
   const canvas = html("canvas", { width: 2 * WIDTH, height: 2 * HEIGHT, tabIndex: 0, ariaLabel: "Transfer function" });
   let [low, high] = [histogram.low, histogram.high];
   let chosen = 0;
+  /** @type {((to: number[]) => void) | null} */
   let drag = null;
 
+  /** @param {number} value */
   const xOf = (value) => MARGIN + ((WIDTH - 2 * MARGIN) * (value - low)) / (high - low);
+  /** @param {number} opacity */
   const yOf = (opacity) => FLOOR - (FLOOR - MARGIN) * opacity ** (1 / POWER);
+  /** @param {number} x */
   const valueAt = (x) => low + ((high - low) * (x - MARGIN)) / (WIDTH - 2 * MARGIN);
+  /** @param {number} y */
   const opacityAt = (y) => clamp((FLOOR - y) / (FLOOR - MARGIN)) ** POWER;
+  /** @param {MouseEvent} event */
   const pointerAt = (event) => placeIn(canvas, event).map((share, axis) => share * (axis ? HEIGHT : WIDTH));
-  const current = () => getPoints()[(chosen = Math.min(chosen, getPoints().length - 1))];
+  const current = () => {
+    chosen = Math.min(chosen, getPoints().length - 1);
+    return getPoints()[chosen];
+  };
 
+  /** @param {number[]} pointer */
   function handleAt([x, y]) {
     const distances = getPoints().map((point) => Math.hypot(xOf(point[0]) - x, yOf(point[4]) - y));
     return distances.findLastIndex((distance) => distance < REACH && distance === Math.min(...distances));
@@ -63,19 +86,26 @@ export function transferEditor(histogram, getPoints, setPoints) {
     canvas.style.cursor = handleAt(at) >= 0 ? "grab" : at[1] > FLOOR ? "ew-resize" : "crosshair";
     drag?.(at);
   };
-  canvas.onlostpointercapture = () => (drag = null);
-  canvas.onkeydown = (event) => ["Delete", "Backspace"].includes(event.key) && void remove();
+  canvas.onlostpointercapture = () => {
+    drag = null;
+  };
+  canvas.onkeydown = (event) => {
+    if (["Delete", "Backspace"].includes(event.key)) remove();
+  };
   canvas.onwheel = (event) => {
     event.preventDefault();
     const [middle, factor] = [valueAt(pointerAt(event)[0]), Math.exp(clamp(event.deltaY, -100, 100) / 500)];
-    const [least, most] = [Math.min(histogram.low, getPoints()[0][0]), Math.max(histogram.high, getPoints().at(-1)[0])];
+    const values = getPoints().map(([value]) => value);
+    const [least, most] = [Math.min(histogram.low, ...values), Math.max(histogram.high, ...values)];
     if (factor * (high - low) < (most - least) / 1000) return;
     [low, high] = [low, high].map((end) => clamp(middle + factor * (end - middle), least, most));
     refresh(root);
   };
 
+  /** @param {CanvasRenderingContext2D} pen */
   function drawHistogram(pen) {
     const { counts } = histogram;
+    /** @param {number} bin */
     const edge = (bin) => xOf(histogram.low + ((histogram.high - histogram.low) * bin) / counts.length);
     const tallest = Math.log1p(Math.max(...counts));
     pen.beginPath();
@@ -86,6 +116,7 @@ export function transferEditor(histogram, getPoints, setPoints) {
     pen.fill();
   }
 
+  /** @param {CanvasRenderingContext2D} pen */
   function drawCurve(pen) {
     const curve = new Path2D();
     for (let x = 0; x <= WIDTH; x += 0.5) {
@@ -110,25 +141,22 @@ export function transferEditor(histogram, getPoints, setPoints) {
     });
   }
 
+  /** @type {unknown[]} what the canvas was last drawn from */
   let drawn = [];
   live(canvas, () => {
     const state = [current(), getPoints(), low, high];
     if (state.every((part, index) => part === drawn[index])) return;
     drawn = state;
-    const pen = canvas.getContext("2d");
+    const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     pen.reset();
     pen.scale(2, 2);
     drawHistogram(pen);
     drawCurve(pen);
     Object.assign(pen, { fillStyle: "#8b94a3", font: "10px system-ui, sans-serif" });
-    for (const [share, align] of [
-      [0, "left"],
-      [0.5, "center"],
-      [1, "right"],
-    ]) {
-      const value = low + share * (high - low);
+    for (const [index, align] of /** @type {const} */ (["left", "center", "right"]).entries()) {
+      const value = low + (index / 2) * (high - low);
       pen.textAlign = align;
-      pen.fillText(high - low > 50 ? Math.round(value) : rounded(value, 3), xOf(value), HEIGHT - 3);
+      pen.fillText(`${high - low > 50 ? Math.round(value) : rounded(value, 3)}`, xOf(value), HEIGHT - 3);
     }
   });
 
@@ -138,25 +166,15 @@ export function transferEditor(histogram, getPoints, setPoints) {
       () => current().slice(1, 4),
       (colour) => edit({ colour }),
     ),
-    html(
-      "label",
-      {},
+    numberBox(
       "Value",
-      numberBox(
-        "Value",
-        () => rounded(current()[0]),
-        (value) => edit({ value }),
-      ),
+      () => rounded(current()[0]),
+      (value) => edit({ value }),
     ),
-    html(
-      "label",
-      {},
+    numberBox(
       "Opacity",
-      numberBox(
-        "Opacity",
-        () => rounded(current()[4], 2),
-        (opacity) => edit({ opacity }),
-      ),
+      () => rounded(current()[4], 2),
+      (opacity) => edit({ opacity }),
     ),
     button("×", remove, "Remove the point"),
   ];
