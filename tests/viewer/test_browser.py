@@ -243,6 +243,22 @@ def test_one_file_gives_parallax_and_focuses_where_clicked(page, tmp_path):
     assert psnr(picture(page), pv.refocus(field, focus)) > 35
 
 
+def test_a_click_finds_the_same_focus_wherever_the_eye_has_got_to(page, tmp_path):
+    address = pv.save(two_cards(), tmp_path / "field.html").as_uri()
+    page.clock.install(time=0)
+    for milliseconds in (0, 16, 32, 64, 128, 1000):
+        page.goto(address)
+        picture(page)
+        page.clock.pause_at(page.evaluate("Date.now() / 1000") + PATIENCE)
+        for x, disparity in (0.3, 2), (0.7, -1):
+            page.mouse.move(*at(page, x, 0.4))
+            page.clock.run_for(milliseconds)
+            page.mouse.down()
+            page.mouse.up()
+            assert -float(page.get_by_label("Focus").input_value()) == pytest.approx(disparity, abs=0.1)
+        page.clock.resume()
+
+
 def test_the_file_holds_none_of_the_viewer(tmp_path):
     text = pv.save(two_cards(), tmp_path / "field.html").read_text()
     assert "mountPlayer" in text and not re.search("mountViewer|WebSocket|INTERLEAVE|toast", text)

@@ -76,7 +76,7 @@ export function mappedDisparity(field, eye, focus, pixel) {
  */
 export function searchedDisparity(painter, field, eye, focus, pixel, [far, near]) {
   // A moving eye sees a blend of views, whose double image would match a wrong focus best.
-  const view = eye;
+  const view = eye.map(Math.round);
   const offset = offsetOf(field, view);
   const corner = plus(pixel, offset, -focus).map((middle, axis) =>
     Math.round(clamp(middle - PATCH / 2, 0, field.size[axis] - PATCH)),
