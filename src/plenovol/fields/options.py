@@ -19,12 +19,14 @@ class OutputOptions(OptionSet):
     """How files are written. Each option applies to the outputs that can use it."""
 
     format: str | None = option(_FORMATS, "NAME", "by the suffix", reframes=False)
-    calibration: Path | None = option(
+    calibration: str | Path | None = option(
         "a display's visual.json, for its native image as a .png or in the viewer", "FILE"
     )
-    separation: float | None = option("between the eyes of stereo and anaglyph", "DEGREES", "4", reframes=False)
+    separation: float | None = option("the angle between the eyes of a stereo pair", "DEGREES", "4", reframes=False)
     fps: float | None = option("frames a second", "RATE", "30; for a sweep, 4 to 25 by its length", reframes=False)
-    codec: Codec | None = option("of video", one_of(Codec), "h264 up to 4096 pixels a side, then hevc", reframes=False)
+    codec: Codec | None = option(
+        "a video's codec", one_of(Codec), "h264 up to 4096 pixels a side, then hevc", reframes=False
+    )
 
     def __post_init__(self) -> None:
         from plenovol.support import checks

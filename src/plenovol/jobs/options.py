@@ -90,7 +90,10 @@ class LookOptions:
     projection: Projection | None = option(
         "composite, or maximum for a maximum intensity projection", "KIND", "the look's", **_CHOOSES_LOOK
     )
-    look: Look | None = option("the exact look, in place of the options above")
+    look: Look | None = option(
+        "the exact look, in place of the options above; points are rows of value, red, green, blue and opacity, "
+        "and lighting is false or a table of ambient, diffuse, specular, shininess and direction"
+    )
     unlit: bool | None = option("no lighting", FLAG, reframes=False)
     background: Vector | str | None = option(
         "a colour's name, #rrggbb, or red, green and blue from 0 to 1",
@@ -141,7 +144,9 @@ class RigOptions:
     grid: int | tuple[int, int] | None = option(
         "rows and columns of views", "ROWSxCOLUMNS", "8x8; 1x1 in an animation", only_for="grid"
     )
-    baseline: float | None = option("between views", "MM", "half a degree, seen from the focus", **_SHAPES_GRID)
+    baseline: float | None = option(
+        "the distance between views", "MM", "half a degree, seen from the focus", **_SHAPES_GRID
+    )
     parallel: bool | None = option(
         "parallel axes, with no plane of zero parallax", FLAG, excludes=("focus",), **_SHAPES_GRID
     )

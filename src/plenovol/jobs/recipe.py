@@ -137,7 +137,7 @@ class Recipe(MethodOptions, AnimationOptions, RigOptions, CameraOptions, LookOpt
     @cached_property
     def quilt(self) -> Display | None:
         """The display that the views are for, if any."""
-        display = choose_display(calibration=self.output.calibration, **self.given("display", "cone", "size"))
+        display = choose_display(**self.output.given("calibration"), **self.given("display", "cone", "size"))
         return display.for_video() if display and self.animated else display
 
     @cached_property
@@ -208,7 +208,7 @@ def recipe_of(volume: Any, **options: Any) -> Recipe:
     if isinstance(volume, Recipe):
         return volume.changed(**options)
     check_names(options, [*OPTIONS, "output", "chosen_with"])
-    options["output"] = with_output_table(options, OutputOptions())["output"]
+    options.update(with_output_table(options, OutputOptions()))
     for name in declared(OutputOptions):
         options.pop(name, None)
     return Recipe(volume, **options)  # Editors that use Jedi find `render`'s keywords by following `**options` here.
