@@ -20,9 +20,15 @@ def spelling(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-def meaning(name: str, option: Option) -> str:
+def meaning(name: str) -> str:
+    option = _ALL[name]
     methods = f"; for the method {' or '.join(METHODS_TAKING[name])}" if name in METHODS_TAKING else ""
     return f"{option.meaning}{methods}{'; may be repeated' * option.repeated}"
+
+
+def help_text(name: str) -> str:
+    default = _ALL[name].default
+    return (meaning(name) + (default and f" (default: {default})")).replace("%", "%%")
 
 
 def add_group(parser: argparse.ArgumentParser, group: str, without: Iterable[str] = ()) -> Any:
@@ -36,9 +42,8 @@ def add_options(section: Any, names: Iterable[str]) -> None:
     """Add the named options, but for tables, to a parser or one of its groups. `given` reads them back."""
     for name in names:
         option = _ALL[name]
-        text = (meaning(name, option) + (option.default and f" (default: {option.default})")).replace("%", "%%")
         if option.words is not None:
-            section.add_argument(spelling(name), help=text, **_form(name, option))
+            section.add_argument(spelling(name), help=help_text(name), **_form(name, option))
 
 
 def _form(name: str, option: Option) -> dict[str, Any]:
