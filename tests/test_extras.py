@@ -30,6 +30,7 @@ def bare(command, field, monkeypatch):
         ("render scan.npy -o b.h5", "hdf5"),
         ("convert a.h5 -o b.npz", "hdf5"),
         ("dataset scan.npy -o b", "hdf5"),
+        ("reproduce table1 -o b", "hdf5"),
         ("render scan.npy --size 16 --method learned -o b.npz", "learned"),
         ("evaluate a.npz a.npz --metrics flip", "flip"),
         ("evaluate a.npz a.npz --lpips alexnet.pth", "lpips"),

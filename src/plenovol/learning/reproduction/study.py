@@ -22,6 +22,7 @@ from plenovol.rendering.backends.cpu import CpuBackend
 from plenovol.rendering.models import Model, load_model
 from plenovol.support import checks
 from plenovol.support.atomic import check_writable, replacing
+from plenovol.support.hdf5 import require_h5py
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -153,6 +154,7 @@ def reproduce(
         checks.count("threads", threads, 1024)
     if set(experiments) - _NEED_NO_TRAINING:
         require_training_extra()
+    require_h5py()
     check_writable(folder)
     (subject,), heads = find_subjects("heart", heart, data), find_subjects("head", head, data)
     study = Study(folder, BUDGETS[budget], subject, heads, data=data, device=device, threads=threads, report=report)
