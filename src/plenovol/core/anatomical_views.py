@@ -27,7 +27,7 @@ _THIN = 1 / 8  # the thickness over the width, below which a volume is a slab
 _SLICE_VIEWS = "left", "anterior", "inferior"  # from which radiologists see sagittal, coronal and axial slices
 
 
-def default_side(volume: Volume) -> str:
+def default_view(volume: Volume) -> str:
     """The name of the view to start from: anterior, unless `volume` is a thin slab, which is shown face on."""
     lengths = volume.spacing * (np.array(volume.data.shape) - 1)
     thinnest, width, _ = np.argsort(lengths)

@@ -12,7 +12,7 @@ from uuid import UUID, uuid4
 
 import numpy as np
 
-from plenovol.core.anatomical_views import default_side
+from plenovol.core.anatomical_views import default_view
 from plenovol.core.camera import Camera
 from plenovol.core.display import DISPLAY_FOV
 from plenovol.core.lightfield import LightField, empty_views
@@ -67,7 +67,7 @@ class Job:
 
     def _framed(self) -> Camera:
         options, quilt = self.recipe.given(*FRAMING, "size"), self.recipe.quilt
-        view = options.setdefault("view", default_side(self.scene.volume))
+        view = options.setdefault("view", default_view(self.scene.volume))
         if self.recipe.view is None and view != "anterior":
             logging.getLogger(__name__).warning(
                 "the volume is a thin slab, so the view is %s: --view anterior shows its edge", view

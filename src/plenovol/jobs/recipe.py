@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from plenovol.core.anatomical_views import default_side, orientation
+from plenovol.core.anatomical_views import default_view, orientation
 from plenovol.core.camera import Camera
 from plenovol.core.display import Display
 from plenovol.core.lightfield import check_size
@@ -106,7 +106,7 @@ class Recipe(MethodOptions, AnimationOptions, RigOptions, CameraOptions, LookOpt
 
     def pinned(self, scene: Scene, camera: Camera) -> Self:
         """The same job with the look and camera that it chose written out, to outlast our defaults."""
-        framed = {} if self.camera else {"view": default_side(scene.volume)}  # marks a camera that we framed
+        framed = {} if self.camera else {"view": default_view(scene.volume)}  # marks a camera that we framed
         changes: dict[str, Any] = {
             **dict.fromkeys((*LOOK, *FRAMING)),
             "look": Look(scene.transfer, scene.lighting, scene.projection),

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from plenovol.core.anatomical_views import default_side, orientation
+from plenovol.core.anatomical_views import default_view, orientation
 from plenovol.core.camera import Camera
 from plenovol.core.rig import DEFAULT_VIEW_ANGLE
 from plenovol.core.settings import Warp
@@ -52,7 +52,7 @@ def frame(
         aspect: The picture's width over its height, if its pixels are not square.
     """
     checks.instance("what is framed", renderer, Renderer, "use frame(Renderer(scene))")
-    view = default_side(renderer.scene.volume) if view is None else view
+    view = default_view(renderer.scene.volume) if view is None else view
     towards_camera, up = orientation(view, azimuth, elevation)
     zoom = checks.number("zoom", zoom, 0.1, 100)
     camera = Camera(towards_camera, (0, 0, 0), up, fov, size, aspect)
