@@ -55,7 +55,8 @@ def test_nifti_units(tmp_path, code, scale):
 def test_nifti_takes_sform_then_qform_then_pixdim(tmp_path, caplog):
     sheared = through_nifti(tmp_path, srow_x=[1, 0, 0.5, 4], qform_code=1)
     assert sheared.world_from_voxel[0].tolist() == [1, 0, 0.5, 4]
-    for fields in ({"sform_code": 0}, {"srow_x": 0}):
+    caplog.clear()
+    for fields in ({"sform_code": 0}, {"srow_x": 0}, {"srow_x": np.nan}):
         affine = through_nifti(tmp_path, qform_code=1, **fields).world_from_voxel
         np.testing.assert_allclose(affine, OBLIQUE, atol=1e-5)
     assert not caplog.text
@@ -244,3 +245,45 @@ def test_what_is_no_volume_file(tmp_path):
             load_volume(tmp_path / name)
     with pytest.raises(InputError, match="no such file"):
         load_volume(tmp_path / "lost.nii")
+
+
+@pytest.mark.parametrize(("slope", "intercept"), [(2, np.nan), (2, np.inf), (np.nan, 5), (0, 5)])
+def test_scaling_that_is_not_a_number_is_read_as_itk_reads_it(tmp_path, slope, intercept):
+    ours = through_nifti(tmp_path, scl_slope=slope, scl_inter=intercept).data
+    np.testing.assert_array_equal(ours, DATA * (2 if slope == 2 else 1))
+    if slope == 2:  # with no slope, ITK departs from the standard and adds the intercept
+        np.testing.assert_array_equal(ours, load_volume(SimpleITK.ReadImage(tmp_path / "scan.nii")).data)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (np.eye(4), []),
+        (nibabel.affines.from_matvec(np.diag([1, 1, 2]), (0, 0, -2)), ["voxel size is 0.5 x 0.75 x 4 mm"]),
+        (nibabel.affines.from_matvec(np.diag([-1, 1, 1]), (6, 0, 0)), ["mirror image"]),
+        (nibabel.affines.from_matvec(np.diag([-1, -1, 1]), (6, 5, 0)), ["turned by 180 degrees"]),
+        (nibabel.affines.from_matvec(np.eye(3), (0, 0, 3)), ["centre 6 mm away"]),
+    ],
+)
+def test_a_qform_that_disagrees_with_the_sform_is_described(tmp_path, caplog, change, words):
+    image = nibabel.Nifti1Image(DATA, OBLIQUE)
+    image.header.set_qform(OBLIQUE @ change, code=1)
+    image.to_filename(tmp_path / "a.nii")
+    np.testing.assert_allclose(load_volume(tmp_path / "a.nii").world_from_voxel, OBLIQUE, atol=1e-5)
+    assert len(caplog.messages) == len(words)
+    assert all(each in caplog.text and ";" not in caplog.text for each in words)
+
+
+def test_shear_that_a_qform_cannot_hold_is_no_disagreement(tmp_path, caplog):
+    tilted = OBLIQUE @ [[1, 0, 0, 0], [0, 1, 1, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
+    image = nibabel.Nifti1Image(DATA, tilted)
+    image.header.set_qform(tilted, code=1)
+    image.to_filename(tmp_path / "a.nii")
+    load_volume(tmp_path / "a.nii")
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", ">i2", "<u2", "<i4", ">u4", "<i8", ">u8", ">f4", "<f8"])
+def test_nrrd_types(tmp_path, dtype):
+    nrrd.write(str(tmp_path / "a.nrrd"), values := (DATA - 100).astype(dtype))
+    np.testing.assert_array_equal(load_volume(tmp_path / "a.nrrd").data, values.astype(dtype[-2:]), strict=True)

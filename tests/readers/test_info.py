@@ -1,11 +1,12 @@
 import nibabel
 import numpy as np
 import pytest
+import tifffile
 from readers.phantoms import DATA, flat
 
-from plenovol import Volume
+from plenovol import Volume, load_volume
 from plenovol.cli.main import run
-from plenovol.readers.describe import histogram, orientation
+from plenovol.readers.describe import describe, histogram, orientation
 
 
 def test_info_describes_the_volume_and_not_the_patient(tmp_path, capsys):
@@ -50,3 +51,18 @@ def test_orientation_tells_tilt_and_shear():
 @pytest.mark.parametrize("values", [np.arange(64), np.linspace(0.005, 0.03, 64), np.linspace(-1, 1, 64) * 1e308])
 def test_even_values_make_an_even_histogram(values):
     assert [line.split()[-1] for line in histogram(Volume(values.reshape(4, 4, 4)))] == ["6.25%"] * 16
+
+
+@pytest.mark.parametrize("name", ["a.ome.tif", "a.nii"])
+def test_microscopy_is_in_microns_and_has_no_patient_directions(tmp_path, name):
+    if name == "a.nii":
+        image = nibabel.Nifti1Image(DATA, np.diag([0.25, 0.25, 2, 1]))
+        image.header.set_xyzt_units("micron")
+        image.to_filename(tmp_path / name)
+    else:
+        sizes = {"PhysicalSizeX": 0.25, "PhysicalSizeY": 0.25, "PhysicalSizeZ": 2}
+        tifffile.imwrite(tmp_path / name, DATA.T, metadata={"axes": "ZYX", **sizes})
+    text = "\n".join(describe(tmp_path / name))
+    assert "0.25 x 0.25 x 2 µm" in text and "1.75 x 1.5 x 10 µm" in text
+    assert "RAS" not in text and "orientation" not in text
+    assert repr(load_volume(tmp_path / name)) == "Volume(7 x 6 x 5 int16, 0.25 x 0.25 x 2 µm)"

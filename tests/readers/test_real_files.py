@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from plenovol import InputError, load_volume
-from plenovol.readers.load import open_image
+from plenovol.readers.load import open_volume
 
 NOT_VOLUMES = {
     "metaimage/foot.mha": "2D image",
@@ -34,7 +34,7 @@ def test_every_file_has_the_expected_values_and_geometry(data, subtests):
 
 
 def check_values(path, expected):
-    layout = open_image(path).layout
+    layout = open_volume(path).image.layout
     frames, channels = range(layout.length("T")), range(layout.length("C"))
     values = np.array([load_volume(path, frame=t, channel=c).data for t in frames for c in channels])
     axes = expected.get("axes", "XYZT")

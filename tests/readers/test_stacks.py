@@ -65,7 +65,7 @@ def test_other_ways_to_write_pages(tmp_path):
 def test_an_unknown_slice_spacing_follows_the_pixels(tmp_path, caplog):
     tifffile.imwrite(tmp_path / "a.tif", PAGES, resolution=(5000, 5000), resolutionunit="centimeter")
     assert load_volume(tmp_path / "a.tif").spacing == pytest.approx([0.002] * 3)
-    assert "no spacing along k: assumed 0.002 x 0.002 x 0.002 mm" in caplog.text
+    assert "no spacing along k: assumed 2 x 2 x 2 µm" in caplog.text
 
 
 def test_several_images_in_one_file(tmp_path, caplog):
@@ -96,9 +96,10 @@ def test_one_ome_image_across_files(tmp_path):
 
 
 def test_a_film_is_not_a_volume(tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", PAGES, imagej=True, metadata={"axes": "TYX"})
-    with pytest.raises(InputError, match="not slices"):
+    tifffile.imwrite(tmp_path / "a.tif", PAGES, imagej=True, metadata={"axes": "TYX", "finterval": 0.5})
+    with pytest.raises(InputError, match=r"2D image.*--axes"):
         load_volume(tmp_path / "a.tif")
+    np.testing.assert_array_equal(load_volume(tmp_path / "a.tif", axes="zyx").data, DATA)
 
 
 @pytest.mark.parametrize("pattern", ["{}.png", "Scan 3 z{}.TIF", "t{}.bmp", "s{0}_{0}7.png"])
@@ -141,3 +142,57 @@ def test_an_odd_slice_is_named(tmp_path):
     save_slices(tmp_path, {"1.png": PAGES[0], "2.png": PAGES[1], "3.png": PAGES[2, 1:]})
     with pytest.raises(InputError, match=r"3\.png differs"):
         load_volume(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "previews", ["scan_pp1 scan_pp2", "scan_0000", "scan_9999 scan_spr", "view1 view2 view3 view4 view5"]
+)
+def test_previews_of_another_size_are_left_out(tmp_path, caplog, previews):
+    pages = np.tile(PAGES, (4, 1, 1))
+    save_slices(tmp_path, {f"scan_{k + 120:04}.bmp": page for k, page in enumerate(pages)})
+    save_slices(tmp_path, {f"{name}.bmp": np.zeros((9, 4), np.uint8) for name in previews.split()})
+    np.testing.assert_array_equal(load_volume(tmp_path).data, pages.T)
+    assert f"left out {len(previews.split())} pictures" in caplog.text
+
+
+def with_palette(pixels, palette):
+    picture = PIL.Image.fromarray(pixels)
+    picture.putpalette(palette.astype(np.uint8).tobytes())
+    return picture
+
+
+@pytest.mark.parametrize("ending", ["png", "bmp", "tif"])
+def test_indexed_colour_is_read_as_its_indices(tmp_path, ending):
+    palette = np.random.default_rng(0).integers(0, 256, (256, 3))
+    first, *rest = pictures = [with_palette(page, palette) for page in PAGES]
+    first.save(tmp_path / "a.tif", save_all=True, append_images=rest)
+    (folder := tmp_path / "slices").mkdir()
+    for k, picture in enumerate(pictures):
+        picture.save(folder / f"{k}.{ending}")
+    for source in (folder, tmp_path / "a.tif"):
+        np.testing.assert_array_equal(load_volume(source).data, DATA)
+
+
+def test_palettes_that_differ_between_slices(tmp_path):
+    for k, page in enumerate(PAGES):  # as a PNG optimiser stores grey
+        greys, indices = np.unique(page, return_inverse=True)
+        with_palette(indices.astype(np.uint8), np.repeat(greys, 3)).save(tmp_path / f"{k}.png")
+    np.testing.assert_array_equal(load_volume(tmp_path).data, DATA)
+    for k, page in enumerate(PAGES):
+        PIL.Image.fromarray(np.dstack([page, page // 2, page * 0])).quantize().save(tmp_path / f"{k}.png")
+    with pytest.raises(InputError, match="different palettes"):
+        load_volume(tmp_path)
+
+
+def test_no_colour_is_lost_and_a_blank_channel_is_passed_over(tmp_path, caplog):
+    colours = np.stack([PAGES * 0, PAGES * (PAGES > 99), PAGES * (PAGES <= 99), PAGES * 0 + 255], -1)
+    (folder := tmp_path / "slices").mkdir()
+    save_slices(folder, {f"{k}.png": page for k, page in enumerate(colours)})
+    tifffile.imwrite(path := tmp_path / "a.tif", colours[..., :3], photometric="rgb")
+    for source in (folder, path):
+        np.testing.assert_array_equal(load_volume(source).data, DATA)
+        assert not load_volume(source, channel=0).data.any()
+    assert "brightest of red, green and blue" in caplog.text
+    tifffile.imwrite(path, np.stack([PAGES * 0, PAGES], 1), imagej=True)
+    np.testing.assert_array_equal(load_volume(path).data, DATA)
+    assert "channel 1 of 2 channels, the first that is not blank" in caplog.text

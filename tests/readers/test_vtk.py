@@ -66,3 +66,33 @@ def test_meshes_are_refused(tmp_path):
     (tmp_path / "a.vtk").write_text("# vtk DataFile Version 2.0\n\nASCII\nDATASET POLYDATA\nPOINTS 0 float\n")
     with pytest.raises(InputError, match="mesh"):
         load_volume(tmp_path / "a.vtk")
+
+
+@pytest.mark.parametrize("kind", [1, 2], ids=["ascii", "binary"])
+@pytest.mark.parametrize("version", [42, 51])
+def test_legacy_arrays_that_hold_no_voxels_are_stepped_over(tmp_path, kind, version):
+    from vtkmodules.vtkCommonCore import vtkBitArray, vtkStringArray, vtkVariantArray
+
+    image = vtk_image({"density": DATA, "ids": DATA.astype(np.int32), "uv": VECTORS[..., :2]})
+    image.GetPointData().SetActiveGlobalIds("ids")
+    image.GetPointData().SetActiveTCoords("uv")
+    texts = ["", "two words\nPOINT_DATA", "é" * 40, "x" * 20000]
+    for section, count in ((image.GetFieldData(), 5), (image.GetPointData(), DATA.size)):
+        for array, values in ((vtkStringArray(), texts), (vtkBitArray(), [0, 1]), (vtkVariantArray(), [1, "a b"])):
+            array.SetName(array.GetClassName())
+            for number in range(count):
+                array.InsertNextValue(values[number] if number < len(values) else values[0])
+            section.AddArray(array)
+    image.GetPointData().AddArray(vtk_image(ARRAYS).GetPointData().GetArray("velocity"))
+    save_vtk(tmp_path / "a.vtk", image, FileType=kind, FileVersion=version)
+    check_channels(tmp_path / "a.vtk")
+
+
+@pytest.mark.parametrize(("mode", "compressor"), [(ASCII, 0), (INLINE, 0), (INLINE, 1), (APPENDED, 1)])
+def test_text_that_is_read_in_chunks_and_pieces(tmp_path, monkeypatch, mode, compressor):
+    monkeypatch.setattr("plenovol.readers.vtk_xml.CHUNK", 31)
+    monkeypatch.setattr("plenovol.readers.streams.CHUNK", 31)
+    save_vtk(tmp_path / "a.vti", vtk_image(ARRAYS), DataMode=mode, CompressorType=compressor, NumberOfPieces=3)
+    check_channels(tmp_path / "a.vti")
+    part = load_volume(tmp_path / "a.vti", channel=2, region=((1, 6), (2, 5), (1, 5)))
+    np.testing.assert_array_equal(part.data, VECTORS[1:6, 2:5, 1:, 1])

@@ -19,13 +19,15 @@ class Volume:
 
     `world_from_voxel` takes (i, j, k, 1), a voxel's centre, to RAS millimetres; by default voxels are 1 mm.
     `modality` is a DICOM code such as "CT", "MR" or "PT". `inverted` says that low values are the bright,
-    dense ones (DICOM's MONOCHROME1). NaN and infinite voxels are empty. The array is not copied.
+    dense ones (DICOM's MONOCHROME1). `anatomical` is false where the axes are not a patient's, as in a
+    micrograph. NaN and infinite voxels are empty. The array is not copied.
     """
 
     data: NDArray[Any]
     world_from_voxel: NDArray[np.float64]
     modality: str | None
     inverted: bool
+    anatomical: bool
 
     def __init__(
         self,
@@ -34,17 +36,22 @@ class Volume:
         *,
         modality: str | None = None,
         inverted: bool = False,
+        anatomical: bool = True,
     ) -> None:
         vars(self).update(
             data=_checked_data(data),
             world_from_voxel=_checked_affine(np.eye(4) if world_from_voxel is None else world_from_voxel),
             modality=modality,
             inverted=inverted,
+            anatomical=anatomical,
         )
 
     def __repr__(self) -> str:
-        spacing = " x ".join(f"{length:.4g}" for length in self.spacing)
-        return f"Volume({' x '.join(map(str, self.data.shape))} {self.data.dtype}, {spacing} mm)"
+        return f"Volume({' x '.join(map(str, self.data.shape))} {self.data.dtype}, {self.in_words(self.spacing)})"
+
+    def in_words(self, lengths: ArrayLike, *, digits: int = 4, separator: str = " x ") -> str:
+        """`lengths`, given in mm, in the unit that suits this volume: "0.5 x 0.5 x 2 µm" for a micrograph."""
+        return lengths_in_words(lengths, self.spacing, self.anatomical, digits=digits, separator=separator)
 
     @cached_property
     def voxel_from_world(self) -> NDArray[np.float64]:
@@ -79,9 +86,21 @@ class Volume:
         return np.asarray(voxels) @ self.world_from_voxel[:3, :3].T + self.world_from_voxel[:3, 3]
 
 
+def lengths_in_words(
+    lengths: ArrayLike, spacing: ArrayLike, anatomical: bool = True, *, digits: int = 4, separator: str = " x "
+) -> str:
+    """`lengths` in mm or, if the voxels' `spacing` is fine and the volume is not anatomical, in µm or nm."""
+    finest = np.inf if anatomical else np.min(spacing)
+    unit, size = ("mm", 1) if finest >= 0.1 else ("µm", 1e-3) if finest >= 1e-5 else ("nm", 1e-6)
+    numbers = (float(f"{length:.{digits}g}") + 0 for length in np.divide(lengths, size))
+    return f"{separator.join(f'{number:g}' for number in numbers)} {unit}"
+
+
 def _checked_data(data: ArrayLike) -> NDArray[Any]:
     if isinstance(data, str | os.PathLike):
         raise InputError("a Volume is made from an array: read a file with load_volume(path)")
+    if any(hasattr(data, name) for name in ("GetSpacing", "affine", "coords")):
+        raise InputError("a Volume made from this image would lose its axes and spacing: use load_volume(image)")
     array = np.asarray(data)
     if array.dtype.kind not in "buif":
         raise InputError(f"a volume holds real numbers, not {array.dtype}")

@@ -10,7 +10,8 @@ import numpy as np
 
 from plenovol.core.volume import Volume
 from plenovol.readers import dicom
-from plenovol.readers.load import open_image, read_volume
+from plenovol.readers.image import Pyramid
+from plenovol.readers.load import open_volume
 from plenovol.support.paths import user_path
 
 _BINS = 16
@@ -18,34 +19,34 @@ _BAR_WIDTH = 40
 _MOST_SAMPLES = 1 << 23
 
 
-def describe(path: str | Path, *, shape: Any = None, dtype: Any = None, **options: Any) -> Iterator[str]:
+def describe(
+    path: str | Path, *, frame: int | None = None, channel: int | None = None, spacing: Any = None, **options: Any
+) -> Iterator[str]:
     """Lines of text. The keywords are those of `load_volume`."""
-    path, chosen = user_path(path), options.get("series")
-    image = open_image(path, series=chosen, shape=shape, dtype=dtype)
-    if image is None:
-        series = dicom.list_series(path)
+    opened = open_volume(path, **options)
+    if (image := opened.image) is None:
+        series = dicom.list_series(user_path(path))
         yield from map(str, series)
         volumes = sum(each.is_volume for each in series)
-        if volumes > 1 and chosen is None:
+        if volumes > 1 and opened.series is None:
             yield f"{volumes} series are volumes: describe one with --series"
             return
         yield ""
-    volume = read_volume(path, image, **options)
-    frames = dicom.count_frames(path, chosen) if image is None else image.layout.length("T")
-    channels = 1 if image is None else image.layout.length("C")
-    size = np.linalg.norm(volume.world_from_voxel[:3, :3] * volume.data.shape, axis=0)
+    volume = opened.frame_reader(channel, spacing)(frame)
+    frames, channels = opened.count_frames(), 1 if image is None else image.layout.length("C")
+    axes = " (RAS)" if volume.anatomical else ""
     facts = {
         "modality": volume.modality,
-        "shape": f"{' x '.join(map(str, volume.data.shape))} voxels of {volume.data.dtype}",
-        "frames": frames > 1 and f"{frames} (showing frame {options.get('frame', 0)})",
-        "channels": channels > 1 and f"{channels} (showing channel {options.get('channel', 0)})",
-        "spacing": " x ".join(f"{length:.5g}" for length in volume.spacing) + " mm",
-        "size": " x ".join(f"{length:.4g}" for length in size) + " mm",
-        "orientation": orientation(volume),
-        "origin": ", ".join(f"{value + 0:.6g}" for value in volume.to_world((0, 0, 0))) + " mm (RAS)",
-        "bounds": "{:.6g} {:.6g} {:.6g} {:.6g} {:.6g} {:.6g} mm (RAS, as --crop takes them)".format(
-            *volume.corners.min(axis=0), *volume.corners.max(axis=0)
-        ),
+        "shape": f"{_by(volume.data.shape)} voxels of {volume.data.dtype}",
+        "frames": frames > 1 and f"{frames} (showing frame {frame or 0})",
+        "channels": channels > 1 and f"{channels}" + ("" if channel is None else f" (showing channel {channel})"),
+        "resolutions": image and image.pyramid and _levels(image.pyramid),
+        "spacing": volume.in_words(volume.spacing, digits=5),
+        "size": volume.in_words(volume.spacing * volume.data.shape),
+        "orientation": volume.anatomical and orientation(volume),
+        "origin": volume.in_words(volume.to_world((0, 0, 0)), digits=6, separator=", ") + axes,
+        "bounds": " ".join(f"{end + 0:.6g}" for end in (*volume.corners.min(axis=0), *volume.corners.max(axis=0)))
+        + (" mm (RAS, as --crop takes them)" if volume.anatomical else " mm (as --crop takes them)"),
         "range": "{:.6g} to {:.6g}".format(*volume.value_range) + " (low is bright)" * volume.inverted,
         "empty": (empty := _empty_voxels(volume)) and f"{empty:,} voxels are NaN or infinite",
     }
@@ -85,6 +86,15 @@ def histogram(volume: Volume) -> Iterator[str]:
     for edge, count in zip(edges, counts.tolist(), strict=False):
         bar = "#" * math.ceil(_BAR_WIDTH * math.log1p(count) / math.log1p(max(counts.max(), 1)))
         yield f"{edge:>12.6g} {bar:<{_BAR_WIDTH}} {count / values.size:7.2%}"
+
+
+def _levels(pyramid: Pyramid) -> str:
+    levels = enumerate(pyramid.shapes)
+    return ", ".join(f"{level}: {_by(shape)}" + " (shown)" * (level == pyramid.level) for level, shape in levels)
+
+
+def _by(shape: tuple[int, ...]) -> str:
+    return " x ".join(map(str, shape))
 
 
 def _empty_voxels(volume: Volume) -> int:

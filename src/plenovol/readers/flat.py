@@ -1,55 +1,28 @@
 """Voxels stored one after another, plain or compressed: never more is unpacked than the header declares."""
 
-import bz2
 import io
 import logging
 import math
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
-from isal import igzip, isal_zlib
 
 from plenovol.errors import InputError
-from plenovol.readers.image import Layout, Voxels
-from plenovol.support.resources import require_memory
+from plenovol.readers.image import Fetch, Index, Voxels, allocate, slices_of
+from plenovol.readers.selection import PIECE_VOXELS, box_shape
+from plenovol.readers.streams import CHUNK, CUT_OFF, DECODERS, Decoder, chunks_of, numbers_in_text
+from plenovol.support.resources import free_memory, stop_if_cancelled
 
 Encoding = Literal["raw", "gzip", "bzip2", "zlib", "text"]
 
-CUT_OFF = "it is cut off: it holds fewer voxels than its header says"
-_CHUNK = 1 << 20
 _MOST_EXTRA = 1 << 24  # bytes that a compressed stream may hold besides its voxels
-
-
-class _ZlibReader(io.RawIOBase):
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._inflater = isal_zlib.decompressobj(47)  # either a zlib or a gzip header
-
-    def readinto(self, buffer: Any) -> int:
-        while not self._inflater.eof:
-            packed = self._inflater.unconsumed_tail or self._file.read(1 << 16)
-            if data := self._inflater.decompress(packed, len(buffer)):
-                buffer[: len(data)] = data
-                return len(data)
-            if not packed and not self._inflater.eof:
-                raise EOFError
-        return 0
-
-    def readable(self) -> bool:
-        return True
-
-
-_DECODERS: dict[str, Callable[[Any], Any]] = {
-    "gzip": igzip.open,
-    "bzip2": bz2.open,
-    "zlib": lambda file: io.BufferedReader(_ZlibReader(file)),
-}
+_KEPT_SHARE = 0.25  # of the free memory, for frames or channels that are interleaved
 
 
 @dataclass(frozen=True)
@@ -60,7 +33,7 @@ class Part:
     """
 
     path: Path
-    encoding: Encoding = "raw"
+    encoding: Encoding | Decoder = "raw"
     start: int = 0
     skip: int = 0
 
@@ -73,138 +46,153 @@ class Part:
     def open(self) -> Iterator[Any]:
         if not self.path.is_file():
             raise InputError(f"its data file {self.path} is missing")
+        decode = DECODERS.get(self.encoding) if isinstance(self.encoding, str) else self.encoding
         with self.path.open("rb") as file:
             file.seek(self.start)
-            yield _DECODERS[self.encoding](file) if self.encoding in _DECODERS else file
+            try:
+                yield decode(file) if decode else file
+            except EOFError:
+                raise InputError(CUT_OFF) from None
 
     def head(self, size: int) -> bytes:
         with self.open() as stream:
             return stream.read(size)
 
-    def fill(self, voxels: Voxels, first: int, total: int) -> None:
-        """Read `voxels` from number `first` of the `total` that this part holds."""
-        before, size = first * voxels.itemsize, total * voxels.itemsize
-        with self.open() as stream:
-            if self.encoding == "text":
-                stream.seek(self.skip, io.SEEK_CUR)
-                voxels[:] = parse_numbers(stream.read(), voxels.dtype, total)[first : first + voxels.size]
-            elif self.encoding == "raw":
-                spare = self.path.stat().st_size - self.start - max(self.skip, 0) - size
-                if spare < 0:
-                    raise InputError(CUT_OFF)
-                if spare >= size and self.start == self.skip == 0:
-                    logging.getLogger(__name__).warning(
-                        "%s holds far more data than its header says: check the sizes and type", self.path
-                    )
-                stream.seek((spare if self.skip < 0 else self.skip) + before, io.SEEK_CUR)
-                _read_into(stream, voxels)
-            else:
-                if self.skip > _MOST_EXTRA:
-                    raise InputError(f"it cannot skip {self.skip:,} bytes of compressed data")
-                _discard(stream, (self._spare(size) if self.skip < 0 else self.skip) + before)
-                _read_into(stream, voxels)
-                _finish(stream, size - before - voxels.nbytes)
-
-    def _spare(self, size: int) -> int:
-        with self.open() as stream:
-            return _finish(stream, size)
-
 
 class _Cursor:
-    """Keeps its place in a compressed part, so that reading every frame in turn unpacks it twice, not once each."""
+    """Reads the `size` bytes of voxels in a part.
 
-    def __init__(self, part: Part, total: int) -> None:
-        self._part, self._total = part, total
-        self._verified = False
+    The first read of an encoded part goes on to its checksum. Later ones keep their place, so that reading
+    every frame or piece in turn unpacks it twice in all.
+    """
+
+    def __init__(self, part: Part, size: int) -> None:
+        self.part, self._size = part, size
+        self._skip: int | None = None  # known once the part has been checked
         self._stream: Any = None
         self._place = 0
         self._open = ExitStack()
         weakref.finalize(self, self._open.close)
 
-    def fill(self, voxels: Voxels, first: int) -> None:
-        if not self._verified or self._part.encoding not in _DECODERS or self._part.skip < 0:
-            self._part.fill(voxels, first, self._total)  # this goes on to the checksum
-            self._verified = True
-            return
-        start = self._part.skip + first * voxels.itemsize
-        if self._stream is None or start < self._place:
-            self._open.close()
-            self._stream, self._place = self._open.enter_context(self._part.open()), 0
-        _discard(self._stream, start - self._place)
-        _read_into(self._stream, voxels)
-        self._place = start + voxels.nbytes
+    def fill(self, voxels: Voxels, offset: int) -> None:
+        if self.part.encoding == "raw":
+            with self.part.open() as file:
+                self._skip = self._raw_skip() if self._skip is None else self._skip
+                file.seek(self._skip + offset, io.SEEK_CUR)
+                _read_into(file, voxels)
+        elif self._skip is None:
+            skip = self._encoded_skip()
+            with self.part.open() as stream:
+                _discard(stream, skip + offset)
+                _read_into(stream, voxels)
+                _finish(stream, self._size - offset - voxels.nbytes)
+            self._skip = skip
+        else:
+            start = self._skip + offset
+            if self._stream is None or start < self._place:
+                self._open.close()
+                self._stream, self._place = self._open.enter_context(self.part.open()), 0
+            stream, self._stream = self._stream, None  # a read that fails leaves its place unknown
+            _discard(stream, start - self._place)
+            _read_into(stream, voxels)
+            self._stream, self._place = stream, start + voxels.nbytes
+
+    def _raw_skip(self) -> int:
+        part = self.part
+        if (spare := part.path.stat().st_size - part.start - max(part.skip, 0) - self._size) < 0:
+            raise InputError(CUT_OFF)
+        if spare >= self._size and part.start == part.skip == 0:
+            message = "%s holds far more data than its header says: check the sizes and type"
+            logging.getLogger(__name__).warning(message, part.path)
+        return spare if part.skip < 0 else part.skip
+
+    def _encoded_skip(self) -> int:
+        if self.part.skip > _MOST_EXTRA:
+            raise InputError(f"it cannot skip {self.part.skip:,} bytes of compressed data")
+        if self.part.skip >= 0:
+            return self.part.skip
+        with self.part.open() as stream:
+            return _finish(stream, self._size)
 
 
-def flat_reader(parts: Sequence[Part], layout: Layout, dtype: Any) -> Callable[[int, int], Voxels]:
-    """Reads one frame and channel of voxels that are shared equally among `parts`."""
-    dtype = np.dtype(dtype)
-    per_part, remainder = divmod(math.prod(layout.shape), len(parts))
-    if remainder:
-        raise InputError(f"its voxels cannot be shared equally among {len(parts)} data files")
-    inner = layout.shape[: layout.axes.index("Z") + 1]  # the axes after Z are skipped over, not read
-    count = math.prod(inner)
-    interleaved = math.prod(size for axis, size in zip(layout.axes, inner, strict=False) if axis == "T") > 1
+class _FlatReader:
+    """Reads by planes: all that lies within one step of the slowest axis that is asked for."""
 
-    @lru_cache(maxsize=1)
-    def cursor(number: int) -> _Cursor:
-        return _Cursor(parts[number], per_part)
+    def __init__(self, parts: Sequence[Part], shape: Sequence[int], dtype: Any) -> None:
+        self._shape, self._dtype = tuple(shape), np.dtype(dtype)
+        self._per_part, remainder = divmod(math.prod(shape), len(parts))
+        if remainder:
+            raise InputError(f"its voxels cannot be shared equally among {len(parts)} data files")
+        text = partial(numbers_in_text, dtype=self._dtype, count=self._per_part)
+        self._parts = [
+            replace(part, encoding=text, start=part.start + max(part.skip, 0), skip=0)
+            if part.encoding == "text"
+            else part
+            for part in parts
+        ]
+        self._cursor: _Cursor | None = None
+        self._last_planes: tuple[int, int] | None = None
+        self._kept: Voxels | None = None
 
-    @lru_cache(maxsize=int(interleaved))  # such frames all come from one block
-    def block(first: int) -> Voxels:
-        voxels = allocate(count, dtype)
+    def __call__(self, index: Index) -> Voxels:
+        slowest = max(at for at, entry in enumerate(index) if isinstance(entry, slice))
+        plane_shape, in_plane, result_shape = self._shape[:slowest], index[:slowest], box_shape(slices_of(index))
+        plane_size, count = math.prod(plane_shape), result_shape[-1]
+        starts = [entry.start if isinstance(entry, slice) else entry for entry in index]
+        first = sum(starts[at] * math.prod(self._shape[:at]) for at in range(slowest, len(index)))
+
+        def planes(start: int, stop: int) -> Voxels:
+            values = self._read(first + start * plane_size, (stop - start) * plane_size)
+            return values.reshape((*plane_shape, stop - start), order="F")
+
+        if math.prod(result_shape[:-1]) == plane_size:
+            return planes(0, count)[in_plane]
+        # Asked for the same planes again, this is another of the frames or channels in them: keep them for the rest.
+        if (first, count * plane_size) != self._last_planes:
+            self._last_planes, self._kept = (first, count * plane_size), None
+        elif self._kept is None and count * plane_size * self._dtype.itemsize < _KEPT_SHARE * free_memory():
+            self._kept = planes(0, count)
+        if self._kept is not None:
+            return self._kept[in_plane].copy(order="F")
+        voxels, step = allocate(result_shape, self._dtype), max(PIECE_VOXELS // plane_size, 1)
+        for start in range(0, count, step):
+            stop_if_cancelled()
+            voxels[..., start : start + step] = planes(start, min(start + step, count))[in_plane]
+        return voxels
+
+    def _read(self, first: int, count: int) -> Voxels:
+        voxels, per_part, itemsize = allocate([count], self._dtype), self._per_part, self._dtype.itemsize
         for number in range(first // per_part, -(-(first + count) // per_part)):
             begin, end = max(first, number * per_part), min(first + count, (number + 1) * per_part)
-            cursor(number).fill(voxels[begin - first : end - first], begin % per_part)
-        if not dtype.isnative:
-            voxels = voxels.byteswap(inplace=True).view(dtype.newbyteorder())
-        return voxels.reshape(inner, order="F")
-
-    def read(frame: int, channel: int) -> Voxels:
-        index = layout.index(frame, channel)
-        outer: Any = index[len(inner) :]
-        first = count * sum(at * math.prod(layout.shape[len(inner) :][:n]) for n, at in enumerate(outer))
-        return np.asfortranarray(block(first)[index[: len(inner)]])
-
-    return read
+            if self._cursor is None or self._cursor.part is not self._parts[number]:
+                self._cursor = _Cursor(self._parts[number], per_part * itemsize)
+            self._cursor.fill(voxels[begin - first : end - first], begin % per_part * itemsize)
+        return voxels if self._dtype.isnative else voxels.byteswap(inplace=True)
 
 
-def allocate(shape: int | tuple[int, ...], dtype: Any) -> Voxels:
-    count = shape if isinstance(shape, int) else math.prod(shape)
-    require_memory(count * np.dtype(dtype).itemsize, "the size in its header")
-    return np.empty(shape, dtype)
-
-
-def parse_numbers(text: bytes, dtype: Any, count: int) -> Voxels:
-    """The first `count` numbers of `text`."""
-    chunks, found = [], 0
-    stream = io.BytesIO(text)
-    while found < count and (lines := stream.readlines(_CHUNK)):
-        words = b" ".join(lines).replace(b",", b" ").split()[: count - found]
-        chunks.append(np.array(words, dtype=dtype))
-        found += len(words)
-    if found < count:
-        raise InputError(CUT_OFF)
-    return np.concatenate(chunks)
+def flat_reader(parts: Sequence[Part], shape: Sequence[int], dtype: Any) -> Fetch:
+    """Reads from values of `shape`, fastest axis first, that are shared equally among `parts`."""
+    return _FlatReader(parts, shape, dtype)
 
 
 def _read_into(stream: Any, voxels: Voxels) -> None:
     rest = voxels.view(np.uint8).data
     while rest:
-        if not (size := stream.readinto(rest[:_CHUNK])):
+        if not (size := stream.readinto(rest[:CHUNK])):
             raise InputError(CUT_OFF)
         rest = rest[size:]
 
 
 def _discard(stream: Any, size: int) -> None:
-    while size > 0:
-        if not (data := stream.read(min(size, _CHUNK))):
-            raise InputError(CUT_OFF)
-        size -= len(data)
+    for _ in chunks_of(stream, size):
+        stop_if_cancelled()
 
 
 def _finish(stream: Any, size: int) -> int:
     """Unpack the last `size` declared bytes and reach the checksum. Returns how many more there were."""
     _discard(stream, size)
-    if (spare := len(stream.read(_MOST_EXTRA))) == _MOST_EXTRA:
-        raise InputError("it unpacks to far more data than its header says")
+    spare = 0
+    while data := stream.read(CHUNK):
+        if (spare := spare + len(data)) >= _MOST_EXTRA:
+            raise InputError("it unpacks to far more data than its header says")
     return spare

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from plenovol.errors import InputError
 from plenovol.readers.flat import Part, flat_reader
 from plenovol.readers.geometry import affine, known_spacing, millimetres
-from plenovol.readers.image import Image, Layout, rescaled
+from plenovol.readers.image import Image, Layout
 from plenovol.readers.text_header import MOST_HEADER_BYTES, Fields, beside, header_lines
 
 _TYPES = {
@@ -87,7 +87,7 @@ def _image(
     layout = Layout.of("XYZT", [*sizes, frames], channels)
     order = fields.choice(fields.first_of("ByteOrder", "OldByteOrder"), _BYTE_ORDERS, "LittleEndian")
     parts = [Part.by_suffix(file, fields.integer("ByteOffset", 0)) for file in files]
-    stored = flat_reader(parts, layout, np.dtype(_TYPES[match[2]]).newbyteorder(order))  # type: ignore[arg-type]
+    dtype = np.dtype(_TYPES[match[2]]).newbyteorder(order)  # type: ignore[arg-type]
 
     slope, intercept = 1.0, 0.0
     if "DataRange" in fields and "ValueRange" in fields:
@@ -106,8 +106,10 @@ def _image(
     matrix[:3] *= [[millimetres(fields.text(f"Axis{axis + 1}Unit", units[axis]))] for axis in range(3)]
     return Image(
         layout,
-        lambda frame, channel: rescaled(stored(frame, channel), slope, intercept),
+        flat_reader(parts, layout.shape, dtype),
+        dtype,
         matrix if world is None else world @ matrix,
         unknown,
+        scaling=(slope, intercept),
         files=files,
     )

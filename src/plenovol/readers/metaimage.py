@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from plenovol.errors import InputError
 from plenovol.readers.flat import Encoding, Part, flat_reader
 from plenovol.readers.geometry import RAS_FROM_LPS, affine, known_spacing, millimetres
-from plenovol.readers.image import Image, Layout, rescaled
+from plenovol.readers.image import Image, Layout
 from plenovol.readers.text_header import Fields, data_files, header_lines
 
 _TYPES = {
@@ -41,13 +41,15 @@ def open_metaimage(path: Path) -> Image:
         encoding = "zlib"
     skip = fields.integer("HeaderSize", 0)
     parts = [Part(file, encoding, skip if skip > 0 else start, min(skip, 0)) for file in files]
-    stored = flat_reader(parts, layout, dtype)
     (slope,) = fields.numbers("ElementToIntensityFunctionSlope", 1, "1")
     (intercept,) = fields.numbers("ElementToIntensityFunctionOffset", 1, "0")
     return Image(
         layout,
-        lambda frame, channel: rescaled(stored(frame, channel), slope or 1, intercept),
+        flat_reader(parts, layout.shape, dtype),
+        dtype,
         *_geometry(fields, count),
+        scaling=(slope or 1, intercept),
+        anatomical=True,
         modality=_MODALITIES.get(fields.text("Modality", "").upper()),
         files=files,
     )
@@ -66,6 +68,8 @@ def _pairs(lines: Iterator[str], last: str | None = None) -> Iterator[tuple[str,
 
 def _geometry(fields: Fields, count: int) -> tuple[NDArray[np.float64], str]:
     spacing, unknown = known_spacing([None] * 3)
+    if count < 3:  # a 2D image, unless the user names its channels as space
+        return RAS_FROM_LPS, unknown
     if (name := fields.first_of("ElementSpacing", "ElementSize")) in fields:
         spacing, unknown = known_spacing(fields.numbers(name, count)[:3])
     directions = np.eye(3)

@@ -38,7 +38,7 @@ def open_mrc(path: Path) -> Image:
     depth = header["mz"] if spacegroup_is_volume_stack(header["ispg"]) else header["nz"]
     layout = Layout.of("XYZT", (header["nx"], header["ny"], depth, header["nz"] // max(depth, 1)))
     part = Part.by_suffix(path, HEADER_DTYPE.itemsize + max(int(header["nsymbt"]), 0))
-    return Image(layout, flat_reader([part], layout, dtype), *_geometry(header, axes))
+    return Image(layout, flat_reader([part], layout.shape, dtype), dtype, *_geometry(header, axes))
 
 
 def _geometry(header: Any, axes: list[int]) -> tuple[NDArray[np.float64], str]:

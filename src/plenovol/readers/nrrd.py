@@ -7,7 +7,6 @@ from typing import Any
 
 import nrrd
 import numpy as np
-from nrrd.reader import _determine_datatype
 from numpy.typing import NDArray
 
 from plenovol.errors import InputError
@@ -19,6 +18,22 @@ from plenovol.readers.text_header import data_files, header_lines
 _ENCODINGS: dict[str, Encoding] = {
     **{"raw": "raw", "gzip": "gzip", "gz": "gzip", "bzip2": "bzip2", "bz2": "bzip2"},
     **{"ascii": "text", "text": "text", "txt": "text"},
+}
+_TYPES = {
+    name: code
+    for code, names in {
+        "i1": "signed char, int8, int8_t",
+        "u1": "uchar, unsigned char, uint8, uint8_t",
+        "i2": "short, short int, signed short, signed short int, int16, int16_t",
+        "u2": "ushort, unsigned short, unsigned short int, uint16, uint16_t",
+        "i4": "int, signed int, int32, int32_t",
+        "u4": "uint, unsigned int, uint32, uint32_t",
+        "i8": "longlong, long long, long long int, signed long long, signed long long int, int64, int64_t",
+        "u8": "ulonglong, unsigned long long, unsigned long long int, uint64, uint64_t",
+        "f4": "float",
+        "f8": "double",
+    }.items()
+    for name in names.split(", ")
 }
 # Signs that take each space to RAS. Files with no space are LPS, as in ITK and 3D Slicer.
 _SIGNS = {
@@ -46,12 +61,7 @@ def open_nrrd(path: Path) -> Image:
     layout = Layout(axes, tuple(header["sizes"].tolist()))
     if header["encoding"] not in _ENCODINGS:
         raise InputError(f"encoding in its header must be one of {', '.join(_ENCODINGS)}")
-    try:
-        dtype = _determine_datatype(header)
-    except KeyError:
-        raise InputError("type in its header must be a NRRD type, such as uint8, short or float") from None
-    except nrrd.NRRDError:
-        raise InputError("its header needs `endian: little` or `endian: big`") from None
+    dtype = _data_type(header)
     parts = [
         Part(
             file,
@@ -61,8 +71,28 @@ def open_nrrd(path: Path) -> Image:
         )
         for file in files or [path]
     ]
-    world_from_voxel, unknown = _geometry(header, [axes.index(axis) for axis in "XYZ"])
-    return Image(layout, flat_reader(parts, layout, dtype), world_from_voxel, unknown, files=files or [])
+    world_from_voxel, unknown = _geometry(header, [axes.index(axis) for axis in "XYZ" if axis in axes])
+    kinds = [kind.lower() for kind in header.get("kinds", [])]
+    return Image(
+        layout,
+        flat_reader(parts, layout.shape, dtype),
+        dtype,
+        world_from_voxel,
+        unknown,
+        anatomical=header.get("space", "").startswith(("ras", "las", "lps", "right-", "left-")),
+        colour="C" in axes and kinds[axes.index("C") :][:1] in (["rgb-color"], ["rgba-color"]),
+        files=files or [],
+    )
+
+
+def _data_type(header: dict[str, Any]) -> np.dtype:
+    if (code := _TYPES.get(" ".join(header["type"].split()))) is None:
+        raise InputError("type in its header must be a NRRD type, such as uint8, short or float")
+    if code[1] == "1" or _ENCODINGS[header["encoding"]] == "text":
+        return np.dtype(code)
+    if header.get("endian") not in ("little", "big"):
+        raise InputError("its header needs `endian: little` or `endian: big`")
+    return np.dtype(("<" if header["endian"] == "little" else ">") + code)
 
 
 def _parse(lines: Iterator[str]) -> dict[str, Any]:
@@ -121,6 +151,8 @@ def _geometry(header: dict[str, Any], spatial: list[int]) -> tuple[NDArray[np.fl
     space = space[:3] if space in ("rast", "last", "lpst") else space
     if space not in _SIGNS:
         raise InputError("space in its header must be a NRRD space, such as left-posterior-superior")
+    if len(spatial) < 3:  # a 2D image, unless the user names another of its axes as space
+        return affine(_SIGNS[space]), "ijk"
     scale = np.array([millimetres(unit) for unit in header.get("space units", [""] * 3)[:3]])
     origin = np.nan_to_num(header.get("space origin", np.zeros(3))[:3]) * scale
     if "space directions" in header:

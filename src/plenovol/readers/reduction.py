@@ -7,10 +7,12 @@ from numpy.typing import NDArray
 
 Voxels = NDArray[Any]
 
-# Along a line of voxels, this share of the runs of equal values are one voxel long: under 0.2 in segmentations,
-# and over 0.5 in scans, whose noise and blurred edges change the value at every step.
+# Measured on real volumes, per run of equal values along a line of voxels. Runs one voxel long: under 0.2 in
+# segmentations, and over 0.75 in scans, whose noise and blurred edges change the value at every step.
 _MOST_SHORT_RUNS = 0.35
 _SURELY_AMOUNTS = 0.7
+# Voxels unlike all six neighbours: under 0.003 in segmentations, and over 0.03 even in denoised scans.
+_MOST_LONE_VOXELS = 0.015
 _ENOUGH_RUNS = 100_000
 
 
@@ -19,7 +21,7 @@ class LabelEvidence:
 
     def __init__(self, known: bool | None = None) -> None:
         self._known = known
-        self._runs = self._short_runs = 0
+        self._runs = self._short_runs = self._lone_voxels = 0
 
     @property
     def ruled_out(self) -> bool:
@@ -28,7 +30,9 @@ class LabelEvidence:
 
     @property
     def says_labels(self) -> bool:
-        return self._short_runs <= _MOST_SHORT_RUNS * self._runs if self._known is None else self._known
+        if self._known is not None:
+            return self._known
+        return self._short_runs <= _MOST_SHORT_RUNS * self._runs and self._lone_voxels <= _MOST_LONE_VOXELS * self._runs
 
     def add(self, voxels: Voxels) -> None:
         if self._known is not None:
@@ -36,11 +40,15 @@ class LabelEvidence:
         if voxels.dtype.kind == "f" and not np.array_equal(voxels, np.rint(voxels)):
             self._known = False
             return
+        lone = np.ones_like(voxels[1:-1, 1:-1, 1:-1], bool)
         for axis in range(3):
             lines = np.moveaxis(voxels, axis, 0)
             changes = lines[1:] != lines[:-1]
+            short = changes[1:] & changes[:-1]
             self._runs += int(np.count_nonzero(changes[1:]))
-            self._short_runs += int(np.count_nonzero(changes[1:] & changes[:-1]))
+            self._short_runs += int(np.count_nonzero(short))
+            lone &= np.moveaxis(short[:, 1:-1, 1:-1], 0, axis)
+        self._lone_voxels += int(np.count_nonzero(lone))
         if self._runs > _ENOUGH_RUNS and self._short_runs > _SURELY_AMOUNTS * self._runs:
             self._known = False
 

@@ -21,6 +21,8 @@ Region = tuple[tuple[int, int], ...]
 
 PIECE_VOXELS = 1 << 22
 _MOST_REDUCTION = 4096
+_MOST_RENDERED_VOXELS = 1 << 31
+_RENDERING_BYTES = 2.5  # per voxel: the renderer keeps a padded copy, of 16 bits where it can
 _THINNEST_PIECE = 4  # labels are recognised by comparing a voxel with its neighbours on both sides
 _WORKING_BYTES = 8  # per voxel of a piece, besides its own, while it is being reduced
 
@@ -32,6 +34,7 @@ class Selection:
     `region` is ((i0, i1), (j0, j1), (k0, k1)): half-open ranges of the source's voxel indices.
     `reduce` then merges each block of reduce x reduce x reduce voxels into one. Blocks start at the region's
     first voxel, and the last along an axis may be partly filled, so that nothing is left out.
+    `for_rendering` says that the result must also leave room for the renderer's copy of it.
 
     A reader calls `require_memory` before it reads, `read` or `apply` for the voxels, and `affine` for their place.
     In each, `shape` is that of the whole source, [i, j, k].
@@ -39,6 +42,7 @@ class Selection:
 
     region: Region | None = None
     reduce: int = 1
+    for_rendering: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "reduce", checks.count("reduce", self.reduce, _MOST_REDUCTION))
@@ -68,22 +72,27 @@ class Selection:
         first = np.array([start for start, _ in self.region or [(0, 0)] * 3])
         return world_from_voxel @ affine([self.reduce] * 3, first + (self.reduce - 1) / 2)
 
+    def fits(self, shape: Sequence[int], voxel_bytes: int, share: float = 1) -> bool:
+        """Whether the result, at `voxel_bytes` each, stays within `share` of the free memory and of other limits."""
+        too_many = self.for_rendering and math.prod(self.shape(shape)) > share * _MOST_RENDERED_VOXELS
+        return not too_many and self._bytes_needed(shape, voxel_bytes) <= share * free_memory()
+
     def require_memory(self, shape: Sequence[int], voxel_bytes: int) -> None:
         """Refuse a result that would not fit, naming a `reduce` that would."""
-        sizes, free = box_shape(self.box(shape)), free_memory()
+        if self.fits(shape, voxel_bytes):
+            return
+        needed, free = self._bytes_needed(shape, voxel_bytes), free_memory()
+        problem = f"need {needed / 1e9:,.1f} GB of memory, but {free / 1e9:,.1f} GB is free"
+        if needed <= free:
+            problem = "are more than the 2.1 billion that can be rendered"
+        factors = range(self.reduce + 1, min(*box_shape(self.box(shape)), _MOST_REDUCTION))
+        fitting = (each for each in factors if Selection(self.region, each, True).fits(shape, voxel_bytes, 0.7))
+        advice = f"read it smaller with --reduce {factor}, or" if (factor := next(fitting, None)) else "read"
+        raise InputError(f"{_by(self.shape(shape))} voxels {problem}: {advice} a part of it with --region")
 
-        def needed(factor: int) -> int:  # until the last piece, a reduction keeps both means and modes
-            return math.prod(-(-size // factor) for size in sizes) * voxel_bytes * min(factor, 2)
-
-        if needed(self.reduce) > free:
-            # Half of the memory is left for the pieces and for rendering.
-            factors = range(self.reduce + 1, min(*sizes, _MOST_REDUCTION))
-            factor = next((factor for factor in factors if needed(factor) <= free / 2), None)
-            advice = f"read it smaller with --reduce {factor}, or" if factor else "read"
-            raise InputError(
-                f"{_by(self.shape(shape))} voxels need {needed(self.reduce) / 1e9:,.1f} GB of memory, but "
-                f"{free / 1e9:,.1f} GB is free: {advice} a part of it with --region"
-            )
+    def _bytes_needed(self, shape: Sequence[int], voxel_bytes: int) -> float:
+        reading = voxel_bytes * min(self.reduce, 2)  # until its last piece, a reduction keeps both means and modes
+        return math.prod(self.shape(shape)) * max(reading, voxel_bytes + _RENDERING_BYTES * self.for_rendering)
 
     def read(
         self,

@@ -4,8 +4,9 @@ import logging
 import math
 import re
 import threading
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -15,19 +16,27 @@ import tifffile
 from numpy.typing import NDArray
 
 from plenovol.errors import InputError
+from plenovol.readers.axes import MOST_GUESSED_CHANNELS, guess_note, inferred
 from plenovol.readers.flat import CUT_OFF, Part, flat_reader
 from plenovol.readers.geometry import known_spacing, millimetres, stack_affine
-from plenovol.readers.image import Image, Layout, Voxels, rescaled
+from plenovol.readers.image import Fetch, Image, Layout, Voxels
+from plenovol.readers.pages import page_reader
 from plenovol.support import checks
-from plenovol.support.resources import require_memory
 
 _DAMAGE = re.compile(r"corrupted (file|tag list)|invalid (page )?offset|missing \d|failed to re|series raised")
 _MOST_PRINTER_DPI = 600
+_MOST_LIKELY_CHANNELS = 7  # as many as ImageJ shows together
 _MOST_PLANES = 1_000_000
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[tifffile.TiffFile]:
+    with _damage_refused(), tifffile.TiffFile(path) as file:
+        yield file
+
+
+@contextmanager
+def _damage_refused() -> Iterator[None]:
     """tifffile logs damage and carries on with what is left; here that is an error."""
     messages: list[str] = []
     thread = threading.get_ident()
@@ -39,33 +48,42 @@ def opened(path: Path) -> Iterator[tifffile.TiffFile]:
 
     tifffile.logger().addFilter(keep)
     try:
-        with tifffile.TiffFile(path) as file:
-            yield file
+        yield
     finally:
         tifffile.logger().removeFilter(keep)
         if any(map(_DAMAGE.search, messages)):
             raise InputError("it is cut off or damaged: some of its pages are missing")
 
 
-def open_tiff(path: Path, series: int | None = None) -> Image:
-    with opened(path) as file:
+def open_tiff(path: Path, series: int | None = None, axes_given: bool = False) -> Image:
+    with ExitStack() as closing, _damage_refused():
+        file = closing.enter_context(tifffile.TiffFile(path))
         number, stack = _chosen_stack(file, series)
-        layout = _layout(stack)
-        page_axes = len(stack.keyframe.shape)
-        if stack.dataoffset is None:
-            stored = _page_reader(path, number, layout, page_axes, stack.dtype.itemsize)
-        else:  # uncompressed and in one piece; ImageJ then may not even list the pages
-            dtype = stack.dtype.newbyteorder(file.byteorder)
-            stored = flat_reader([Part(path, start=stack.dataoffset)], layout, dtype)
+        layout = Layout(re.sub("[^XYZCSQ]", "T", stack.axes[::-1].replace("I", "Q")), tuple(stack.shape[::-1]))
+        notes: list[str] = []
+        if not axes_given:
+            layout, notes = _corrected(file, number or 0, layout)
         world_from_voxel, unknown = stack_geometry(file, stack.keyframe, number or 0)
         imagej = file.imagej_metadata or {}
-    slope, intercept = (imagej.get("c1", 1), imagej.get("c0", 0)) if imagej.get("cf") == 0 else (1, 0)
-    return Image(
-        layout,
-        lambda frame, channel: rescaled(stored(frame, channel), slope, intercept),
-        world_from_voxel,
-        unknown,
-    )
+        others = [each.get("FileName") for image in _ome_images(file) for each in image.iterfind(".//{*}UUID")]
+        if stack.dataoffset is None:
+            fetch = _page_reader(stack, layout.shape)
+            weakref.finalize(fetch, closing.pop_all().close)  # finding the pages again for each piece is slow
+        else:  # uncompressed and in one piece; ImageJ then may not even list the pages
+            dtype = stack.dtype.newbyteorder(file.byteorder)
+            fetch = flat_reader([Part(path, start=stack.dataoffset)], layout.shape, dtype)
+        return Image(
+            Layout(layout.axes.replace("S", "C"), layout.shape),
+            fetch,
+            stack.dtype,
+            world_from_voxel,
+            unknown,
+            "pictures",
+            scaling=(imagej.get("c1", 1), imagej.get("c0", 0)) if imagej.get("cf") == 0 else (1, 0),
+            colour=_is_colour(file, stack.keyframe),
+            files=[path.parent / name for name in others if name],
+            notes=notes,
+        )
 
 
 def stack_geometry(file: Any, page: Any, number: int = 0) -> tuple[NDArray[np.float64], str]:
@@ -128,34 +146,74 @@ def _chosen_stack(file: Any, series: int | None) -> tuple[int | None, Any]:
     return number, stacks[number]
 
 
-def _layout(stack: Any) -> Layout:
-    """An axis that the file does not name holds the slices. Any further ones are frames."""
-    axes = stack.axes[::-1].replace("S", "C")
-    if "Z" not in axes:
-        axes = re.sub("[IQ]", "Z", axes, count=1)
-    if "Z" not in axes and len(stack) > 1:
-        raise InputError("it is a 2D image, not a volume: its pages are channels or times, not slices")
-    return Layout(re.sub("[^XYZC]", "T", axes), tuple(map(int, stack.shape[::-1])))
+def _is_colour(file: Any, page: Any) -> bool:
+    """tifffile also marks as RGB any array [..., 3, y, x] that it is given."""
+    marked = page.photometric in (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR) and page.samplesperpixel >= 3
+    return marked and not (file.is_shaped and page.axes.startswith("S"))
 
 
-def _page_reader(path: Path, number: int | None, layout: Layout, page_axes: int, itemsize: int) -> Any:
-    def read(frame: int, channel: int) -> Voxels:
-        """Only the pages of this frame and channel are decoded."""
-        index, page_shape = layout.index(frame, channel), layout.shape[:page_axes]
-        slices = 1 if "Z" in layout.axes[:page_axes] else layout.length("Z")
-        require_memory(math.prod(page_shape) * slices * itemsize, "the size in its header")
-        outer = layout.shape[page_axes:]
-        keys = np.arange(math.prod(outer)).reshape(outer, order="F")[index[page_axes:]].ravel().tolist()
-        with opened(path) as file:
-            pages: Any = file.pages if number is None else file.series[number]
-            for page in (pages[key] for key in keys):
-                if page is None or not is_whole(page):
-                    raise InputError(CUT_OFF)
-            voxels = file.asarray(key=keys, series=number)
-        voxels = voxels.T.reshape(*page_shape, *([slices] if slices > 1 else []), order="F")
-        return np.asfortranarray(voxels[index[:page_axes]])
+def _corrected(file: Any, number: int, layout: Layout) -> tuple[Layout, list[str]]:
+    """Names the axes that the file leaves unnamed, and renames those that its writer named only by their position.
 
-    return read
+    Given a bare stack, tifffile and ImageJ call its slices channels or frames. The sign is a volume that is flat or
+    very thin, beside a long axis of which the file says nothing else.
+    """
+    thin = [axis for axis in "XYZ" if layout.length(axis) <= MOST_GUESSED_CHANNELS]
+    flat, (real_channels, real_times) = layout.length("Z") == 1, _described_axes(file, number)
+    most_believed = {"Q": MOST_GUESSED_CHANNELS}
+    if not real_channels:  # a stack of three slices may well have five channels
+        most_believed["C"] = _MOST_LIKELY_CHANNELS if thin == ["Z"] and not flat else MOST_GUESSED_CHANNELS
+    if flat and not real_times:
+        most_believed["T"] = MOST_GUESSED_CHANNELS
+    spare = [at for at, axis in enumerate(layout.axes) if layout.shape[at] > most_believed.get(axis, math.inf)]
+    if not thin or len(spare) != len(thin):
+        return inferred(layout)
+    kept = [axis == "S" or (axis in "CT" and at not in spare and not flat) for at, axis in enumerate(layout.axes)]
+    letters = "".join(axis if keep else "Q" for axis, keep in zip(layout.axes, kept, strict=True))
+    guess, _ = inferred(Layout(letters, layout.shape))
+    plain, notes = inferred(layout)
+    if "Q" in guess.axes or guess == plain:
+        return plain, notes
+    return guess, [guess_note(guess)]
+
+
+def _described_axes(file: Any, number: int) -> tuple[bool, bool]:
+    """Whether the file says more of its channels than their number, and whether it does so of its frames."""
+    if images := _ome_images(file):
+        pixels = images[min(number, len(images) - 1)]
+        named = any(
+            {"Name", "Color", "EmissionWavelength"} & set(each.attrib) for each in pixels.iterfind("{*}Channel")
+        )
+        return named, "TimeIncrement" in pixels.attrib or pixels.find("{*}Plane[@DeltaT]") is not None
+    if (imagej := file.imagej_metadata) is not None:
+        return "LUTs" in imagej or imagej.get("mode") in ("composite", "color"), bool(
+            {"finterval", "fps"} & set(imagej)
+        )
+    return True, True
+
+
+def _page_reader(stack: Any, shape: tuple[int, ...]) -> Fetch:
+    page_axes = next(count for count in range(len(shape) + 1) if math.prod(shape[:count]) >= stack.keyframe.size)
+    lock = threading.RLock()  # the pages share a file
+
+    def read_page(number: int) -> Voxels:
+        with lock, _damage_refused():
+            page = stack[number]
+            if page is None or not is_whole(page):
+                raise InputError(CUT_OFF)
+            if page.parent.filehandle.closed:  # one of the other files of an OME-TIFF
+                return _from_closed_file(page)
+        return page.asarray(lock=lock, maxworkers=1)
+
+    return page_reader(read_page, shape, page_axes, stack.dtype)
+
+
+def _from_closed_file(page: Any) -> Voxels:
+    page.parent.filehandle.open()
+    try:
+        return page.asarray(maxworkers=1)
+    finally:
+        page.parent.filehandle.close()
 
 
 def is_whole(page: Any) -> bool:

@@ -1,7 +1,6 @@
 """VTK's legacy STRUCTURED_POINTS. ITK's reader takes a cut-off file for a whole one."""
 
 import io
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -10,7 +9,7 @@ import numpy as np
 
 from plenovol.errors import InputError
 from plenovol.readers.flat import CUT_OFF, Part, flat_reader
-from plenovol.readers.image import Image, Layout, Voxels
+from plenovol.readers.image import Fetch, Image
 from plenovol.readers.text_header import Fields, header_lines
 from plenovol.readers.vtk_grid import Attribute, grid_image
 
@@ -21,6 +20,8 @@ _TYPES = {
 }
 _GRID = ("DIMENSIONS", "EXTENT", "SPACING", "ASPECT_RATIO", "ORIGIN", "DIRECTION")
 _COMPONENTS = {"VECTORS": 3, "NORMALS": 3, "TENSORS": 9, "TENSORS6": 6}
+_NOT_VOXELS = ("TEXTURE_COORDINATES", "GLOBAL_IDS", "PEDIGREE_IDS", "EDGE_FLAGS")
+_TEXT_TYPES = ("string", "utf8_string", "variant")
 _MESHES = ("POLYDATA", "UNSTRUCTURED_GRID")
 
 
@@ -36,7 +37,12 @@ def open_vtk(path: Path) -> Image:
         if dataset != "STRUCTURED_POINTS" or storage not in ("ASCII", "BINARY"):
             raise InputError("only STRUCTURED_POINTS can be read: use ParaView's Resample To Image")
         body = _Body(path, file, storage == "BINARY")
-        attributes = list(body.attributes())
+        try:
+            attributes = [attribute for attribute in body.attributes() if attribute]
+        except (IndexError, ValueError) as error:
+            if isinstance(error, InputError):
+                raise
+            raise InputError(f"the line that ends at byte {file.tell()} lacks a word or a number") from None
     fields = Fields(body.grid)
     if "EXTENT" in fields:
         extent = fields.numbers("EXTENT", 6, kind=int)
@@ -64,7 +70,7 @@ class _Body:
         self._section, self._tuples = "", 0
         self.grid: list[tuple[str, str]] = []
 
-    def attributes(self) -> Iterator[Attribute]:
+    def attributes(self) -> Iterator[Attribute | None]:
         colour = "unsigned_char" if self._binary else "float"
         while words := _next_words(self._file):
             keyword, name = words[0].upper(), "".join(words[1:2])
@@ -81,31 +87,56 @@ class _Body:
                 yield self._array(name, colour, int(words[2]), self._tuples, fractions=not self._binary)
             elif keyword in _COMPONENTS:
                 yield self._array(name, words[2], _COMPONENTS[keyword], self._tuples)
+            elif keyword in _NOT_VOXELS:
+                self._array(name, words[-1], int(words[2]) if words[3:] else 1, self._tuples)
             elif keyword == "LOOKUP_TABLE":
                 self._array(name, colour, 4, int(words[2]))
             elif keyword == "FIELD":
-                for _ in range(int(words[2])):
-                    name, components, tuples, kind = _next_words(self._file)
-                    attribute = self._array(name, kind, int(components), int(tuples))
-                    if self._section:
-                        yield attribute
+                yield from self._field(int(words[2]))
             else:
                 return
 
-    def _array(self, name: str, kind: str, components: int, tuples: int, fractions: bool = False) -> Attribute:
-        if kind.lower() not in _TYPES or min(components, tuples) < 0:
-            raise InputError("it has an array that does not hold numbers")
-        dtype = np.dtype(">" + _TYPES[kind.lower()])
+    def _field(self, count: int) -> Iterator[Attribute | None]:
+        for _ in range(count):
+            if (words := _next_words(self._file)) == ["NULL_ARRAY"]:
+                continue
+            if not words:
+                raise InputError(CUT_OFF)
+            name, components, tuples, kind = words
+            attribute = self._array(name, kind, int(components), int(tuples))
+            if self._section and int(tuples) == self._tuples:
+                yield attribute
+
+    def _array(self, name: str, kind: str, components: int, tuples: int, fractions: bool = False) -> Attribute | None:
+        """Steps over an array. One of strings or bits is no attribute."""
+        kind, count = kind.lower(), components * tuples
+        if kind not in (*_TYPES, *_TEXT_TYPES, "bit") or min(components, tuples) < 0:
+            raise InputError("it has an array of an unknown type or size")
+        if kind in _TEXT_TYPES:
+            self._skip_strings(count, with_lengths=self._binary and kind != "variant")
+            return None
+        if kind == "bit":
+            self._skip(-(-count // 8) if self._binary else count, 1)
+            return None
+        dtype = np.dtype(">" + _TYPES[kind])
         part = Part(self._path, "raw" if self._binary else "text", self._file.tell())
-        self._skip(components * tuples, dtype.itemsize)
+        self._skip(count, dtype.itemsize)
 
-        def read(layout: Layout, component: int) -> Voxels:
-            if math.prod(layout.shape) != components * tuples:
-                raise InputError("the number of its values does not match its DIMENSIONS")
-            voxels = flat_reader([part], layout, dtype)(0, component)
-            return np.rint(voxels * 255).astype(np.uint8) if fractions else voxels
+        def reader(shape: tuple[int, ...]) -> Fetch:
+            fetch = flat_reader([part], shape, dtype)
+            return (lambda index: np.rint(fetch(index) * 255).astype(np.uint8)) if fractions else fetch
 
-        return Attribute(name, components, self._section == "CELL_DATA", read)
+        in_cells = self._section == "CELL_DATA"
+        return Attribute(name, components, in_cells, np.dtype("u1") if fractions else dtype, reader, count)
+
+    def _skip_strings(self, count: int, with_lengths: bool) -> None:
+        """Each is a line, or follows its length, whose top two bits say whether that has 8, 4, 2 or 1 bytes."""
+        for _ in range(count):
+            if not (start := self._file.read(1) if with_lengths else self._file.readline()):
+                raise InputError(CUT_OFF)
+            if with_lengths:
+                rest = self._file.read((8 >> (start[0] >> 6)) - 1)
+                self._skip(int.from_bytes(bytes([start[0] & 0x3F]) + rest, "big"), 1)
 
     def _skip(self, count: int, itemsize: int) -> None:
         if self._binary:

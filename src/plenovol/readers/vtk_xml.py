@@ -1,18 +1,26 @@
-"""VTK's XML image data (.vti): ASCII, inline or appended, raw or base64, and zlib, LZ4 or LZMA."""
+"""VTK's XML image data (.vti): ASCII, inline or appended, raw or base64, and zlib, LZ4 or LZMA.
+
+The XML is parsed without its text, and each array is then read as a stream from its place in the file.
+"""
 
 import base64
 import math
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
-from xml.etree.ElementTree import Element, ParseError, fromstring
+from typing import IO, Any
+from xml.etree.ElementTree import Element
+from xml.parsers import expat
 
 import imagecodecs
 import numpy as np
 
 from plenovol.errors import InputError
-from plenovol.readers.flat import CUT_OFF, allocate, parse_numbers
-from plenovol.readers.image import Image, Layout, Voxels
+from plenovol.readers.flat import CUT_OFF, Part, flat_reader
+from plenovol.readers.image import Fetch, Image, Index, Voxels, allocate, slices_of
+from plenovol.readers.selection import Box, box_shape, within
+from plenovol.readers.streams import CHUNK, chunks_of, read_exactly, stream_of
 from plenovol.readers.text_header import Fields
 from plenovol.readers.vtk_grid import Attribute, grid_image
 from plenovol.support.resources import require_memory
@@ -34,87 +42,126 @@ def open_vti(path: Path) -> Image:
     whole = fields.numbers("WholeExtent", 6, kind=int)
     pieces = grid.findall("Piece")
 
-    def read(section: str, number: int, layout: Layout, component: int) -> Voxels:
-        """Each piece fills its own extent."""
-        arrays = [piece.findall(f"{section}/DataArray")[number] for piece in pieces]
-        voxels = allocate(layout.shape[:0:-1], arrays[0].attrib["type"].lower()).T
-        filled = 0
-        for piece, array in zip(pieces, arrays, strict=True):
+    def reader(section: str, number: int, shape: tuple[int, ...]) -> Fetch:
+        parts = []
+        for piece in pieces:
             extent = np.reshape(Fields(piece.items()).numbers("Extent", 6, kind=int), (3, 2)).T - whole[::2]
-            box = voxels[tuple(map(slice, extent[0], extent[1] + (section == "PointData")))]
-            shape = (layout.length("C"), *box.shape)
-            box[:] = document.values(array, math.prod(shape)).reshape(shape, order="F")[component]
-            filled += box.size
-        if filled < voxels.size:
-            raise InputError("its pieces do not fill its WholeExtent")
-        return voxels
+            box = tuple(map(slice, extent[0].tolist(), (extent[1] + (section == "PointData")).tolist()))
+            array = piece.findall(f"{section}/DataArray")[number]
+            if min(box_shape(box)) > 0:
+                parts.append((box, document.reader(array, (shape[0], *box_shape(box)))))
+        return partial(_fetch_from_pieces, parts)
 
     attributes: list[Attribute] = []
     for section in grid.findall("Piece[1]/PointData") + grid.findall("Piece[1]/CellData"):
         for number, array in enumerate(section.findall("DataArray")):
             if array.get("type") in _TYPES:
-                name, components = array.get("Name", ""), int(array.get("NumberOfComponents", 1))
-                attribute = Attribute(name, components, section.tag == "CellData", partial(read, section.tag, number))
+                name, components = array.get("Name", ""), Fields(array.items()).integer("NumberOfComponents", 1)
+                in_cells, dtype = section.tag == "CellData", _dtype(array)
+                attribute = Attribute(name, components, in_cells, dtype, partial(reader, section.tag, number))
                 attributes.insert(0 if name == section.get("Scalars") else len(attributes), attribute)
     return grid_image(fields, whole, attributes)
 
 
+def _fetch_from_pieces(pieces: list[tuple[Box, Fetch]], index: Index) -> Voxels:
+    """Each piece fills its own extent."""
+    component, *space = index
+    wanted = tuple(entry if isinstance(entry, slice) else slice(entry, entry + 1) for entry in space)
+    voxels, filled = None, 0
+    for box, fetch in pieces:
+        shared = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(box, wanted, strict=True))
+        if min(box_shape(shared)) > 0:
+            values = fetch((component, *within(shared, box)))
+            if shared == wanted:
+                return values.reshape(box_shape(slices_of(index)), order="F")
+            voxels = allocate(box_shape(wanted), values.dtype) if voxels is None else voxels
+            voxels[within(shared, wanted)] = values
+            filled += values.size
+    if voxels is None or filled < voxels.size:
+        raise InputError("its pieces do not fill its WholeExtent")
+    return voxels.reshape(box_shape(slices_of(index)), order="F")
+
+
+class _EndOfXml(Exception):
+    """The appended bytes that follow are not XML."""
+
+
 class _Document:
-    """The XML, and the appended bytes, which are not XML."""
+    """The elements under `root`, and where in the file their data begin."""
 
     def __init__(self, path: Path) -> None:
-        require_memory(3 * path.stat().st_size, "the file")
-        content = path.read_bytes()
-        self._appended = memoryview(b"")
-        if (tag := content.find(b"<AppendedData")) >= 0:
-            marker = content.index(b"_", tag)
-            self._appended = memoryview(content)[marker + 1 : content.rfind(b"</AppendedData>")]
-            content = content[:marker] + b"</AppendedData></VTKFile>"
-        try:
-            self.root = fromstring(content)
-        except ParseError as error:
-            raise InputError(f"it is cut off, or is not XML (line {error.position[0]})") from None
+        self._path = path
+        self._text_starts: dict[Element, int] = {}
+        self._appended_start, self._appended_raw = 0, False
+        self.root = self._parse()
         self._order: Any = ">" if self.root.get("byte_order") == "BigEndian" else "<"
 
-    def values(self, array: Element, count: int) -> Voxels:
-        dtype = np.dtype(array.attrib["type"].lower())
-        if array.get("format") == "ascii":
-            return parse_numbers(_text(array), dtype, count)
-        stored, size = self._stored(array), count * dtype.itemsize
-        word = np.dtype(self._order + ("u8" if self.root.get("header_type") == "UInt64" else "u4"))
-        if "compressor" in self.root.attrib:
-            stored = self._unpacked(stored, word, size)
-        elif len(stored) < word.itemsize + size:
+    def reader(self, array: Element, shape: tuple[int, ...]) -> Fetch:
+        dtype, fields = _dtype(array), Fields(array.items())
+        appended = array.get("format") == "appended"
+        start = self._appended_start + fields.integer("offset") if appended else self._text_starts.get(array)
+        if start is None:
             raise InputError(CUT_OFF)
-        else:
-            _check_size(int(np.frombuffer(stored, word, 1)[0]), size)
-            stored = stored[word.itemsize :]
-        return np.frombuffer(stored, dtype.newbyteorder(self._order), count)
+        if array.get("format") == "ascii":
+            return flat_reader([Part(self._path, "text", start)], shape, dtype)
 
-    def _stored(self, array: Element) -> Any:
-        if array.get("format") != "appended":
-            return _from_base64(_text(array))
-        start = int(array.attrib["offset"])
-        if self.root.find("AppendedData[@encoding='raw']") is not None:
-            return self._appended[start:]
-        offsets = (int(other.attrib["offset"]) for other in self.root.iterfind(".//*[@offset]"))
-        end = min((offset for offset in offsets if offset > start), default=None)
-        return _from_base64(bytes(self._appended[start:end]))
+        def decode(file: IO[bytes]) -> IO[bytes]:
+            stored = file if appended and self._appended_raw else stream_of(_from_base64(file))
+            return stream_of(self._unpacked(stored, math.prod(shape) * dtype.itemsize))
 
-    def _unpacked(self, stored: Any, word: np.dtype, size: int) -> Voxels:
-        """The header has the number of blocks, their size, the last one's, and each one's packed size."""
+        return flat_reader([Part(self._path, decode, start)], shape, dtype.newbyteorder(self._order))
+
+    def _parse(self) -> Element:
+        parser, stack = expat.ParserCreate(), [top := Element("")]
+
+        def start(tag: str, attributes: dict[str, str]) -> None:
+            if tag == "AppendedData":
+                self._appended_start, self._appended_raw = parser.CurrentByteIndex, attributes.get("encoding") == "raw"
+                raise _EndOfXml
+            stack[-1].append(element := Element(tag, attributes))
+            stack.append(element)
+
+        def text(data: str) -> None:
+            if stack[-1] not in self._text_starts and data.strip():
+                self._text_starts[stack[-1]] = parser.CurrentByteIndex
+
+        parser.StartElementHandler, parser.CharacterDataHandler = start, text
+        parser.EndElementHandler = lambda tag: stack.pop()
+        with self._path.open("rb") as file:
+            try:
+                with suppress(_EndOfXml):
+                    parser.ParseFile(file)
+            except expat.ExpatError as error:
+                raise InputError(f"it is cut off, or is not XML (line {error.lineno})") from None
+            file.seek(self._appended_start)
+            self._appended_start += file.read(4096).find(b"_") + 1  # the mark before the first byte
+        if not len(top):
+            raise InputError("it is not VTK image data")
+        return top[0]
+
+    def _unpacked(self, stored: IO[bytes], size: int) -> Iterator[Any]:
+        """A header gives the data's size or, if packed, the number of blocks, their size, the last's and each one's."""
+        word = np.dtype(self._order + ("u8" if self.root.get("header_type") == "UInt64" else "u4"))
+
+        def words(count: int) -> list[int]:
+            return np.frombuffer(read_exactly(stored, count * word.itemsize), word).tolist()
+
+        if "compressor" not in self.root.attrib:
+            _check_size(words(1)[0], size)
+            yield from chunks_of(stored, size)
+            return
         decode = getattr(imagecodecs, Fields(self.root.items()).choice("compressor", _CODECS))
-        blocks, block_size, last_size = np.frombuffer(stored, word, 3).tolist()
+        blocks, block_size, last_size = words(3)
         _check_size((blocks - 1) * block_size + (last_size or block_size), size)
-        out = allocate(size, np.uint8)
-        position = (3 + blocks) * word.itemsize
-        for number, length in enumerate(np.frombuffer(stored, word, blocks, 3 * word.itemsize).tolist()):
-            block = out[number * block_size :][:block_size]
-            if position + length > len(stored):
-                raise InputError(CUT_OFF)
-            _check_size(len(decode(stored[position : position + length], out=block)), len(block))
-            position += length
-        return out
+        require_memory(2 * min(block_size, size), "a block of its data")
+        for number, length in enumerate(words(blocks)):
+            block = np.empty(min(block_size, size - number * block_size), np.uint8)
+            _check_size(len(decode(read_exactly(stored, length), out=block)), len(block))
+            yield block
+
+
+def _dtype(array: Element) -> np.dtype:
+    return np.dtype(Fields(array.items()).choice("type", {name: name.lower() for name in _TYPES}))
 
 
 def _check_size(actual: int, expected: int) -> None:
@@ -122,10 +169,13 @@ def _check_size(actual: int, expected: int) -> None:
         raise InputError("the size of its data does not match its extent")
 
 
-def _text(array: Element) -> bytes:
-    return "".join([array.text or "", *(child.tail or "" for child in array)]).encode()
-
-
-def _from_base64(text: bytes) -> bytes:
-    """A header and its data may be encoded apart, which leaves padding in the middle."""
-    return b"".join(base64.b64decode(piece + b"==") for piece in text.split(b"=", 4))
+def _from_base64(file: IO[bytes]) -> Iterator[bytes]:
+    """Up to the next tag. A header and its data may be encoded apart, which leaves padding in the middle."""
+    text, tag = b"", b""
+    while not tag and (chunk := file.read(CHUNK)):
+        chunk, tag, _ = chunk.partition(b"<")
+        *padded, text = (text + chunk.translate(None, b" \t\r\n")).split(b"=")
+        yield from (base64.b64decode(piece + b"==") for piece in padded)
+        whole = len(text) // 4 * 4
+        yield base64.b64decode(text[:whole])
+        text = text[whole:]

@@ -1,0 +1,155 @@
+"""OME-Zarr 0.4 and 0.5, and plain Zarr arrays, from a local folder or zip. zarr reads the arrays."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plenovol.errors import InputError, missing_extra
+from plenovol.readers.dimensions import Dimension, open_named_array
+from plenovol.readers.image import Image, Index, Pyramid, Voxels
+from plenovol.readers.selection import Selection
+from plenovol.support import checks
+from plenovol.support.resources import require_memory
+
+_OLD_AXES = "tczyx"  # before version 0.3, every image had these
+_SHARE_OF_MEMORY = 0.8  # that a level may take if it is chosen for the user
+_TOWARDS = {
+    "left-to-right": (1, 0, 0),
+    "right-to-left": (-1, 0, 0),
+    "posterior-to-anterior": (0, 1, 0),
+    "anterior-to-posterior": (0, -1, 0),
+    "inferior-to-superior": (0, 0, 1),
+    "superior-to-inferior": (0, 0, -1),
+}
+
+
+def open_zarr(source: Any, series: int | None, axes: str | None, resolution: int | None, automatic: bool) -> Image:
+    """`source` is a path or a zarr object. With `automatic` and no `resolution`, the finest level that fits is read."""
+    try:
+        import zarr
+    except ImportError:
+        raise missing_extra("Zarr", "zarr") from None
+
+    node = source
+    if isinstance(source, Path):
+        # A store of our own making, since zarr would take a path with "://" or "::" for an address.
+        store = zarr.storage.LocalStore(source, read_only=True) if source.is_dir() else zarr.storage.ZipStore(source)
+        node = zarr.open(store, mode="r")
+    if isinstance(node, zarr.Array):
+        if series is not None or resolution is not None:
+            raise InputError("it is one Zarr array: --series and --resolution apply to the OME-Zarr image around it")
+        names: Any = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
+        return _open_array(node, [Dimension(str(name)) for name in names or [""] * node.ndim], axes)
+
+    group, notes = _chosen_image(node, series)
+    multiscale = _metadata(group)["multiscales"][0]
+    if "coordinateSystems" in multiscale:
+        raise InputError("it is OME-Zarr 0.6 or later: write it as 0.5, with `ngff-zarr --ome-zarr-version 0.5`")
+    if not multiscale.get("datasets"):
+        raise InputError("its metadata list no arrays")
+    levels = [_open_level(group, multiscale, dataset, axes) for dataset in multiscale["datasets"]]
+    shapes = [level.layout.volume_shape for level in levels]
+    if resolution is not None:
+        checks.choice("resolution", str(resolution), [str(number) for number in range(len(levels))])
+    number = int(resolution or 0) if resolution is not None or not automatic else _finest_that_fits(levels)
+    if number and resolution is None:
+        notes.append(
+            f"read resolution {number} ({' x '.join(map(str, shapes[number]))} voxels), the finest that fits in "
+            "memory; for more detail, read a part with --region"
+        )
+    spacings = [np.linalg.norm(levels[at].world_from_voxel[:3, :3], axis=0) for at in (0, number)]
+    return replace(
+        levels[number],
+        labels="image-label" in _metadata(group),
+        notes=[*notes, *levels[number].notes],
+        pyramid=Pyramid(shapes, number, spacings[1] / spacings[0]),
+    )
+
+
+def _metadata(node: Any) -> Mapping[str, Any]:
+    """Version 0.5 keeps it all under one key."""
+    return node.attrs.get("ome", node.attrs)
+
+
+def _chosen_image(root: Any, series: int | None) -> tuple[Any, list[str]]:
+    """The root or, as bioformats2raw lays them out, one of the images numbered from 0 within it."""
+    if _metadata(root).get("multiscales"):
+        if series not in (None, 0):
+            raise InputError(f"there is no series {series}: it holds one image")
+        return root, []
+    if "plate" in _metadata(root):
+        raise InputError("it is a plate of many images: give the folder of one well, such as plate.zarr/A/1")
+    images: list[Any] = []
+    while (image := root.get(str(len(images)))) is not None and _metadata(image).get("multiscales"):
+        images.append(image)
+    if not images:
+        raise InputError("it is a Zarr group with no OME-Zarr image: give the folder of an image or array within it")
+    if series is not None:
+        checks.choice("series", str(series), [str(number) for number in range(len(images))])
+    several = series is None and len(images) > 1
+    return images[int(series or 0)], [f"read image 0 of {len(images)}: choose another with --series"] * several
+
+
+def _open_level(group: Any, multiscale: Mapping[str, Any], dataset: Mapping[str, Any], axes: str | None) -> Image:
+    if (array := group.get(dataset["path"])) is None:
+        raise InputError("one of the arrays that its metadata list is missing")
+    stated = multiscale.get("axes") or _OLD_AXES[-array.ndim :]
+    if len(stated) != array.ndim:
+        raise InputError(f"its metadata name {len(stated)} axes, but its array has {array.ndim}")
+    transforms = [*dataset.get("coordinateTransformations", []), *multiscale.get("coordinateTransformations", [])]
+    scale, start = _scale_and_translation(transforms, array.ndim)
+    dimensions = [_dimension(*each) for each in zip(stated, scale.tolist(), start.tolist(), strict=True)]
+    image = _open_array(array, dimensions, axes)
+    if (scale == 1).all() and not any(each.unit for each in dimensions):  # what writers put when they do not know
+        return replace(image, unknown_spacing="ijk")
+    return image
+
+
+def _scale_and_translation(transforms: Sequence[Mapping[str, Any]], count: int) -> tuple[Any, Any]:
+    scale, start = np.ones(count), np.zeros(count)
+    for transform in transforms:
+        if (kind := transform.get("type")) == "identity":
+            continue
+        if kind not in ("scale", "translation"):
+            raise InputError("its coordinate transformations must be scales and translations")
+        values = checks.finite_array(f"each {kind} in its metadata", transform.get(kind), (count,), f"{count} numbers")
+        scale, start = (scale * values, start * values) if kind == "scale" else (scale, start + values)
+    return scale, start
+
+
+def _dimension(axis: str | Mapping[str, Any], step: float, start: float) -> Dimension:
+    if isinstance(axis, str):
+        return Dimension(axis, step, start)
+    name = {"time": "t", "channel": "c"}.get(axis.get("type") or "", axis["name"])
+    direction = _TOWARDS.get((axis.get("orientation") or {}).get("value", ""))
+    return Dimension(name, step, start, axis.get("unit") or "", direction)
+
+
+def _open_array(array: Any, dimensions: Sequence[Dimension], axes: str | None) -> Image:
+    # A header may name a codec that unpickles its chunks, which would run the sender's code.
+    if "pickle" in repr([array.filters, array.compressors, array.serializer]).lower():
+        raise InputError("its chunks are Python pickles, which are not safe to read")
+    image = open_named_array(array, dimensions, axes)
+
+    def fetch(index: Index) -> Voxels:
+        require_memory(2 * math.prod(array.chunks) * array.dtype.itemsize, "one of its chunks")
+        try:
+            return image.fetch(index)
+        except RuntimeError as error:  # how numcodecs reports bytes that it cannot decode
+            raise InputError("one of its chunks is cut off or damaged") from error
+
+    return replace(image, fetch=fetch)
+
+
+def _finest_that_fits(levels: Sequence[Image]) -> int:
+    """Or the finest of all, whose refusal then says how far to reduce it."""
+    whole = Selection(for_rendering=True)
+    for number, level in enumerate(levels):
+        shape = level.layout.volume_shape
+        if min(shape) > 1 and whole.fits(shape, level.dtype_of(0).itemsize, _SHARE_OF_MEMORY):
+            return number
+    return 0
