@@ -8,6 +8,8 @@ from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate
 
+from plenovol.readers.dicom import frame_reader, list_series, read_dicom
+
 AXIAL = (1, 0, 0, 0, 1, 0)
 SECRET = "Featherstonehaugh"
 
@@ -21,6 +23,21 @@ _ENCODERS = {
 def phantom(slices=6, rows=34, columns=40, seed=0):
     """int16 noise [slice, row, column]: no flip or swap of axes leaves it the same."""
     return np.random.default_rng(seed).integers(-1000, 2000, (slices, rows, columns), dtype=np.int16)
+
+
+def values(path, **options):
+    """What is read, as [slice, row, column]."""
+    return read_dicom(path, **options).data.T
+
+
+def all_frames(path):
+    """The values of each time point of the only series."""
+    (summary,), read = list_series(path), frame_reader(path)
+    return [read(frame).data.T for frame in range(summary.frames)]
+
+
+def heights_of(volume):
+    return volume.to_world([(0, 0, k) for k in range(volume.data.shape[2])])[:, 2]
 
 
 def item(**elements):
@@ -116,6 +133,19 @@ def enhanced(frames, heights, groups=lambda index: {}, **options):
         PerFrameFunctionalGroupsSequence=per_frame,
         **options,
     )
+
+
+def with_groups(frames, shared, per_frame, **options):
+    """A multi-frame image with only these functional groups. Each is a dict of the elements of its one item."""
+
+    def groups(named):
+        return item(**{f"{name}Sequence": [item(**elements)] for name, elements in named.items()})
+
+    sequences = {
+        "SharedFunctionalGroupsSequence": [groups(shared)],
+        "PerFrameFunctionalGroupsSequence": [groups(per_frame(index)) for index in range(len(frames))],
+    }
+    return image(frames, None, None, **{"PixelSpacing": None, "SliceThickness": None} | sequences | options)
 
 
 def siemens_header(**fields):

@@ -7,7 +7,7 @@ import zipfile
 import numpy as np
 import pytest
 import SimpleITK
-from dicom_files import SECRET, enhanced, image, item, phantom, save, siemens_header, write_series
+from dicom_files import SECRET, enhanced, heights_of, image, item, phantom, save, siemens_header, values, write_series
 from hypothesis import given
 from hypothesis import strategies as st
 from pydicom import dcmread, uid
@@ -20,17 +20,9 @@ DATA = phantom()
 FLIP = np.array([-1, -1, 1])
 
 
-def values(path, **options):
-    return read_dicom(path, **options).data.T
-
-
 def ramp(heights):
     """Slices whose value is ten times their height."""
     return np.rint(10 * np.reshape(heights, (-1, 1, 1)) + np.zeros((3, 4))).astype(np.int16)
-
-
-def heights_of(volume):
-    return volume.to_world([(0, 0, k) for k in range(volume.data.shape[2])])[:, 2]
 
 
 def test_order_and_spacing_come_from_positions(tmp_path, caplog):

@@ -1,6 +1,7 @@
 """Cut-off, corrupt and oversized files: a clear refusal, and never a wrong volume."""
 
 import logging
+import re
 import struct
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from pydicom import dcmread, uid
 from pydicom.encaps import encapsulate, generate_frames
 
 from plenovol.errors import InputError
-from plenovol.readers.dicom import read_dicom
+from plenovol.readers.dicom import read_dicom, scales
 
 DATA = phantom(3)
 COMPRESSED = [uid.RLELossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless, uid.JPEG2000Lossless]
@@ -67,6 +68,7 @@ def test_random_damage_gives_a_volume_or_a_one_line_refusal(tmp_path, capfd, syn
         except InputError as error:
             assert "\n" not in str(error)
             assert SECRET not in str(error)
+            assert "unexpected" not in str(error)
     assert capfd.readouterr() == ("", "")
 
 
@@ -84,6 +86,26 @@ def test_pydicom_quotes_nothing(tmp_path, caplog):
     with caplog.at_level(logging.DEBUG), warnings.catch_warnings(action="error"):
         assert np.array_equal(read_dicom(tmp_path).data.T, DATA)
     assert SECRET not in caplog.text
+
+
+def test_a_fault_in_the_reader_is_not_called_damage(tmp_path, monkeypatch):
+    def broken(*_):
+        raise KeyError(SECRET)
+
+    write_series(tmp_path, DATA)
+    monkeypatch.setattr(scales, "rescale_of", broken)
+    with pytest.raises(InputError, match=r"unexpected KeyError at test_dicom_damaged.py:\d") as refusal:
+        read_dicom(tmp_path)
+    assert isinstance(refusal.value.__context__, KeyError)
+    assert not re.search(f"corrupt|damaged,|copy the scan|{SECRET}", str(refusal.value))
+
+
+def test_an_element_that_cannot_be_parsed_is_named_but_not_quoted(tmp_path):
+    for path in write_series(tmp_path, DATA, PixelSpacing=["0.12345678", "0.123456"]):
+        path.write_bytes(path.read_bytes().replace(b"0.12345678\\0.123456", SECRET.encode() + b"  "))
+    with pytest.raises(InputError, match="PixelSpacing is not") as refusal:
+        read_dicom(tmp_path)
+    assert SECRET not in str(refusal.value)
 
 
 def test_an_unknown_compression_is_named(tmp_path):

@@ -127,3 +127,22 @@ def test_a_mosaic_lies_where_nibabel_puts_it(tmp_path):
     theirs, ours = wrapper_from_file(path), read_dicom(path)
     assert np.array_equal(ours.data, theirs.get_data().transpose(1, 0, 2))
     assert np.allclose(ours.to_world((5, 90, 40)) * FLIP, (theirs.affine @ (90, 5, 40, 1))[:3], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "frames", "shape", "spacing"),
+    [
+        ("frames_without_orientation", 1, (16, 16, 20), (0.3, 0.3, 0.3)),
+        ("ultrasound_in_time", 3, (28, 24, 6), (0.2, 0.2, 0.3)),
+        ("gated_spect", 2, (28, 24, 9), (4, 4, 4)),
+        ("series_uid_for_each_slice", 1, (16, 16, 12), (1, 1, 1)),
+        ("united_imaging_mosaic", 3, (16, 16, 6), (3, 3, 3)),
+        ("overlapping_passes", 1, (16, 16, 46), (1, 1, 1)),
+    ],
+)
+def test_awkward_files(data, name, frames, shape, spacing):
+    volume = read_dicom(data / "awkward" / name)
+    assert (count_frames(data / "awkward" / name), volume.data.shape) == (frames, shape)
+    assert np.allclose(volume.spacing, spacing)
+    if name not in ("ultrasound_in_time", "gated_spect"):  # those are noise; the others brighten upwards
+        assert (np.diff(volume.data.max(axis=(0, 1))) >= 0).all() and volume.world_from_voxel[2, 2] > 0

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from itertools import groupby, pairwise
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from plenovol.errors import InputError
 from plenovol.readers.dicom.duplicates import without_copies
 from plenovol.readers.dicom.grid import heights_of, normal_of
 from plenovol.readers.dicom.images import COUNTING_LABELS, LABELS, SEPARATING_LABELS, Slice, grouped, parts_by_label
-from plenovol.readers.dicom.passes import Heights, most_volumes, split_passes
+from plenovol.readers.dicom.passes import Heights, most_volumes, share_one_volume, split_passes
 
 
 def split_frames(slices: list[Slice]) -> tuple[list[list[Slice]], int]:
@@ -51,10 +50,10 @@ def _counts(stack: list[Slice], heights: Heights) -> set[int]:
 
 
 def _split_by_label(stack: list[Slice], label: str, heights: Heights) -> list[list[Slice]]:
-    parts = parts_by_label(stack, label)
-    if len(parts) == 1 or not (label in SEPARATING_LABELS or _repeat_each_other(stack, parts, label, heights)):
-        return [stack]
-    return sorted(parts, key=lambda part: _label_order(part, label))
+    parts = _with_unlabelled_in_holes(parts_by_label(stack, label), label, heights)
+    if len(parts) > 1 and (label in SEPARATING_LABELS or _repeat_each_other(stack, parts, label, heights)):
+        return parts
+    return [stack]
 
 
 def _repeat_each_other(stack: list[Slice], parts: list[list[Slice]], label: str, heights: Heights) -> bool:
@@ -62,6 +61,8 @@ def _repeat_each_other(stack: list[Slice], parts: list[list[Slice]], label: str,
     spans = [(heights[part[0]], heights[part[-1]]) for part in parts]
     bottom, top = max(spans, key=lambda span: span[1] - span[0])
     if top == bottom or any(min(high, top) - max(low, bottom) < (high - low) / 2 for low, high in spans):
+        return False
+    if share_one_volume(stack, parts, heights):
         return False
     if label in COUNTING_LABELS:
         return True
@@ -75,12 +76,19 @@ def _repeat_each_other(stack: list[Slice], parts: list[list[Slice]], label: str,
     return len(set(repeats.values())) > 1 or all(len(_counts(part, heights)) == 1 for part in parts)
 
 
-def _label_order(part: list[Slice], label: str) -> tuple[Any, ...]:
-    """Numbers by value; words, such as magnitude and phase, as the scanner numbered their images."""
-    numbers = [value for value in part[0].labels.get(label, ()) if not isinstance(value, str)]
-    if "EchoTime" in label and numbers == [0]:  # a map computed from the echoes
-        numbers = [np.inf]
-    return numbers, min((image.order.instance, image.order.frame) for image in part)
+def _with_unlabelled_in_holes(parts: list[list[Slice]], label: str, heights: Heights) -> list[list[Slice]]:
+    """A slice that has lost its label joins the only part that lacks its position."""
+    labelled = [part for part in parts if part[0].labels.get(label)]
+    unlabelled = [image for part in parts if not part[0].labels.get(label) for image in part]
+    if len(labelled) < 2 or not unlabelled:
+        return parts
+    by_height = [grouped(part, heights.__getitem__) for part in labelled]
+    for image in unlabelled:
+        lacking = [part for part in by_height if heights[image] not in part]
+        if len(lacking) != 1:
+            return parts
+        lacking[0][heights[image]] = [image]
+    return [[image for height in sorted(part) for image in part[height]] for part in by_height]
 
 
 def _without_renumbered_copies(stack: list[Slice], heights: Heights) -> list[Slice]:

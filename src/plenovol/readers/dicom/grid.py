@@ -72,7 +72,8 @@ def is_even(heights: NDArray[np.float64]) -> bool:
         return True
     step = np.quantile(gaps, 0.5, method="lower")
     errors = (gaps - step) / np.clip(1.01 * ROUNDING_MM, 0.02 * step, 0.3 * step)
-    return bool(errors.min() >= -1 and (errors > 1).sum() <= max(1, 0.15 * len(gaps)))
+    wider = gaps[errors > 1]
+    return bool(errors.min() >= -1 and (len(wider) <= 1 or wider.sum() <= gaps.sum() / 3))
 
 
 def lie_in_line(slices: Sequence[Slice]) -> bool:

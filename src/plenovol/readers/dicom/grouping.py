@@ -133,5 +133,5 @@ def _series(slices: list[Slice]) -> Series:
         problem = NO_POSITIONS
     elif not all(lie_in_line(frame) for frame in frames):
         problem = "its slices are shifted sideways from one another"
-    note = f"passes of the scanner overlap: joined them, leaving out {left_out} of {len(slices)} slices"
+    note = f"passes of the scanner overlap: left out {left_out} of {len(slices)} slices"
     return Series(slices, frames, problem, (note,) if left_out else ())

@@ -159,7 +159,16 @@ class Slice:
 
 
 def parts_by_label(slices: Iterable[Slice], label: str) -> list[list[Slice]]:
-    return list(grouped(slices, lambda image: image.labels.get(label)).values())
+    """In the order of the label's numbers. Words, such as magnitude and phase, go as their images are numbered."""
+
+    def order(part: list[Slice]) -> tuple[Any, ...]:
+        numbers = [value for value in part[0].labels.get(label, ()) if not isinstance(value, str)]
+        if "EchoTime" in label and numbers == [0]:  # a map computed from the echoes
+            numbers = [np.inf]
+        return numbers, min((image.order.instance, image.order.frame) for image in part)
+
+    parts = list(grouped(slices, lambda image: image.labels.get(label)).values())
+    return sorted(parts, key=order) if len(parts) > 1 else parts
 
 
 @dataclass(frozen=True, repr=False)

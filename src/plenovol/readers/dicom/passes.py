@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +46,15 @@ def most_volumes(stack: list[Slice], heights: Heights) -> int:
     return max(int(repeats.max()), 1 if interleaved else _MOST_OFFSET_PASSES)
 
 
+def share_one_volume(stack: list[Slice], parts: list[list[Slice]], heights: Heights) -> bool:
+    """Whether `parts` only fill each other's holes. In offset passes, no slice is next to one of its own pass."""
+    levels = np.unique([heights[image] for image in stack])
+    if len(levels) < len(stack) or not is_even(levels):
+        return False
+    step = np.diff(levels).min()
+    return any((np.diff(sorted(heights[image] for image in part)) < 1.5 * step).any() for part in parts)
+
+
 def split_passes(stack: list[Slice], heights: Heights) -> list[list[Slice]]:
     """Volumes in which no two passes overlap. `stack`, and each volume, is in order of height.
 
@@ -66,19 +76,20 @@ def _possible_passes(stack: list[Slice], heights: Heights) -> Iterator[tuple[lis
     for label in dict.fromkeys(ACQUISITION_LABELS + LABELS):
         if label in stated:
             yield parts_by_label(stack, label), label in ACQUISITION_LABELS
+    in_order = sorted(stack, key=lambda image: image.order)
     if not any(image.file.concatenated for image in stack):
-        yield list(grouped(stack, lambda image: image.file).values()), False
-    yield _runs(stack, heights), False
-    yield list(grouped(stack, lambda image: image.order.acquired).values()), False
-    yield list(grouped(stack, lambda image: image.file.source.folder).values()), False
+        yield list(grouped(in_order, lambda image: image.file).values()), False
+    yield _runs(in_order, heights), False
+    yield list(grouped(in_order, lambda image: image.order.acquired).values()), False
+    yield list(grouped(in_order, lambda image: image.file.source.folder).values()), False
 
 
-def _runs(stack: list[Slice], heights: Heights) -> list[list[Slice]]:
-    """Stretches in which the slices, in the order of their acquisition, advance in even steps."""
-    if len({image.order for image in stack}) < len(stack):
+def _runs(in_order: list[Slice], heights: Heights) -> list[list[Slice]]:
+    """Stretches in which slices, in the order of their acquisition, advance in even steps."""
+    if any(one.order == other.order for one, other in pairwise(in_order)):
         return []
     runs: list[list[Slice]] = []
-    for image in sorted(stack, key=lambda image: image.order):
+    for image in in_order:
         run = runs[-1] if runs else []
         if len(run) > 1:
             step = heights[run[1]] - heights[run[0]]
@@ -96,12 +107,11 @@ def _runs(stack: list[Slice], heights: Heights) -> list[list[Slice]]:
 def _arranged(
     stack: list[Slice], parts: list[list[Slice]], may_be_lone: bool, heights: Heights
 ) -> list[list[Slice]] | None:
-    """None if `parts` are not passes, or if they do not overlap."""
-    if len(parts) == len(stack):
+    """The volumes that `parts`, earliest first, make. None if they are not passes, or do not overlap."""
+    if len(parts) == len(stack) or share_one_volume(stack, parts, heights):
         return None
     levels = np.unique([heights[image] for image in stack])
     is_regular = is_even(levels)
-    parts = sorted(parts, key=lambda part: min(image.order for image in part))
     found = [_Pass(part, np.unique([heights[image] for image in part])) for part in parts]
     passes = [each for each in found if len(each.levels) > 1]
     lone = [each for each in found if len(each.levels) == 1]

@@ -7,6 +7,7 @@ a buffer of the size that the header promised, and release the interpreter's loc
 import struct
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
+from io import BytesIO
 from itertools import islice
 from typing import IO, Any
 from weakref import WeakKeyDictionary
@@ -132,6 +133,8 @@ def _inflating_reader(stream: IO[bytes], deflated_from: int) -> Callable[[int, i
 
 def _compressed_frames(file: ImageFile, stream: IO[bytes], indices: Collection[int]) -> Iterator[tuple[int, bytes]]:
     try:
+        if file.frame_count == 1:  # seeking back in a zip would inflate it again
+            stream = BytesIO(stream.read())
         if file not in _fragment_starts:
             _fragment_starts[file] = _find_fragments(file, stream)
         read = _reader(stream)
