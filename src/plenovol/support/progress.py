@@ -1,5 +1,6 @@
 """A progress bar with the time left, drawn only where a person is watching."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
     from rich.markup import escape
     from rich.progress import Progress
 
-    bar = Progress(console=Console(file=unescaped(sys.stderr)), transient=True, redirect_stdout=sys.stdout.isatty())
+    bar = Progress(console=Console(file=unescaped(sys.stderr)), transient=True, redirect_stdout=os.isatty(1))
     with bar, escaped_output():  # Rich takes over the streams, and obeys escape codes in what is printed meanwhile
         task = bar.add_task(escape(printable(description)), total=total)
         yield lambda: bar.advance(task)
