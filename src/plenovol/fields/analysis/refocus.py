@@ -32,7 +32,7 @@ def refocus(
             raise InputError("give the disparity or the depth to focus on, not both")
         disparity = disparity_at(field, depth)
     disparity = checks.number("disparity", disparity or 0, -1e4, 1e4)
-    down, across = levers(field)
+    down, across = view_offsets(field)
     radius = np.hypot(down[:, None], across)
     opening = max(checks.number("aperture", aperture, 0, 1) * radius.max(), radius.min())
     is_open = (radius <= opening * (1 + 1e-9)).astype(np.float32)
@@ -90,7 +90,7 @@ def focal_stack(field: LightField, disparities: ArrayLike | int = 16, *, apertur
     return stack
 
 
-def levers(field: LightField) -> tuple[NDArray[Any], NDArray[Any]]:
+def view_offsets(field: LightField) -> tuple[NDArray[Any], NDArray[Any]]:
     """Pixels that a point of unit disparity moves up in each row of `field`, and left in each column."""
     if (rig := field.rig) is None:
         rows, columns = field.views.shape[:2]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from plenovol.core.lightfield import LightField
 from plenovol.errors import InputError
-from plenovol.fields.analysis.refocus import focus_range, levers
+from plenovol.fields.analysis.refocus import focus_range, view_offsets
 from plenovol.fields.player.headers import (
     FieldCamera,
     FieldHeader,
@@ -64,7 +64,7 @@ def field_messages(
     """
     rows, columns, view_height, view_width, _ = field.views.shape
     count, height, width, _ = pictures.shape
-    down, across = levers(field)
+    down, across = view_offsets(field)
     yield kind(
         rows=rows,
         columns=columns,
