@@ -183,6 +183,13 @@ def test_tables_may_be_dicts():
     assert views.any() and np.array_equal(views, pv.render(lopsided(), **objects).views)
 
 
+def test_values_may_be_numpy_arrays(scan):
+    plain = {"spacing": (1, 1, 2), "size": (8, 6), "grid": 2, "crop": ((0, 0, 0), (9, 9, 9)), "background": (0, 0, 1)}
+    arrays = {name: np.array(value)[()] for name, value in plain.items()}
+    pv.save_recipe(pv.Recipe(scan).changed(**arrays), "job.toml")
+    assert pv.load_recipe("job.toml") == pv.Recipe(Path(scan), **plain)
+
+
 def test_output_options_are_keywords(scan):
     field = pv.render(scan, calibration="visual.json", size=(6, 8))
     assert field.rig.quilt is not None and field.views.shape[0] == 1
@@ -203,7 +210,7 @@ def test_output_options_are_keywords(scan):
         ({"warp": {"heuristic": "Mean"}}, "warp.heuristic"),
         ({"warp": {}, "model": "a.onnx"}, "model cannot apply"),
         ({"method": "reference", "quality": 50}, "quality cannot apply"),
-        ({"clip": 3}, "a point and a normal"),
+        ({"clip": 3}, "a list of planes"),
         ({"clip": {"point": (0, 0, 0)}}, "normal"),
         ({"zoom": {"in": 2}}, "zoom"),
         ({"output": "a.png"}, "output must be"),

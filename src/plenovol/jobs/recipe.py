@@ -230,7 +230,7 @@ def _ruled_out(options: Mapping[str, Any]) -> Iterator[str]:
     for name, option in OPTIONS.items():
         if name in options:
             yield from option.resets
-        if options.get(name):
+        if option.excludes and options.get(name):
             yield from option.excludes
         if any(options.get(other) is not None for other in option.excludes):
             yield name

@@ -90,7 +90,7 @@ def save_recipe(recipe: Recipe, path: str | Path) -> None:
     except ValidationError as error:
         raise InputError(f"cannot write {path}: {problem_with(error)}") from None
     with replacing(path) as scratch:
-        scratch.write_text(toml_text({"version": VERSION, **document}), encoding="utf-8")
+        scratch.write_text(toml_text({"version": VERSION, "volume": None} | document), encoding="utf-8")
 
 
 def check_recipe_name(path: Path) -> None:

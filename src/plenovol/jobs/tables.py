@@ -32,7 +32,7 @@ class EscapedPath(Table):
 def table_of(names: Iterable[str], **others: Any) -> type[Table]:
     """A model with an optional key for each named option. `others` are further fields, as `create_model` takes them."""
     keys: dict[str, Any] = {name: (stored_type(option_types()[name]) | None, None) for name in names}
-    return create_model("Options", __base__=Table, **others, **keys)
+    return create_model("Options", __base__=Table, **keys, **others)
 
 
 def stored_type(annotation: Any) -> Any:

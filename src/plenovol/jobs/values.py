@@ -64,11 +64,11 @@ def _from_dicts(name: str, value: Any) -> Any:
 
 
 def _clip_planes(clip: Any) -> tuple[ClipPlane, ...]:
-    """One plane or many, each a ClipPlane, a dict, or a point and a normal."""
+    """A ClipPlane or a dict; or a list of those, or of pairs of a point and a normal."""
     planes = list(clip) if isinstance(clip, Iterable) and not isinstance(clip, Mapping) else [clip]
     for number, plane in enumerate(planes):
         if not isinstance(plane, ClipPlane | Mapping):
-            point, normal = checks.finite_array("a clip plane", plane, (2, 3), "a ClipPlane, or a point and a normal")
+            point, normal = checks.finite_array("clip", plane, (2, 3), "a list of planes: [(point, normal), ...]")
             planes[number] = ClipPlane(point, normal)
     return _from_dicts("clip", planes) if any(isinstance(plane, Mapping) for plane in planes) else tuple(planes)
 
