@@ -278,3 +278,18 @@ def test_no_output_overwrites_the_data_of_a_detached_header(scan, capsys, throug
     with pytest.raises(pv.InputError, match="overwrite"):
         pv.render_batch(["voxels.toml"], "{name}.npy")
     assert Path("voxels.npy").read_bytes() == voxels
+
+
+def test_source_options_reach_the_reader_from_every_front_end(scan, capsys):
+    np.save("stack.npy", np.stack([np.zeros((24, 28, 32)), lopsided().T], axis=1))
+    words = ["--axes", "zcyx", "--channel", "1", "--region", "0", "16", "0", "20", "0", "24", "--reduce", "2"]
+    assert command("info", "stack.npy", *words) == 0 and "8 x 10 x 12 voxels" in capsys.readouterr().out
+
+    drawing = {"size": 16, "grid": 1, "method": "direct"}
+    typed_drawing = [word for name, value in drawing.items() for word in (f"--{name}", value)]
+    assert command("render", "stack.npy", *words, *typed_drawing, "-o", "a.npy", "--save-recipe", "job.toml") == 0
+    reading = {"axes": "zcyx", "channel": 1, "region": ((0, 16), (0, 20), (0, 24)), "reduce": 2}
+    expected = pv.render(pv.load_volume("stack.npy", **reading), **drawing).views
+    assert expected.any() and np.array_equal(np.load("a.npy"), expected)
+    assert np.array_equal(pv.render("stack.npy", **reading, **drawing).views, expected)
+    assert np.array_equal(pv.render(pv.load_recipe("job.toml")).views, expected)

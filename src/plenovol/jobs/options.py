@@ -61,7 +61,10 @@ class SourceOptions:
         **_OPENS,
     )
     resolution: int | None = option(
-        "which level of an OME-Zarr pyramid; 0 is the finest", "LEVEL", "the finest that fits in memory", **_OPENS
+        "which level of an OME-Zarr pyramid; 0 is the finest",
+        "LEVEL",
+        "the finest that fits in memory; 0 with a region or reduce",
+        **_OPENS,
     )
 
 
