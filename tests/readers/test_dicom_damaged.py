@@ -93,7 +93,7 @@ def test_a_fault_in_the_reader_is_not_called_damage(tmp_path, monkeypatch):
         raise KeyError(SECRET)
 
     write_series(tmp_path, DATA)
-    monkeypatch.setattr(scales, "rescale_of", broken)
+    monkeypatch.setattr(scales, "stated_scales", broken)
     with pytest.raises(InputError, match=r"unexpected KeyError at test_dicom_damaged.py:\d") as refusal:
         read_dicom(tmp_path)
     assert isinstance(refusal.value.__context__, KeyError)

@@ -32,6 +32,8 @@ PIXEL_DATA = 0x7FE00010
 
 _PIXEL_TAGS = {PIXEL_DATA, 0x7FE00008, 0x7FE00009}  # integer, float and double
 _HEADER_LENGTHS = (2**15, 2**21, 2**27)  # tried in turn; the last is the limit
+_SMALL_FILE = 2**18  # read at once: in MR files, private headers outgrow the first length
+_SEVERAL = (list, MultiValue, Sequence)
 # How pydicom and zlib reject bytes that are not valid.
 _PYDICOM_REJECTIONS = (
     *(ValueError, EOFError, OSError, OverflowError, NotImplementedError, RecursionError),
@@ -57,10 +59,6 @@ class Elements(dict[int, RawDataElement | DataElement | tuple[Any, ...]]):
         """The elements of a sequence's item. Empty ones are left out, so that they override nothing."""
         return cls((int(tag), element) for tag, element in item.items() if not _is_empty(element))
 
-    def replacing(self, **values: Any) -> "Elements":
-        """A copy in which each keyword has the one value given."""
-        return Elements(self | {keyword_dict[keyword]: (value,) for keyword, value in values.items()})
-
     def values_of(self, keyword: str) -> tuple[Any, ...]:
         """Numbers, strings or a sequence's items."""
         return self.values_at(tag) if (tag := keyword_dict[keyword]) in self else ()
@@ -68,10 +66,8 @@ class Elements(dict[int, RawDataElement | DataElement | tuple[Any, ...]]):
     def values_at(self, tag: int, implied_vr: str | None = None) -> tuple[Any, ...]:
         """By tag. A private element needs its `implied_vr`, for files that do not write it."""
         element = self.get(tag, ())
-        if isinstance(element, DataElement):
-            return _as_tuple(element.value)
         if not isinstance(element, RawDataElement):
-            return element
+            return element if isinstance(element, tuple) else _as_tuple(element.value)
         if not element.value:
             return ()
         vr, implicit = element.VR, element.is_implicit_VR
@@ -102,11 +98,12 @@ class Elements(dict[int, RawDataElement | DataElement | tuple[Any, ...]]):
 
     def numbers(self, keyword: str, count: int | None = None) -> tuple[float, ...] | None:
         """None if absent. Anything but finite numbers, `count` of them if that is given, is corrupt."""
-        values = self.values_of(keyword)
-        numbers = tuple(number for value in values if (number := _as_number(value)) is not None)
-        if values and not len(numbers) == len(values) == (count or len(values)):
+        if not (values := self.values_of(keyword)):
+            return None
+        numbers = [number for number in map(_as_number, values) if number is not None]
+        if not len(numbers) == len(values) == (count or len(values)):
             raise CorruptHeader(f"{keyword} is not {count or 'all'} finite numbers")
-        return numbers or None
+        return tuple(numbers)
 
     def words(self, keyword: str) -> NDArray[np.uint16]:
         """The 16-bit words of an element, whether it was written as US, SS or OW."""
@@ -131,7 +128,10 @@ class Header:
 
 
 class _HeaderStream(BytesIO):
-    """Stops at the zeros left by a failed copy, which pydicom would take for millions of empty elements."""
+    """Stops at the zeros left by a failed copy, which pydicom would take for millions of empty elements.
+
+    It slows every read, so it is used only where there could be that many.
+    """
 
     zero_reads = 0
 
@@ -161,7 +161,8 @@ def pydicom_silenced() -> Iterator[None]:
 
 def read_header(source: Source, wanted: list[int]) -> Header | None:
     """The elements with the `wanted` tags, as far as they can be read; None if the file is not DICOM."""
-    for limit in _HEADER_LENGTHS:
+    at_once = source.size <= _SMALL_FILE and not source.archive
+    for limit in _HEADER_LENGTHS[1:] if at_once else _HEADER_LENGTHS:
         start = source.read(limit)
         if not has_dicom_signature(start):
             return None
@@ -174,7 +175,8 @@ def read_header(source: Source, wanted: list[int]) -> Header | None:
 
 
 def _parse(start: bytes, limit: int, wanted: list[int], header: Header) -> None:
-    stream = _HeaderStream(start)
+    open_stream = _HeaderStream if limit == _HEADER_LENGTHS[-1] else BytesIO
+    stream = open_stream(start)
     stream.seek(132 if start[128:132] == b"DICM" else 0)
     elements = header.elements
     for element in data_element_generator(stream, _is_implicit(stream), True, _is_past_file_meta):
@@ -183,10 +185,12 @@ def _parse(start: bytes, limit: int, wanted: list[int], header: Header) -> None:
     header.syntax = UID(elements.text("TransferSyntaxUID") or guess)
     if header.syntax == DeflatedExplicitVRLittleEndian:
         header.deflated_from = stream.tell()
-        stream = _HeaderStream(zlib.decompressobj(-zlib.MAX_WBITS).decompress(stream.read(), limit))
+        stream = open_stream(zlib.decompressobj(-zlib.MAX_WBITS).decompress(stream.read(), limit))
 
     def stop_at_pixels(tag: int, vr: str | None, length: int) -> bool:
-        if is_pixels := (number := int(tag)) in _PIXEL_TAGS:
+        if not ((number := int(tag)) or length):
+            raise EOFError("the header ends in zeros")
+        if is_pixels := number in _PIXEL_TAGS:
             header.pixel_tag, header.pixel_vr = number, vr
             header.pixel_start, header.pixel_length = stream.tell(), length
         return is_pixels
@@ -210,6 +214,9 @@ def _is_implicit(stream: BytesIO) -> bool:
 
 
 def _converted(tag: int, vr: str | None, value: bytes, implicit: bool, little_endian: bool) -> tuple[Any, ...]:
+    if vr in ("DS", "IS"):
+        with suppress(ValueError):  # pydicom's own number types take ten times as long, and every slice has several
+            return tuple(map(float, value.rstrip(b"\0 ").split(b"\\")))
     raw = RawDataElement(BaseTag(tag), vr, len(value), value, 0, implicit, little_endian)
     return _as_tuple(convert_value(str(vr), raw))
 
@@ -218,8 +225,8 @@ _converted_once = lru_cache(maxsize=512)(_converted)
 
 
 def _as_tuple(value: Any) -> tuple[Any, ...]:
-    values = value if isinstance(value, MultiValue | Sequence | list) else [value]
-    return tuple(each for each in values if (each.strip() if isinstance(each, str) else each is not None))
+    values = value if isinstance(value, _SEVERAL) else [value]
+    return tuple([each for each in values if (each.strip() if isinstance(each, str) else each is not None)])
 
 
 def _as_number(value: Any) -> float | None:

@@ -1,7 +1,5 @@
 """The elements that apply to each frame of a file, from functional groups and from per-frame vectors."""
 
-from collections.abc import Iterator
-
 from pydicom.datadict import keyword_dict
 
 from plenovol.readers.dicom.elements import CorruptHeader, Elements
@@ -41,15 +39,17 @@ def shared_elements(elements: Elements) -> Elements:
     return elements
 
 
-def own_elements(shared: Elements, frame_count: int) -> Iterator[Elements]:
-    """For each frame in turn, what applies to it alone. A vector has only that frame's value."""
+def own_elements(shared: Elements, frame_count: int) -> list[Elements]:
+    """For each frame, what applies to it alone. A vector has only that frame's value."""
     per_frame = shared.items_of("PerFrameFunctionalGroupsSequence")
     if per_frame and len(per_frame) != frame_count:
         raise CorruptHeader(f"it claims {frame_count} frames and describes {len(per_frame)}")
     vectors = _vectors(shared, frame_count) if frame_count > 1 else {}
-    for index in range(frame_count):
-        own = _flattened(per_frame[index]) if per_frame else Elements()
-        yield own.replacing(**{keyword: values[index] for keyword, values in vectors.items()}) if vectors else own
+    frames = [_flattened(groups) for groups in per_frame] or [Elements() for _ in range(frame_count)]
+    for keyword, values in vectors.items():
+        for own, value in zip(frames, values, strict=True):
+            own[keyword_dict[keyword]] = (value,)
+    return frames
 
 
 def _flattened(groups: Elements) -> Elements:

@@ -11,7 +11,6 @@ from plenovol.readers.dicom.images import (
     ACQUISITION_LABELS,
     AXIAL,
     COUNTING_LABELS,
-    LABELS,
     SEPARATING_LABELS,
     Slice,
     grouped,
@@ -160,15 +159,16 @@ def _stacked(slices: list[Slice]) -> list[Slice]:
     elif not first.has_orientation:
         notes.append("the slices have no orientation: assuming that they are axial and run from feet to head")
     normals = {key: normal_of(same[0]) for key, same in grouped(slices, lambda image: image.orientation).items()}
+    positions = first.position + offsets[:, None] * [normals[image.orientation] for image in slices]
     return [
         replace(
             image,
-            position=tuple((first.position + offset * normals[image.orientation]).tolist()),
+            position=tuple(position),
             has_position=first.has_position,
             has_distance=bool(locations or first.hints.step),
             notes=(*image.notes, *notes),
         )
-        for image, offset in zip(slices, offsets, strict=True)
+        for image, position in zip(slices, positions.tolist(), strict=True)
     ]
 
 
@@ -187,7 +187,7 @@ def _numbers_within_volumes(slices: list[Slice]) -> list[float]:
             return sizes != {1} or slices[0].file.frame_count > 1
         return label not in ACQUISITION_LABELS and len(sizes) == 1 and sizes != {1}
 
-    labels = list(filter(makes_volumes, LABELS))
+    labels = list(filter(makes_volumes, {label for image in slices for label in image.labels}))
     volumes = grouped(slices, lambda image: tuple(image.labels.get(label) for label in labels))
     if len(volumes) == 1:
         return [_serial_number(image) for image in slices]

@@ -15,7 +15,12 @@ KEYWORDS = (
 NEUTRAL = Scale()
 
 
-def rescale_of(elements: Elements, layout: Layout) -> Scale | None:
+def stated_scales(elements: Elements, layout: Layout) -> tuple[Scale | None, Scale | None]:
+    """An image's rescale, and the scale of its own modality."""
+    return _rescale(elements, layout), _modality_scale(elements, layout)
+
+
+def _rescale(elements: Elements, layout: Layout) -> Scale | None:
     """The slope and intercept, or the look-up table, that the standard applies to every image."""
     stated = _linear(elements, "RescaleSlope", "RescaleIntercept")
     for table in elements.items_of("ModalityLUTSequence")[:1] if stated in (None, NEUTRAL) else ():
@@ -32,7 +37,7 @@ def rescale_of(elements: Elements, layout: Layout) -> Scale | None:
     return stated
 
 
-def modality_scale_of(elements: Elements, layout: Layout) -> Scale | None:
+def _modality_scale(elements: Elements, layout: Layout) -> Scale | None:
     """Dose grid scaling, or else the first real-world value mapping."""
     if (dose := elements.numbers("DoseGridScaling", 1)) and dose[0]:
         return Scale(dose[0])

@@ -1,7 +1,9 @@
 """Describe each image in a file: where it lies, what sets it apart, and how to read its values."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
 
 from pydicom.datadict import keyword_dict
 
@@ -11,6 +13,8 @@ from plenovol.readers.dicom.elements import CorruptHeader, Elements, read_header
 from plenovol.readers.dicom.images import AXIAL, LABELS, Damaged, Hints, ImageFile, Order, Slice
 from plenovol.readers.dicom.sources import Source
 from plenovol.support.reading import reading
+
+Result = TypeVar("Result")
 
 
 class _Coordinates(NamedTuple):
@@ -44,18 +48,33 @@ _CENTIMETRES = 3  # the code in an ultrasound region
 _MODALITIES = {"CT", "MR", "PT", "NM", "US", "XA", "RF", "CR", "DX", "MG", "OT", "OPT", "SEG", "RTDOSE", "SM"}
 _PROJECTION_CLASSES = ("X-Ray Angiographic Image", "Radiofluoroscopic", "Enhanced XA", "Enhanced XRF", "Projection")
 
-# Nothing else is kept from a header: no name, identifier or description of the patient.
-_KEYWORDS = (
-    *(*files.KEYWORDS, *multiframe.KEYWORDS, *scales.KEYWORDS, *LABELS),
-    *(keyword for coordinates in _COORDINATES for keyword in coordinates[:2]),
-    *(*_PIXEL_SPACINGS, *_LOCATIONS, *_SLICE_NUMBERS, *_FRAME_TIMES, *_PROJECTION_ANGLES),
-    *("Modality", "InstanceNumber", "ConcatenationFrameOffsetNumber", "FrameIncrementPointer"),
-    *("AcquisitionDateTime", "AcquisitionDate", "AcquisitionTime", "ContentDate", "ContentTime"),
-    *("SpacingBetweenSlices", "PixelAspectRatio", "PatientOrientation", "SequenceOfUltrasoundRegions"),
-    *("DimensionIndexSequence", "DimensionOrganizationType", "TotalPixelMatrixColumns"),
+
+def _tags(*keywords: str) -> frozenset[int]:
+    return frozenset(keyword_dict[keyword] for keyword in keywords)
+
+
+# The elements that each part of a description depends on.
+_POSITION_TAGS = _tags(*(each.position for each in _COORDINATES))
+_ORIENTATION_TAGS = _tags(*(each.orientation for each in _COORDINATES), "PatientOrientation")
+_SPACING_TAGS = _tags(*_PIXEL_SPACINGS, "SequenceOfUltrasoundRegions", "PixelAspectRatio")
+_SCALE_TAGS = _tags(*scales.KEYWORDS)
+_HINT_TAGS = _tags(*_LOCATIONS, *_SLICE_NUMBERS, "SpacingBetweenSlices", "SliceThickness")
+_LABEL_TAGS = _tags(*LABELS)
+_ORDER_TAGS = _tags(
+    *("FrameAcquisitionDateTime", "AcquisitionDateTime", "AcquisitionDate", "AcquisitionTime", "ContentDate"),
+    *("ContentTime", "DimensionIndexValues", "InstanceNumber", "ConcatenationFrameOffsetNumber"),
 )
-_TAGS = [*(keyword_dict[keyword] for keyword in _KEYWORDS), *mosaic.TAGS]
-_LABEL_TAGS = {keyword_dict[label]: label for label in LABELS}
+_KIND_TAGS = _tags("ImageType", "TotalPixelMatrixColumns", "PlanePositionSlideSequence", "DimensionOrganizationType")
+_SEQUENCE_TAGS = _HINT_TAGS | _tags(*_FRAME_TIMES, *_PROJECTION_ANGLES, "FrameIncrementPointer")
+
+# Nothing else is kept from a header: no name, identifier or description of the patient.
+_TAGS = [
+    *_tags(*files.KEYWORDS, *multiframe.KEYWORDS, "Modality", "DimensionIndexSequence"),
+    *(_POSITION_TAGS | _ORIENTATION_TAGS | _SPACING_TAGS | _SCALE_TAGS | _LABEL_TAGS),
+    *(_ORDER_TAGS | _KIND_TAGS | _SEQUENCE_TAGS),
+    *mosaic.TAGS,
+]
+_LABELS_BY_TAG = {keyword_dict[label]: label for label in LABELS}
 
 
 def read_slices(source: Source) -> list[Slice] | Damaged | None:
@@ -83,66 +102,86 @@ def read_slices(source: Source) -> list[Slice] | Damaged | None:
 
 def _slices(file: ImageFile, elements: Elements) -> list[Slice]:
     shared = multiframe.shared_elements(elements)
-    coordinates = _coordinates(shared, file.frame_count)
-    pointers = [each.number("DimensionIndexPointer") for each in shared.items_of("DimensionIndexSequence")]
-    is_spatial = [pointer in _SPATIAL_DIMENSIONS for pointer in pointers]
-    slices = [
-        _slice(file, index, shared, own, coordinates, is_spatial)
-        for index, own in enumerate(multiframe.own_elements(shared, file.frame_count))
-    ]
+    frames = multiframe.own_elements(shared, file.frame_count)
+    describe = _Describer(file, shared, _coordinates(shared, frames))
+    slices = [describe.frame(index, own) for index, own in enumerate(frames)]
     return mosaic.unpacked(slices[0], shared) if len(slices) == 1 else slices
 
 
-def _coordinates(shared: Elements, frame_count: int) -> _Coordinates:
+def _coordinates(shared: Elements, frames: list[Elements]) -> _Coordinates:
     """The first system in which the frames' positions differ, or else the first that has a position."""
-    if frame_count > 1 and keyword_dict["PerFrameFunctionalGroupsSequence"] in shared:
-        for coordinates in _COORDINATES:
-            positions = set()
-            for own in multiframe.own_elements(shared, frame_count):
-                positions.add(own.numbers(coordinates.position, 3))
-                if len(positions - {None}) > 1:
-                    return coordinates
-    first = Elements(shared | next(multiframe.own_elements(shared, frame_count)))
-    return next((each for each in _COORDINATES if first.values_of(each.position)), _COORDINATES[0])
+    for coordinates in _COORDINATES:
+        positions = filter(None, (own.values_of(coordinates.position) for own in frames))
+        if any(one != other for one, other in pairwise(positions)):
+            return coordinates
+    stated = (each for each in _COORDINATES if shared.values_of(each.position) or frames[0].values_of(each.position))
+    return next(stated, _COORDINATES[0])
 
 
-def _slice(
-    file: ImageFile, index: int, shared: Elements, own: Elements, coordinates: _Coordinates, is_spatial: list[bool]
-) -> Slice:
-    elements = Elements(shared | own) if own else shared
-    position = elements.numbers(coordinates.position, 3)
-    orientation = _orientation(elements, coordinates.orientation)
-    hints = Hints(
+class _Describer:
+    """Describes the frames of one file. What no frame's own elements bear on is worked out only once."""
+
+    def __init__(self, file: ImageFile, shared: Elements, coordinates: _Coordinates) -> None:
+        self._file, self._shared, self._coordinates = file, shared, coordinates
+        pointers = [each.number("DimensionIndexPointer") for each in shared.items_of("DimensionIndexSequence")]
+        self._is_spatial = [pointer in _SPATIAL_DIMENSIONS for pointer in pointers]
+        self._modality = modality if (modality := shared.text("Modality")) in _MODALITIES else None
+        self._is_enhanced = keyword_dict["SharedFunctionalGroupsSequence"] in shared
+        self._unsupported = _unsupported(file)
+        self._known: dict[frozenset[int], Any] = {}
+
+    def frame(self, index: int, own: Elements) -> Slice:
+        file, coordinates = self._file, self._coordinates
+        elements = Elements(self._shared | own) if own else self._shared
+
+        def once(tags: frozenset[int], work_out: Callable[[], Result]) -> Result:
+            if not tags.isdisjoint(own):
+                return work_out()
+            if tags not in self._known:
+                self._known[tags] = work_out()
+            return self._known[tags]
+
+        position = once(_POSITION_TAGS, lambda: elements.numbers(coordinates.position, 3))
+        orientation = once(_ORIENTATION_TAGS, lambda: _orientation(elements, coordinates.orientation))
+        spacing = once(_SPACING_TAGS, lambda: _pixel_spacing(elements))
+        rescale, modality_scale = once(_SCALE_TAGS, lambda: scales.stated_scales(elements, file.layout))
+        has_own_position = bool(position) and (file.frame_count == 1 or keyword_dict[coordinates.position] in own)
+        hints = once(_HINT_TAGS, lambda: _hints(elements))._replace(has_own_position=has_own_position)
+        if not (spacing or position or orientation or self._is_enhanced or own):
+            hints = hints._replace(step=None, thickness=None)  # alone, they say nothing of a voxel's proportions
+        order = once(_ORDER_TAGS, lambda: _order(elements))
+        return Slice(
+            file=file,
+            index=index,
+            corner=(0, 0),
+            shape=(file.layout.rows, file.layout.columns),
+            modality=self._modality,
+            position=position or (0.0, 0.0, 0.0),
+            orientation=orientation or AXIAL,
+            pixel_spacing=spacing,
+            pixel_aspect=1.0 if spacing else _pixel_aspect(elements),
+            has_position=position is not None,
+            has_orientation=orientation is not None,
+            has_distance=position is not None,
+            hints=hints,
+            rescale=rescale,
+            modality_scale=modality_scale,
+            labels=once(_LABEL_TAGS, lambda: _labels(elements, self._is_spatial)),
+            order=order._replace(frame=order.frame + index) if index else order,
+            notes=coordinates.notes,
+            problem=self._unsupported
+            or once(_KIND_TAGS, lambda: _other_kind_of_image(elements))
+            or (None if has_own_position else once(_SEQUENCE_TAGS, lambda: _not_in_space(file, elements, hints))),
+        )
+
+
+def _hints(elements: Elements) -> Hints:
+    return Hints(
         location=_first_number(elements, _LOCATIONS),
         number=_first_number(elements, _SLICE_NUMBERS),
         step=elements.number("SpacingBetweenSlices") or None,
         thickness=abs(elements.number("SliceThickness") or 0) or None,
-        has_own_position=bool(position and (file.frame_count == 1 or own.values_of(coordinates.position))),
-    )
-    spacing = _pixel_spacing(elements)
-    if not (spacing or position or orientation or shared.values_of("SharedFunctionalGroupsSequence") or own):
-        hints = hints._replace(step=None, thickness=None)  # alone, they say nothing of a voxel's proportions
-    modality = elements.text("Modality")
-    return Slice(
-        file=file,
-        index=index,
-        corner=(0, 0),
-        shape=(file.layout.rows, file.layout.columns),
-        modality=modality if modality in _MODALITIES else None,
-        position=position or (0.0, 0.0, 0.0),
-        orientation=orientation or AXIAL,
-        pixel_spacing=spacing,
-        pixel_aspect=1.0 if spacing else _pixel_aspect(elements),
-        has_position=position is not None,
-        has_orientation=orientation is not None,
-        has_distance=position is not None,
-        hints=hints,
-        rescale=scales.rescale_of(elements, file.layout),
-        modality_scale=scales.modality_scale_of(elements, file.layout),
-        labels=_labels(elements, is_spatial),
-        order=_order(elements, index),
-        notes=coordinates.notes,
-        problem=_unsupported(file) or _not_a_section(file, elements, hints),
+        has_own_position=False,
     )
 
 
@@ -184,8 +223,8 @@ def _pixel_aspect(elements: Elements) -> float:
 
 def _labels(elements: Elements, is_spatial: list[bool]) -> dict[str, tuple[float | str, ...]]:
     labels = {
-        _LABEL_TAGS[tag]: tuple(value for value in elements.values_at(tag) if isinstance(value, int | float | str))
-        for tag in sorted(_LABEL_TAGS.keys() & elements.keys())
+        _LABELS_BY_TAG[tag]: tuple(value for value in elements.values_at(tag) if isinstance(value, int | float | str))
+        for tag in sorted(_LABEL_TAGS.intersection(elements))
     }
     # These two also count the slices. Only what they say beyond that is a label.
     if (indices := labels.pop("DimensionIndexValues", None)) and len(indices) == len(is_spatial):
@@ -197,7 +236,9 @@ def _labels(elements: Elements, is_spatial: list[bool]) -> dict[str, tuple[float
     return labels
 
 
-def _order(elements: Elements, index: int) -> Order:
+def _order(elements: Elements) -> Order:
+    """That of the file's first frame."""
+
     def moment(event: str) -> str:
         return elements.text(f"{event}Date") + elements.text(f"{event}Time")
 
@@ -209,15 +250,13 @@ def _order(elements: Elements, index: int) -> Order:
         or moment("Acquisition"),
         dimension_indices=tuple(value for value in indices if isinstance(value, int)),
         instance=elements.number("InstanceNumber") or 0.0,
-        frame=index + int(elements.number("ConcatenationFrameOffsetNumber") or 0),
+        frame=int(elements.number("ConcatenationFrameOffsetNumber") or 0),
         created=moment("Content"),
     )
 
 
-def _not_a_section(file: ImageFile, elements: Elements, hints: Hints) -> str | None:
-    """What the image is, if it is not a section through a volume."""
-    image_type = elements.values_of("ImageType")
-    if "LOCALIZER" in image_type:
+def _other_kind_of_image(elements: Elements) -> str | None:
+    if "LOCALIZER" in elements.values_of("ImageType"):
         return "a 2D localiser"
     if (
         elements.number("TotalPixelMatrixColumns")
@@ -226,13 +265,19 @@ def _not_a_section(file: ImageFile, elements: Elements, hints: Hints) -> str | N
         or "Whole Slide" in files.sop_class(elements).name
     ):
         return "the tiles of a whole-slide image: convert its focal planes to OME-TIFF, for example with bfconvert"
-    if file.frame_count == 1 or hints.has_own_position:
+    return None
+
+
+def _not_in_space(file: ImageFile, elements: Elements, hints: Hints) -> str | None:
+    """What frames without positions of their own are, if they do not advance through a volume."""
+    if file.frame_count == 1:
         return None
     if any(map(elements.values_of, _PROJECTION_ANGLES)):
         return "2D projections"
     if hints.number is not None or _first_number(elements, _LOCATIONS[:2]) is not None:
         return None
-    if elements.text("Modality") == "NM" and not {"RECON TOMO", "RECON GATED TOMO"} & set(map(str, image_type)):
+    is_reconstructed = any(kind in elements.values_of("ImageType") for kind in ("RECON TOMO", "RECON GATED TOMO"))
+    if elements.text("Modality") == "NM" and not is_reconstructed:
         return "2D projections"
     pointers = elements.values_of("FrameIncrementPointer")
     counts_time = any(keyword_dict[keyword] in pointers for keyword in _FRAME_TIMES)
