@@ -148,10 +148,19 @@ def test_masked_voxels_are_empty():
     np.testing.assert_array_equal(np.isnan(load_volume(np.ma.masked_less(DATA, 50)).data), DATA < 50)
 
 
+def test_a_minc_image_has_time_first():
+    volume = load_volume(nibabel.Minc2Image(np.moveaxis(SERIES, -1, 0), OBLIQUE), frame=1)
+    same(volume, Volume(SERIES[..., 1], OBLIQUE))
+
+
+class WithAffine(np.ndarray):
+    affine = OBLIQUE
+
+
 def test_what_is_no_volume():
     two = xarray.Dataset(dict.fromkeys("ab", ((*"xyz",), DATA)))
     others = [(pyvista.Sphere(), "not image data"), (two, "2 variables"), (PIL.Image.new("RGB", (9, 9)), "one picture")]
-    for source, message in [*others, (object(), "give a path")]:
+    for source, message in [*others, (object(), "give a path"), (DATA.view(WithAffine), "geometry")]:
         with pytest.raises(InputError, match=message):
             load_volume(source)
     with pytest.raises(InputError, match="use load_volume"):

@@ -38,6 +38,8 @@ class Volume:
         inverted: bool = False,
         anatomical: bool = True,
     ) -> None:
+        if world_from_voxel is None and any(hasattr(data, name) for name in ("GetSpacing", "affine", "coords")):
+            raise InputError("this image would lose its geometry: use load_volume(image), or give world_from_voxel")
         vars(self).update(
             data=_checked_data(data),
             world_from_voxel=_checked_affine(np.eye(4) if world_from_voxel is None else world_from_voxel),
@@ -99,8 +101,6 @@ def lengths_in_words(
 def _checked_data(data: ArrayLike) -> NDArray[Any]:
     if isinstance(data, str | os.PathLike):
         raise InputError("a Volume is made from an array: read a file with load_volume(path)")
-    if any(hasattr(data, name) for name in ("GetSpacing", "affine", "coords")):
-        raise InputError("a Volume made from this image would lose its axes and spacing: use load_volume(image)")
     array = np.asarray(data)
     if array.dtype.kind not in "buif":
         raise InputError(f"a volume holds real numbers, not {array.dtype}")

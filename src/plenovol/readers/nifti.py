@@ -75,6 +75,8 @@ def open_nibabel(source: Any) -> Image:
         array = ArrayProxy(array.file_like, stored, mmap=False, order=array.order, keep_file_open=True)
     sample = np.asarray(array[(slice(0, 1),) * len(array.shape)])  # not every proxy states its type
     layout, dtype = _layout(array.shape, sample.dtype)
+    if isinstance(source, nibabel.Minc1Image) and len(array.shape) == 4:  # MINC puts time first
+        layout = Layout("TXYZ", layout.shape)
 
     def fetch(index: Index) -> Voxels:
         if sample.dtype.names:

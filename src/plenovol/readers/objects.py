@@ -40,6 +40,10 @@ def open_object(source: Any, axes: str | None) -> Image:
         return _open_xarray(source, axes)
     if libraries & {"PIL", "pydicom"}:
         raise InputError("it is one picture or data set, not a volume: give the path of its file or folder")
+    if axes is None and any(hasattr(source, name) for name in ("affine", "spacing")):  # such as TorchIO's or ANTs'
+        raise InputError(
+            f"the geometry of a {type(source).__name__} is not read: give its file, or Volume(array, world_from_voxel)"
+        )
     return open_array(source, axes is not None)
 
 
