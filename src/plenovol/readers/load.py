@@ -81,7 +81,7 @@ def frame_reader(
 
 def count_frames(source: Source, *, frame: Any = None, channel: Any = None, spacing: Any = None, **options: Any) -> int:
     """How many frames `load_volume`, with the same keywords, can read: 1 unless `source` is a time series."""
-    with _without_notes():  # they are given when it is read
+    with without_notes():  # they are given when it is read
         return open_volume(source, **options).count_frames()
 
 
@@ -93,7 +93,7 @@ def source_files(source: Source) -> list[Path]:
     if not is_path(source):
         return []
     files = [path := user_path(source)]
-    with suppress(InputError), _without_notes(), _reading(source):
+    with suppress(InputError), without_notes(), _reading(source):
         if (store := zarr_source(path)) is not None:
             files += store.rglob("*")
         else:
@@ -182,7 +182,8 @@ def _reading(source: Any) -> Iterator[None]:
 
 
 @contextmanager
-def _without_notes() -> Iterator[None]:
+def without_notes() -> Iterator[None]:
+    """Silences the readers' notes, for a source that is opened more than once."""
     log = logging.getLogger("plenovol.readers")
     with _SILENCING:  # or two threads could each restore the other's level
         level = log.level

@@ -130,9 +130,6 @@ def _dimension(axis: str | Mapping[str, Any], step: float, start: float) -> Dime
 
 
 def _open_array(array: Any, dimensions: Sequence[Dimension], axes: str | None) -> Image:
-    # A header may name a codec that unpickles its chunks, which would run the sender's code.
-    if "pickle" in repr([array.filters, array.compressors, array.serializer]).lower():
-        raise InputError("its chunks are Python pickles, which are not safe to read")
     image = open_named_array(array, dimensions, axes)
 
     def fetch(index: Index) -> Voxels:
