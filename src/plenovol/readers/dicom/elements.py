@@ -128,10 +128,7 @@ class Header:
 
 
 class _HeaderStream(BytesIO):
-    """Stops at the zeros left by a failed copy, which pydicom would take for millions of empty elements.
-
-    It slows every read, so it is used only where there could be that many.
-    """
+    """Stops at the zeros left by a failed copy, which pydicom would take for millions of empty elements."""
 
     zero_reads = 0
 
@@ -175,8 +172,7 @@ def read_header(source: Source, wanted: list[int]) -> Header | None:
 
 
 def _parse(start: bytes, limit: int, wanted: list[int], header: Header) -> None:
-    open_stream = _HeaderStream if limit == _HEADER_LENGTHS[-1] else BytesIO
-    stream = open_stream(start)
+    stream = _stream(start)
     stream.seek(132 if start[128:132] == b"DICM" else 0)
     elements = header.elements
     for element in data_element_generator(stream, _is_implicit(stream), True, _is_past_file_meta):
@@ -185,7 +181,7 @@ def _parse(start: bytes, limit: int, wanted: list[int], header: Header) -> None:
     header.syntax = UID(elements.text("TransferSyntaxUID") or guess)
     if header.syntax == DeflatedExplicitVRLittleEndian:
         header.deflated_from = stream.tell()
-        stream = open_stream(zlib.decompressobj(-zlib.MAX_WBITS).decompress(stream.read(), limit))
+        stream = _stream(zlib.decompressobj(-zlib.MAX_WBITS).decompress(stream.read(), limit))
 
     def stop_at_pixels(tag: int, vr: str | None, length: int) -> bool:
         if not ((number := int(tag)) or length):
@@ -201,6 +197,11 @@ def _parse(start: bytes, limit: int, wanted: list[int], header: Header) -> None:
     ):
         if not _is_empty(element):
             elements[int(element.tag)] = element
+
+
+def _stream(content: bytes) -> BytesIO:
+    """Watching for zeros slows every read, and a small file cannot hold enough of them to matter."""
+    return BytesIO(content) if len(content) <= _SMALL_FILE else _HeaderStream(content)
 
 
 def _is_past_file_meta(tag: int, _vr: str | None, _length: int) -> bool:
