@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pydicom import uid
 
 from plenovol.errors import InputError
-from plenovol.readers.dicom import read_dicom
+from plenovol.readers.dicom import count_frames, read_dicom
 
 DATA = phantom(6, 3, 4)
 TIMES = np.stack([DATA, DATA + 1, DATA + 2])
@@ -90,7 +90,8 @@ def test_a_table_that_shuttles_gives_whole_time_points(tmp_path, mark):
 def test_slices_that_tracked_a_bolus_are_left_out(tmp_path, caplog):
     write_passes(tmp_path, [[5.3], [5.3], [5.3], range(0, 12, 2)])
     assert np.array_equal(profiles(tmp_path), [[400] * 6])
-    assert "3 of 9 slices" in caplog.text
+    assert count_frames(tmp_path) == 1
+    assert caplog.text.count("3 of 9 slices") == 1
 
 
 def test_two_reconstructions_in_one_series_are_kept_apart(tmp_path):

@@ -88,7 +88,9 @@ def frame_reader(
 
     with ExitStack() as sources, pydicom_silenced():
         found = sources.enter_context(find_sources(Path(path)))
-        chosen = scan(found).choose(series, spacing_given=spacing is not None)
+        catalogue = scan(found)
+        chosen = catalogue.choose(series, spacing_given=spacing is not None)
+        catalogue.log_notes(chosen, series)
         weakref.finalize(read, sources.pop_all().close)  # a zip stays open for as long as it can be read
     return read
 

@@ -50,11 +50,16 @@ class Catalogue:
         self._check_complete(chosen)
         if chosen not in usable:
             raise InputError(f"this DICOM series is not a volume: {chosen.problem}")
+        return chosen
+
+    def log_notes(self, chosen: Series, number: int | None) -> None:
+        """Say what was skipped or assumed to arrive at `chosen`, which `number` asked for."""
+        if self.damaged:
+            log.warning("skipped %d damaged DICOM files of other series", len(self.damaged))
         if len(self.series) > 1 and number is None:
             log.warning("using series %d, the only volume among %d", self.series.index(chosen) + 1, len(self.series))
         for note in chosen.notes:
             log.warning("%s", note)
-        return chosen
 
     def _check_complete(self, chosen: Series) -> None:
         uid = chosen.slices[0].file.series_uid
@@ -63,8 +68,6 @@ class Catalogue:
             might_belong = (chosen.joined or uid.startswith(file.series_uid)) and file.source.folder in folders
             if might_belong or (uid and file.series_uid == uid):
                 raise file.error
-        if self.damaged:
-            log.warning("skipped %d damaged DICOM files of other series", len(self.damaged))
 
     def _listing(self) -> str:
         summaries = self.summaries
