@@ -1,16 +1,19 @@
 """Pre-integrated classification (Engel et al. 2001): what a step between two values absorbs and emits.
 
 A value is rounded to one of 65,535 even fine levels, then to one of 512 levels that crowd where the transfer
-function changes. Each pair of levels has an entry of two words. The first is a float32, how many times
-a nominal step halves the light; its lowest byte says how far along the step that light is absorbed.
-The second is the colour, 10 bits a channel. For maximum intensity projection, entries are instead
-the opacity and colour of each fine level, and fine level 0 stands for a ray that met nothing.
+function changes. Each pair of levels has an entry of two words. The first is a float32, the optical depth of a
+nominal step in base 2; its lowest byte says how far along the step the light is absorbed. The second is the colour,
+10 bits a channel.
+
+For maximum intensity projection, entries are instead the opacity and colour of each fine level, and fine level 0 stands
+for a ray that met nothing.
 """
 
 import math
 
 from plenovol.kernels.compile import device, kernel
-from plenovol.kernels.inputs import FINE_LEVELS, GRADIENT_LEVELS, LEVELS, Tables
+from plenovol.kernels.gather import fetch, fetch_mix, fetch_words
+from plenovol.kernels.inputs import FINE_LEVELS, GRADIENT_LEVELS, LEVELS, SHOWN_LEVELS, Tables
 from plenovol.kernels.lanes import (
     HALF,
     ONE,
@@ -19,9 +22,6 @@ from plenovol.kernels.lanes import (
     Floats,
     Integers,
     Triple,
-    fetch,
-    fetch_2,
-    fetch_words,
     float_from_bits,
     minimum,
     single,
@@ -33,12 +33,18 @@ from plenovol.kernels.maths import WHITE, clamp, exp2_negative, mix, unpack_colo
 COLOUR_BITS = 10
 _LAST_FINE = single(FINE_LEVELS - 1)
 _LAST_GRADIENT = single(GRADIENT_LEVELS - 2)
+_PER_SHOWN_LEVEL = single(1 / (SHOWN_LEVELS - 1))
 _PIECES = 8  # parts of a step that shadow each other
 
 
 @device
 def fine_level(tables: Tables, value: Floats) -> Floats:
     return clamp(value * tables.fine_scale + tables.fine_offset, ONE, _LAST_FINE)
+
+
+@device
+def value_of_fine(tables: Tables, fine: Floats) -> Floats:
+    return (fine - tables.fine_offset) * (ONE / tables.fine_scale)
 
 
 @device
@@ -72,18 +78,32 @@ def classify_peak(tables: Tables, peak: Floats) -> tuple[Floats, Triple]:
 
 
 @device
+def shown_level(tables: Tables, peak: Floats) -> Floats:
+    """A ray's highest fine level, on a scale from 0 to 1 along which its colour changes evenly.
+
+    Averaging there, rather than among values, is like averaging colours, and so keeps small bright things.
+    """
+    return to_float(level(tables, truncate(clamp(peak, ZERO, _LAST_FINE) + HALF))) * _PER_SHOWN_LEVEL
+
+
+@device
 def gradient_factor(tables: Tables, magnitude: Floats) -> Floats:
     position = minimum(magnitude * tables.gradient_scale, _LAST_GRADIENT)
     index = truncate(position)
-    low, high = fetch_2(tables.gradient_opacity, index, 0)
-    return mix(low, high, position - to_float(index))
+    return fetch_mix(tables.gradient_opacity, index, 0, position - to_float(index))
+
+
+@device
+def absorption_centre(optical_depth: Floats) -> Floats:
+    """The mean of a truncated exponential, nearly: the middle of a faint step, and the front of an opaque one."""
+    return 1 / (2 + optical_depth * (2 + optical_depth) / (6 + optical_depth))
 
 
 @kernel
 def preintegrate(positions: Array, integrals: Array, steps: Array, fronts: tuple[int, int]) -> None:
-    """Fill `steps[front, back]` with halvings, centre, red, green and blue, for unequal levels.
+    """Fill `steps[front, back]` with optical depth, centre, red, green and blue, for unequal levels.
 
-    `integrals[level]` runs over fine levels up to `positions[level]`: halvings, then halvings times colour.
+    `integrals[level]` runs over fine levels up to `positions[level]`: optical depth, then that times colour.
     """
     for front in range(*fronts):
         for back in range(len(positions)):
@@ -99,8 +119,7 @@ def preintegrate(positions: Array, integrals: Array, steps: Array, fronts: tuple
                 if mass != 0:
                     depth = mass / span * math.log(2)
                     weight = transmittance * (depth if depth < 1e-4 else 1 - math.exp(-depth))
-                    # The mean of a truncated exponential: the middle if faint, the front if opaque.
-                    within = 1 / (2 + depth * depth / (3 + depth))
+                    within = absorption_centre(depth)
                     centre += weight * (mix(positions[start], positions[end], within) - positions[front])
                     red += weight / mass * (integrals[end, 1] - integrals[start, 1])
                     green += weight / mass * (integrals[end, 2] - integrals[start, 2])

@@ -1,4 +1,4 @@
-"""What the kernels are told about a scene and a camera. All real numbers are float32."""
+"""What the kernels are told about a scene and a camera."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,9 @@ from plenovol.kernels.lanes import Array, Triple
 BLOCK_SHIFT = 2
 BLOCK = 1 << BLOCK_SHIFT  # cells along the side of a block that is skipped as one
 PADDING = (1, 2)  # voxels repeated before and after each axis, so that no read needs a bounds check
-PROBE_SIDE = 4  # pixels along the side of a square of true rays
+MOST_STEPS_PER_STRIDE = 8
+MOST_SLABS_PER_SEGMENT = 8
+SHOWN_LEVELS = 1 << 15
 FINE_LEVELS = 1 << 16
 LEVELS = 512
 GRADIENT_LEVELS = 1024
@@ -76,6 +78,31 @@ class RayGeometry(NamedTuple):
     convergence: float
 
 
+class Quadrature(NamedTuple):
+    """How finely rays are integrated. A weight is the share of a pixel's light that some steps absorb."""
+
+    cutoff: float  # a ray ends when it can add no more weight than this
+    faint: float  # neighbouring steps share one shading while their weights add up to less
+    two_points: float  # a step of more weight is shaded at two points
+    three_points: float
+    # By how many times the light has been halved: the voxel values above which a stride takes two, or more, steps.
+    dense_from: Array
+    hard_from: Array
+    hard_steps: int
+
+
+class Supersampling(NamedTuple):
+    """A pixel is the mean of some `rays`, or of `edge_rays` where those differ by over `contrast`."""
+
+    rays: int
+    edge_rays: int
+    contrast: float = 0.0  # in the sum of red, green and blue
+
+
+RAY_COUNTS = 1, 2, 4, 6, 9, 12, 16  # that a pixel can have; or any greater square
+ONE_RAY = Supersampling(1, 1)
+
+
 class DepthRule(NamedTuple):
     """A ray's depth is where its opacity passes `high`, else `low`; or where its value first reaches `iso`.
 
@@ -89,11 +116,23 @@ class DepthRule(NamedTuple):
     mean: bool
 
 
-class Shifts(NamedTuple):
-    """How each slab moves along one axis for each view along it, as a filter of four taps."""
+class KeyView(NamedTuple):
+    """The view that is swept into slabs."""
 
-    pixel: Array  # [slab, view, tap]: the slab's pixel that the tap reads for the tile's first pixel
-    phase: Array  # [slab, view, tap]
-    weight: Array  # [slab, view, tap]
-    tilt: Array  # [slab, view]: the view's slope, less that of the key view
-    phases: int
+    eye: tuple[float, float]  # mm right of and below the camera
+    rays: int  # through each pixel
+    side_eyes: tuple[tuple[float, float], tuple[float, float]]  # mm from that eye to two whose highlights are kept too
+    highlight_gain: float  # the factor on the stored differences between their highlights and its own
+    segments: Array  # the planes between segments
+    slab_of: Array  # [stride]
+    drift: Array  # [segment, 2]: whole pixels that the outermost view moves against it since the segment before
+
+
+class Shifts(NamedTuple):
+    """How each slab moves along one axis, for each view along it. Weights are in 16-bit fixed point."""
+
+    order: Array  # [slab, turn]: the views in the order in which they take the slab
+    pixel: Array  # [slab, turn]: the slab's pixel at or before the tile's first pixel
+    phase: Array  # [slab, turn]: the filter for the fraction of a pixel beyond that
+    filters: Array  # [phase, 4]: weights for the pixels from one before to two after
+    highlight: Array  # [slab, turn, 2]: weights for the two side highlights

@@ -21,8 +21,8 @@ from plenovol.kernels.lanes import (
 
 # 2^-f = 1 - f P(f) on [0, 1], to 1e-4 of the opacity 1 - 2^-f however faint.
 _FALLOFF = tuple(map(single, (0.6931372, -0.2399168, 0.0539112, -0.0071405)))
-# log2 m = s Q(s^2), with s = (m - 1) / (m + 1).
-_LOG = tuple(map(single, (2.8853901, 0.9617967, 0.5770780)))
+# log2 m = t Q(t), with t = m - 1, for m within a factor of root 2 of 1.
+_LOG = tuple(map(single, (1.4426591, -0.7207743, 0.4847871, -0.3868316, 0.2527451)))
 _BITS_OF_ROOT_HALF = 0x3F3504F3
 _DARKEST = single(30)
 WHITE = single(255)
@@ -73,9 +73,9 @@ def power(base: Floats, exponent: float) -> Floats:
     """For `base` in [0, 1]."""
     bits = bits_of(clamp(base, TINY, ONE))
     octaves = (_BITS_OF_ROOT_HALF - bits + (1 << 23) - 1) >> 23
-    mantissa = float_from_bits(bits + (octaves << 23))
-    s = (mantissa - ONE) / (mantissa + ONE)
-    return exp2_negative(exponent * (to_float(octaves) - s * (_LOG[0] + s * s * (_LOG[1] + s * s * _LOG[2]))))
+    t = float_from_bits(bits + (octaves << 23)) - ONE
+    logarithm = t * (_LOG[0] + t * (_LOG[1] + t * (_LOG[2] + t * (_LOG[3] + t * _LOG[4]))))
+    return exp2_negative(exponent * (to_float(octaves) - logarithm))
 
 
 @device

@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 from plenovol.kernels.compile import device
+from plenovol.kernels.gather import fetch
 from plenovol.kernels.inputs import BLOCK, BLOCK_SHIFT, Grid, Medium, RayGeometry, Space
 from plenovol.kernels.lanes import (
+    HALF,
     HUGE,
     ONE,
     TINY,
@@ -13,7 +15,6 @@ from plenovol.kernels.lanes import (
     Integers,
     Mask,
     Triple,
-    fetch,
     highest,
     lowest,
     maximum,
@@ -28,6 +29,7 @@ from plenovol.kernels.maths import along, clamp, dot, scaled
 from plenovol.kernels.sampling import Cell, inside, locate
 
 NEVER = single(1 << 23)  # a plane beyond every volume
+STRIDE = single(2)  # planes that rays advance at a time
 _BLOCK = single(BLOCK)
 
 
@@ -79,10 +81,36 @@ def make_ray(space: Space, geometry: RayGeometry, eye: tuple[float, float], x: F
 
 
 @device
+def staggered_ray(space: Space, ray: Ray, delay: Floats) -> Ray:
+    """An unclipped ray, clipped, with all its samples `delay` planes nearer the eye."""
+    origin = along(ray.origin, ray.step, ZERO - delay)
+    return clipped(space, Ray(origin, ray.step, ray.heading, ray.length, ray.enter + delay, ray.leave))
+
+
+@device
+def subpixel_offset(number: int, count: int) -> tuple[float, float]:
+    """From a pixel's centre to one of `count` points on a turned grid, no two of which share an x or a y.
+
+    `count` is a square, or the product of two neighbouring numbers.
+    """
+    if count == 1:
+        return ZERO, ZERO
+    rows = truncate(sqrt(single(count)))
+    columns = count // rows
+    row, column = divmod(number, columns)
+    x, y = single(column * rows + row), single(row * columns + columns - 1 - column)
+    return (x + HALF) / single(count) - HALF, (y + HALF) / single(count) - HALF
+
+
+@device
+def _stride_before(plane: float) -> float:
+    return to_float(truncate(plane) & -2)
+
+
+@device
 def plane_range(ray: Ray, first: float, last: float) -> tuple[float, float]:
-    """`first` and `last`, narrowed to the planes that some ray needs."""
-    enter, leave = lowest(ray.enter), highest(ray.leave)
-    return max(first, to_float(truncate(enter))), min(last, to_float(truncate(leave)) + ONE)
+    """`first` and `last`, narrowed to the strides that some ray needs."""
+    return max(first, _stride_before(lowest(ray.enter))), min(last, _stride_before(highest(ray.leave)) + STRIDE)
 
 
 @device
@@ -105,7 +133,7 @@ def _planes_to_exit(position: Floats, block: Integers, step: Floats, reach: Floa
 
 @device
 def skip_empty(medium: Medium, ray: Ray, plane: float, last: float, wanted: Mask) -> float:
-    """The first plane from `plane` on whose step a `wanted` ray may find visible; past `last` if none does."""
+    """The first plane from `plane` on whose stride a `wanted` ray may find visible; past `last` if none does."""
     space = medium.space
     while plane < last:
         x, y, z = inside(medium.grid, along(ray.origin, ray.step, place_on(ray, plane)))
@@ -115,7 +143,7 @@ def skip_empty(medium: Medium, ray: Ray, plane: float, last: float, wanted: Mask
         clear = minimum(clear, _planes_to_exit(z, k, ray.step[2], reach))
         clear = maximum(clear, ZERO) + maximum(ray.enter - plane, ZERO)
         leap = min(lowest(select(wanted & (ray.leave > plane), clear, HUGE)), NEVER)
-        if leap < ONE:
+        if leap < STRIDE:
             break
-        plane += to_float(truncate(leap))
+        plane += _stride_before(leap)
     return plane

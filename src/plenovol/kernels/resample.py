@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from plenovol.kernels.compile import device
+from plenovol.kernels.gather import fetch, fetch_words
 from plenovol.kernels.lanes import (
     HALF,
     HUGE,
@@ -10,8 +11,6 @@ from plenovol.kernels.lanes import (
     Array,
     Floats,
     Integers,
-    fetch,
-    fetch_words,
     maximum,
     minimum,
     select,

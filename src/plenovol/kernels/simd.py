@@ -15,7 +15,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
 INDEX = ir.IntType(32)
-_FAST = ("contract", "nsz")
+FAST = ("contract", "nsz")
 
 
 class LanesType(types.Type):
@@ -101,7 +101,7 @@ def compare(builder: ir.IRBuilder, is_float: bool, symbol: str, a: ir.Value, b: 
 def _define_arithmetic(name: str, on_floats: str, on_integers: str) -> None:
     def emit(builder: ir.IRBuilder, is_float: bool, a: ir.Value, b: ir.Value) -> ir.Value:
         if is_float:
-            return getattr(builder, on_floats)(a, b, flags=_FAST)
+            return getattr(builder, on_floats)(a, b, flags=FAST)
         return getattr(builder, on_integers)(a, b)
 
     define_binary(getattr(operator, f"__{name}__"), emit)

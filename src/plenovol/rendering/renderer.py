@@ -8,6 +8,7 @@ from time import perf_counter
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from plenovol.core.lightfield import LightField
 from plenovol.core.rig import Rig
@@ -17,17 +18,17 @@ from plenovol.rendering.backends.backend import Views
 from plenovol.rendering.backends.choose import choose_backend
 from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
 from plenovol.rendering.backends.slabs import Tile
-from plenovol.rendering.methods.auto import draw_to_quality
-from plenovol.rendering.methods.check import PROBES, Probes
+from plenovol.rendering.methods.auto import draw_to_goal
+from plenovol.rendering.methods.decide import Goal
+from plenovol.rendering.methods.estimate import Probes, probe_budget
 from plenovol.rendering.methods.layers import Canvas
+from plenovol.rendering.methods.reference import draw_true, true_squares
 from plenovol.rendering.methods.stopwatch import Stopwatch
 from plenovol.rendering.methods.warp import colour_and_depth, warp_to_rig
 from plenovol.support import checks
 from plenovol.support.resources import cancelled_by
 
 GRID_QUALITY, DISPLAY_QUALITY = 42.0, 40.0
-_DRAFT_SAMPLES_PER_VOXEL = 1.5
-_MOST_PROBED = {"layers": 0.5, "warp": 0.02, "learned": 0.01}  # shares of all rays that an error estimate may cast
 
 
 class Renderer:
@@ -59,69 +60,81 @@ class Renderer:
         depth: bool = False,
         cancel: Event | None = None,
     ) -> LightField:
-        """Every view of `rig`.
+        """Every view of a rig.
 
-        `quality` is the PSNR against `direct`, in dB, that `auto` meets and `layers` aims for: 42 for a grid and
-        40 for a single row unless given. "draft" is for interaction, and reports whatever error it has.
-        `warp` sets the details of `method="warp"`. `depth` asks the other methods for a depth map too.
-        `model` is a file from `plenovol train`, for `method="learned"` to use in place of the shipped one.
-        Setting `cancel` from another thread stops the render, which raises `plenovol.errors.Cancelled`.
+        Args:
+            rig: The cameras.
+            method: How the views are made.
+            quality: The PSNR against true pixels, in dB, that `auto` meets and `layers` aims for. Unless given, it is
+                42 for a grid and 40 for a single row or, where `direct` is further off than that, as close as `direct`.
+                "draft" is for interaction, and reports whatever error it has.
+            warp: The details of the method `warp`.
+            model: A file from `plenovol train`, for the method `learned` to use in place of the shipped one.
+            depth: Whether to find the camera's depth map too. `warp` and `learned` always do.
+            cancel: Setting it from another thread stops the render, which raises `Cancelled`.
         """
         checks.instance("rig", rig, Rig, "use Rig.grid(camera), or Rig(camera) for a single view")
         checks.instance("warp", warp or Warp(), Warp, "use Warp(heuristic=...)")
         check_method(method, quality=quality, warp=warp, model=model)
         if quality is None:
-            quality = GRID_QUALITY if rig.shape[0] > 1 else DISPLAY_QUALITY
-        elif quality != "draft":
-            quality = checks.number('quality, in dB unless "draft",', quality, 10, 100)
+            goal: Goal | None = Goal.of_psnr(GRID_QUALITY if rig.shape[0] > 1 else DISPLAY_QUALITY, or_direct=True)
+        elif quality == "draft":
+            goal = None
+        else:
+            goal = Goal.of_psnr(checks.number('quality, in dB unless "draft",', quality, 10, 100), or_direct=False)
         with cancelled_by(cancel):
-            return self._render(rig, method, quality, warp, model, depth)
+            return self._render(rig, method, goal, warp, model, depth)
+
+    def true_squares(
+        self, rig: Rig, views: ArrayLike, corners: ArrayLike, *, centres_only: bool = False
+    ) -> NDArray[np.float32]:
+        """Scattered squares of 4 x 4 true pixels [square, y, x, rgb], from 0 to 255 and not rounded.
+
+        Args:
+            rig: The cameras.
+            views: Each square's view, as row * columns + column.
+            corners: The x and y of each square's first pixel.
+            centres_only: Give the converged ray through each pixel's centre instead, which `direct` aims at.
+        """
+        return true_squares(self.backend, self.prepared, rig, views, corners, centres_only)
 
     def _render(
-        self,
-        rig: Rig,
-        method: Method,
-        quality: float | Literal["draft"],
-        warp: Warp | None,
-        model: str | Path | None,
-        depth: bool,
+        self, rig: Rig, method: Method, goal: Goal | None, warp: Warp | None, model: str | Path | None, depth: bool
     ) -> LightField:
-        start = perf_counter()
-        views, watch, depth_map = self.backend.blank(*rig.shape, *rig.camera.size), Stopwatch(), None
-        psnr: float | None = None
-        setup, whole = set_up_rays(self.prepared, rig), [Tile(0, 0, *rig.camera.size)]
+        """With no `goal`, slabs make a draft."""
+        start, backend, prepared = perf_counter(), self.backend, self.prepared
+        views, watch, depth_map = backend.blank(*rig.shape, *rig.camera.size), Stopwatch(), None
+        setup, estimate = set_up_rays(prepared, rig), None
+        is_true = method == "reference" or setup.planes == 0  # with no planes, the scene is behind the camera
         if method == "direct" or setup.planes == 0:
             with watch("rays"):
-                self.backend.cast(setup, views, whole)
-            psnr = math.inf
+                backend.cast(setup, views, [Tile(0, 0, *rig.camera.size)])
+        elif method == "reference":
+            with watch("rays"):
+                draw_true(backend, prepared, rig, views)
         elif method == "warp":
             depth_map = self._warp(rig, warp or Warp(), views, watch)
         elif method == "learned":
             from plenovol.rendering.methods.learned import learn_from_scene, open_model
 
             network = open_model(model, rig, self._threads)
-            drawn, depth_map = learn_from_scene(self.backend, network, self.prepared, rig, self._threads, watch)
-            views = self.backend.upload(drawn)
-        elif quality == "draft":
-            Canvas(self.backend, setup, views, DISPLAY_QUALITY, watch).draw_reduced(2, _DRAFT_SAMPLES_PER_VOXEL)
-        elif method == "layers":
-            Canvas(self.backend, setup, views, quality, watch).draw_all()
+            drawn, depth_map = learn_from_scene(backend, network, prepared, rig, self._threads, watch)
+            views = backend.upload(drawn)
+        elif goal is None:
+            Canvas(backend, prepared, rig, views, watch).draw_draft()
         else:
-            psnr = draw_to_quality(Canvas(self.backend, setup, views, quality, watch), quality)
-        if psnr is None:
+            probes = Probes(backend, prepared, rig, views, probe_budget(rig))
+            estimate = draw_to_goal(Canvas(backend, prepared, rig, views, watch), probes, goal, repair=method == "auto")
+            is_true = estimate is None
+        if estimate is None and not is_true:
             with watch("check"):
-                probes = Probes(self.backend, setup, whole, PROBES // (3 if quality == "draft" else 1)).score(views)
-                psnr = (probes if quality == "draft" else probes.confident(views, _MOST_PROBED[method])).psnr
+                estimate = Probes(backend, prepared, rig, views, probe_budget(rig, draft=goal is None)).estimate()
         if depth and depth_map is None:
             with watch("depth"):
-                _, depth_map = colour_and_depth(
-                    self.backend, self.prepared, rig.camera, Warp("TwoDepthFar", low=0.05, high=0.5)
-                )
-        if self.backend.name != "cpu":
-            with watch("copy"):
-                views = self.backend.download(views)
+                _, depth_map = colour_and_depth(backend, prepared, rig.camera, Warp("TwoDepthFar", low=0.05, high=0.5))
+        views = backend.download(views)
         watch.times["other"] = perf_counter() - start - sum(watch.times.values())
-        return LightField(views, rig, method, watch.times, psnr, depth_map)
+        return LightField(views, rig, method, watch.times, estimate.psnr if estimate else math.inf, depth_map)
 
     def _warp(self, rig: Rig, warp: Warp, views: Views, watch: Stopwatch) -> np.ndarray:
         with watch("rays"):

@@ -1,202 +1,233 @@
-"""Views from slabs: shift each slab, and blend them front to back."""
+"""Views from slabs: shift each slab, and blend them front to back.
 
-from numba.cpython.unsafe.numbers import trailing_zeros
+One line of a row of views is drawn at a time. They all share the vertical half of the filter, and those whose shifts
+have the same fraction of a pixel share the horizontal half too.
+"""
 
-from plenovol.kernels.blending import CUTOFF, over_background, shifted_peak
+from typing import NamedTuple
+
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+
 from plenovol.kernels.compile import device, kernel
-from plenovol.kernels.cpu.packet import SIDE, broadcast, lane_numbers, load_row, read_pixels, store_pixels, store_row
-from plenovol.kernels.cpu.sweep import Slabs
-from plenovol.kernels.inputs import Medium, Shifts
-from plenovol.kernels.lanes import ONE, ZERO, Array, Floats, Triple, any_ray, maximum, minimum
-from plenovol.kernels.maths import along, pack_colour
+from plenovol.kernels.cpu.bricks import (
+    COLOUR_ONE,
+    GLOSSY_CHANNELS,
+    HIGHLIGHTS,
+    MOST_BRICK_COLUMNS,
+    OPACITY,
+    PEAK_CHANNELS,
+    Slabs,
+    row_start,
+)
+from plenovol.kernels.cpu.fixed import (
+    Fixed,
+    fixed,
+    greater,
+    lesser,
+    load_fixed,
+    nonzero_bits,
+    rounded,
+    store_fixed,
+    widened,
+)
+from plenovol.kernels.cpu.packet import lane_numbers, read_pixels, store_pixels
+from plenovol.kernels.gather import fetch
+from plenovol.kernels.inputs import Shifts
+from plenovol.kernels.lanes import Array, Integers, minimum
 from plenovol.kernels.simd import WIDTH
 
-GUARD = 2 * WIDTH  # zeros on each side of a filtered run, for taps that reach past it
-LINE = 64 * WIDTH + 2 * GUARD + WIDTH  # floats in one channel of a filtered line
-LINE_CHANNELS = 5
-_SLOPE_X, _SLOPE_Y = 4, 5
+LINE = (MOST_BRICK_COLUMNS + 4) * WIDTH  # one channel of a filtered line, with zeros on each side of it
+# From one channel of a view's sums to the next. What is shifted out of the tile lands between them, or before the first.
+SPAN = LINE + WIDTH
+CLEAR = COLOUR_ONE  # a transmittance of 1; the colours that it weights then have half that for 1
+_TO_BYTE = 255 * 4
+
+
+class Backdrop(NamedTuple):
+    """What lies behind the slabs."""
+
+    colour: tuple[int, int, int]  # as stored in slabs
+    overlay: bool  # it is what the pixels already hold
+    peak_colours: Array  # for maximum intensity: each shown level's packed colour, over the background
+
+
+class Canvas(NamedTuple):
+    """The same tile of several views."""
+
+    pixels: Array  # flat RGB bytes
+    targets: Array  # [row, column]: the index of the tile's first pixel in each view
+    stride: int
+    width: int
+    height: int
+    # How much longer each view's rays are within a slab than the key view's, over FULL: by column and x, and row and y.
+    excess_across: Array
+    excess_down: Array
 
 
 @device
-def _taps(array: Array, slab: int, view: int) -> tuple:
-    return array[slab, view, 0], array[slab, view, 1], array[slab, view, 2], array[slab, view, 3]
+def _taps(shifts: Shifts, phase: int) -> tuple[Fixed, Fixed, Fixed, Fixed]:
+    weights = shifts.filters[phase]
+    return fixed(weights[0]), fixed(weights[1]), fixed(weights[2]), fixed(weights[3])
 
 
 @device
-def _filter(array: Array, starts: tuple, weights: tuple, offset: int) -> Floats:
-    outer = load_row(array, starts[0] + offset) * weights[0] + load_row(array, starts[3] + offset) * weights[3]
-    return outer + (load_row(array, starts[1] + offset) * weights[1] + load_row(array, starts[2] + offset) * weights[2])
+def _filter(array: Array, starts: tuple, taps: tuple, offset: int) -> Fixed:
+    # The outer taps are negative. Adding them first keeps the sum from saturating on its way.
+    outer = load_fixed(array, starts[0] + offset) * taps[0] + load_fixed(array, starts[3] + offset) * taps[3]
+    return outer + load_fixed(array, starts[1] + offset) * taps[1] + load_fixed(array, starts[2] + offset) * taps[2]
 
 
 @device
-def _filter_down(
-    slabs: Slabs, slab: int, down: Shifts, row: int, y: int, phases: int, run: tuple[int, int], line: Array
-) -> None:
-    """Shift a run of bricks vertically into `line`, once for a whole row of views."""
-    pixels, phase_rows, weights = (
-        _taps(down.pixel, slab, row),
-        _taps(down.phase, slab, row),
-        _taps(down.weight, slab, row),
-    )
-    for phase in range(phases):
-        first = phase * LINE_CHANNELS * LINE + GUARD
-        for column in range(*run):
-            starts = (
-                _row_start(slabs, slab, phase_rows[0] * phases + phase, y + pixels[0], column),
-                _row_start(slabs, slab, phase_rows[1] * phases + phase, y + pixels[1], column),
-                _row_start(slabs, slab, phase_rows[2] * phases + phase, y + pixels[2], column),
-                _row_start(slabs, slab, phase_rows[3] * phases + phase, y + pixels[3], column),
-            )
-            index, shine = first + column * WIDTH, broadcast(ZERO)
-            if slabs.channels > _SLOPE_X:
-                shine = _filter(slabs.pool, starts, weights, _SLOPE_Y * WIDTH) * down.tilt[slab, row]
-                store_row(line, index + _SLOPE_X * LINE, _filter(slabs.pool, starts, weights, _SLOPE_X * WIDTH))
-            for channel in range(3):
-                store_row(
-                    line,
-                    index + channel * LINE,
-                    _filter(slabs.pool, starts, weights, channel * WIDTH) + shine,
-                )
-            store_row(line, index + 3 * LINE, _filter(slabs.pool, starts, weights, 3 * WIDTH))
-        for channel in range(LINE_CHANNELS):
-            for column in (run[0] - 2, run[0] - 1, run[1], run[1] + 1):
-                store_row(line, first + channel * LINE + column * WIDTH, broadcast(ZERO))
+def _filter_peak(array: Array, starts: tuple, taps: tuple) -> Fixed:
+    """An overshoot at the edge of one slab would win the maximum, and draw a line."""
+    return lesser(_filter(array, starts, taps, 0), greater(load_fixed(array, starts[1]), load_fixed(array, starts[2])))
 
 
 @device
-def _row_start(slabs: Slabs, slab: int, phase: int, y: int, column: int) -> int:
-    return slabs.bricks[slab, phase, y >> 2, column] + (y & SIDE - 1) * slabs.channels * WIDTH
+def _filter_down(slabs: Slabs, slab: int, top: int, taps: tuple, run: tuple[int, int], line: Array) -> tuple[int, int]:
+    """Filter four rows of a run of bricks into `line`. Returns the first and last pixel there that is not zero."""
+    first, last = LINE, -1
+    for column in range(*run):
+        starts = (
+            row_start(slabs, slab, top, column),
+            row_start(slabs, slab, top + 1, column),
+            row_start(slabs, slab, top + 2, column),
+            row_start(slabs, slab, top + 3, column),
+        )
+        x, anything = (column + 1) * WIDTH, fixed(0)
+        if slabs.channels == PEAK_CHANNELS:
+            anything = _filter_peak(slabs.pool, starts, taps)
+            store_fixed(line, x, anything)
+        else:
+            for channel in range(slabs.channels):
+                filtered = _filter(slabs.pool, starts, taps, channel * WIDTH)
+                store_fixed(line, x + channel * LINE, filtered)
+                anything = anything | filtered
+        bits = nonzero_bits(anything)
+        first = min(first, x + trailing_zeros(bits) if bits else LINE)
+        last = x + 63 - leading_zeros(bits) if bits else last
+    for channel in range(slabs.channels):
+        for column in (run[0], run[1] + 1, run[1] + 2):
+            store_fixed(line, channel * LINE + column * WIDTH, fixed(0))
+    return first, last
 
 
 @device
 def _blend_across(
-    line: Array,
-    across: Shifts,
-    slab: int,
-    view: int,
-    run: tuple[int, int],
-    sums: Array,
-    glossy: bool,
-    peaks: bool,
+    line: Array, x: int, across: Shifts, slab: int, row_highlight: int, channels: int, sums: Array
 ) -> None:
-    """Shift a run of `line` horizontally and add it behind what one view has so far."""
-    pixels, phases, weights = (
-        _taps(across.pixel, slab, view),
-        _taps(across.phase, slab, view),
-        _taps(across.weight, slab, view),
-    )
-    phase_size, tilt = LINE_CHANNELS * LINE, across.tilt[slab, view]
-    starts = (
-        GUARD + pixels[0] + phases[0] * phase_size,
-        GUARD + pixels[1] + phases[1] * phase_size,
-        GUARD + pixels[2] + phases[2] * phase_size,
-        GUARD + pixels[3] + phases[3] * phase_size,
-    )
-    first = max(run[0] * WIDTH - pixels[3], 0) // WIDTH * WIDTH
-    for x in range(first, min(run[1] * WIDTH - pixels[0], len(sums) // 4), WIDTH):
-        index = 4 * x
-        transmittance = load_row(sums, index + 3 * WIDTH)
-        if peaks:
-            peak = shifted_peak(_filter(line, starts, weights, x), _filter(line, starts, weights, x + LINE))
-            # A plain maximum would compile to a masked store, which is very slow without AVX-512.
-            store_row(sums, index, load_row(sums, index) + maximum(peak - load_row(sums, index), ZERO))
-        elif any_ray(transmittance > CUTOFF):
-            shine = _filter(line, starts, weights, x + _SLOPE_X * LINE) * tilt if glossy else broadcast(ZERO)
-            for channel in range(3):
-                colour = _filter(line, starts, weights, x + channel * LINE) + shine
-                store_row(
-                    sums, index + channel * WIDTH, load_row(sums, index + channel * WIDTH) + colour * transmittance
-                )
-            store_row(
-                sums, index + 3 * WIDTH, transmittance - transmittance * _filter(line, starts, weights, x + 3 * LINE)
-            )
+    """Filter 16 pixels of `line` from `x` on, and add them behind what each view has so far.
+
+    A view's `sums` are red, green, blue and transmittance, each SPAN long.
+    """
+    starts, phase = (x - 1, x, x + 1, x + 2), -1
+    red = green = blue = opacity = first_highlight = second_highlight = fixed(0)
+    for turn in range(across.order.shape[1]):
+        view = across.order[slab, turn]
+        if across.phase[slab, turn] != phase:
+            phase = across.phase[slab, turn]
+            taps = _taps(across, phase)
+            if channels == PEAK_CHANNELS:
+                red = _filter_peak(line, starts, taps)
+            else:
+                red, green = _filter(line, starts, taps, 0), _filter(line, starts, taps, LINE)
+                blue, opacity = _filter(line, starts, taps, 2 * LINE), _filter(line, starts, taps, OPACITY * LINE)
+            if channels == GLOSSY_CHANNELS:
+                first_highlight = _filter(line, starts, taps, HIGHLIGHTS * LINE)
+                second_highlight = _filter(line, starts, taps, (HIGHLIGHTS + 1) * LINE)
+        index = SPAN * (4 * view + 1) + x - across.pixel[slab, turn]
+        if channels == PEAK_CHANNELS:
+            store_fixed(sums, index, greater(load_fixed(sums, index), red))
+            continue
+        transmittance, colour = load_fixed(sums, index + 3 * SPAN), (red, green, blue)
+        if channels == GLOSSY_CHANNELS:
+            weights = across.highlight[slab, turn]
+            highlight = first_highlight * weights[0] + second_highlight * (fixed(weights[1]) + row_highlight)
+            colour = red + highlight, green + highlight, blue + highlight
+        store_fixed(sums, index, load_fixed(sums, index) + colour[0] * transmittance)
+        store_fixed(sums, index + SPAN, load_fixed(sums, index + SPAN) + colour[1] * transmittance)
+        store_fixed(sums, index + 2 * SPAN, load_fixed(sums, index + 2 * SPAN) + colour[2] * transmittance)
+        store_fixed(sums, index + 3 * SPAN, transmittance - transmittance * opacity)
 
 
 @device
-def _blend_row(
-    slabs: Slabs, across: Shifts, down: Shifts, row: int, y: int, line: Array, sums: Array, peaks: bool
+def _blend_line(
+    slabs: Slabs, channels: int, across: Shifts, down: Shifts, row: int, y: int, line: Array, sums: Array
 ) -> None:
     """Gather line `y` of every view in a `row` into `sums`."""
-    glossy = slabs.channels > _SLOPE_X
+    slabs = Slabs(slabs.pool, slabs.bricks, slabs.filled, channels)
     for slab in range(len(slabs.filled)):
-        top, bottom = y + down.pixel[slab, row, 0], y + down.pixel[slab, row, 3]
-        filled = slabs.filled[slab, top >> 2] | slabs.filled[slab, bottom >> 2]
+        top = y + down.pixel[slab, row] - 1
+        filled = slabs.filled[slab, top >> 2] | slabs.filled[slab, (top + 3) >> 2]
         while filled:
             start = trailing_zeros(filled)
             run = start, start + trailing_zeros(~(filled >> start))
             filled &= -1 << run[1]
-            _filter_down(slabs, slab, down, row, y, across.phases, run, line)
-            for view in range(len(sums)):
-                _blend_across(line, across, slab, view, run, sums[view], glossy, peaks)
+            first, last = _filter_down(slabs, slab, top, _taps(down, down.phase[slab, row]), run, line)
+            for x in range(first - 2, last + 2, WIDTH):
+                _blend_across(line, x, across, slab, down.highlight[slab, row, 1], channels, sums)
 
 
 @device
-def _take(sums: Array, x: int) -> tuple[Triple, Floats]:
-    """Colour and remaining light, leaving the sums ready for the next row."""
-    index = 4 * x
-    colour = load_row(sums, index), load_row(sums, index + WIDTH), load_row(sums, index + 2 * WIDTH)
-    transmittance = maximum(load_row(sums, index + 3 * WIDTH), ZERO)
-    for channel in range(4):
-        store_row(sums, index + channel * WIDTH, broadcast(ONE if channel == 3 else ZERO))
-    return colour, transmittance
+def _byte(colour: Fixed) -> Integers:
+    return widened(lesser(greater(colour * _TO_BYTE, 0), 255))
 
 
 @device
-def _write_row(medium: Medium, sums: Array, width: int, pixels: Array, first: int) -> None:
-    for x in range(0, width, WIDTH):
-        colour, transmittance = _take(sums, x)
-        store_pixels(
-            pixels, first + x, pack_colour(over_background(medium, colour, transmittance, medium.background)), width - x
-        )
+def _finished(colour: tuple, transmittance: Fixed, excess: Fixed, behind: tuple) -> Integers:
+    """Packed pixels. Rays that are longer by `excess` gather more of whatever they do not already end in."""
+    transmittance = greater(transmittance, 0)
+    absorbed, doubled = CLEAR - transmittance, transmittance + transmittance
+    gain = excess * (doubled + (absorbed + absorbed) * doubled)  # T (2 - T) stands in for -T ln T / (1 - T)
+    transmittance = transmittance - absorbed * gain
+    red = colour[0] + colour[0] * gain + behind[0] * transmittance
+    green = colour[1] + colour[1] * gain + behind[1] * transmittance
+    blue = colour[2] + colour[2] * gain + behind[2] * transmittance
+    return _byte(red) | _byte(green) << 8 | _byte(blue) << 16
+
+
+@device
+def _write_line(backdrop: Backdrop, canvas: Canvas, view: tuple[int, int], y: int, sums: Array, peaks: bool) -> None:
+    """Turn one view's sums into pixels, and clear them for the next line."""
+    (row, column), nothing = view, fixed(0)
+    background = fixed(backdrop.colour[0]), fixed(backdrop.colour[1]), fixed(backdrop.colour[2])
+    empty = _finished((nothing, nothing, nothing), fixed(CLEAR), nothing, background)
+    start, excess = canvas.targets[row, column] + y * canvas.stride, canvas.excess_across[column]
+    for x in range(0, canvas.width, WIDTH):
+        index, count = SPAN * (4 * column + 1) + WIDTH + x, canvas.width - x
+        colour = load_fixed(sums, index), load_fixed(sums, index + SPAN), load_fixed(sums, index + 2 * SPAN)
+        transmittance, words = load_fixed(sums, index + 3 * SPAN), empty
+        if peaks:
+            words = fetch(backdrop.peak_colours, widened(colour[0]))
+            store_fixed(sums, index, nothing)
+        elif backdrop.overlay or nonzero_bits(colour[0] | colour[1] | colour[2] | (CLEAR - transmittance)):
+            behind = background
+            if backdrop.overlay:
+                red, green, blue = read_pixels(canvas.pixels, start + x, minimum(lane_numbers(), count - 1))
+                behind = rounded(red, COLOUR_ONE), rounded(green, COLOUR_ONE), rounded(blue, COLOUR_ONE)
+            words = _finished(colour, transmittance, load_fixed(excess, x) + canvas.excess_down[row, y], behind)
+            for channel in range(3):
+                store_fixed(sums, index + channel * SPAN, nothing)
+            store_fixed(sums, index + 3 * SPAN, fixed(CLEAR))
+        store_pixels(canvas.pixels, start + x, words, count)
 
 
 @kernel
 def composite(
-    medium: Medium,
-    slabs: Slabs,
-    across: Shifts,
-    down: Shifts,
-    size: tuple[int, int],
-    targets: Array,
-    stride: int,
-    pixels: Array,
-    line: Array,
-    sums: Array,
+    slabs: Slabs, across: Shifts, down: Shifts, backdrop: Backdrop, canvas: Canvas, line: Array, sums: Array
 ) -> None:
-    """Draw a tile of `size` for each view [row, column], into flat `pixels` from its target on.
+    """Draw a tile of each view.
 
-    `sums[column]` holds red, green, blue and remaining light, 16 pixels of each in turn.
+    `line` and `sums` are room to work in, and start a brick before the slabs and the tile. The sums are one spare
+    SPAN, then [column, channel, SPAN], and start clear.
     """
-    for row in range(targets.shape[0]):
-        for y in range(size[1]):
-            _blend_row(slabs, across, down, row, y, line, sums, medium.maximum)
-            for view in range(targets.shape[1]):
-                _write_row(medium, sums[view], size[0], pixels, targets[row, view] + y * stride)
-
-
-@kernel
-def composite_over(
-    background: Triple,
-    overlay: bool,
-    slabs: Slabs,
-    across: Shifts,
-    down: Shifts,
-    size: tuple[int, int],
-    targets: Array,
-    stride: int,
-    pixels: Array,
-    line: Array,
-    sums: Array,
-) -> None:
-    """`composite` for slabs of no volume: over `background` or, with `overlay`, over what `pixels` holds."""
-    for row in range(targets.shape[0]):
-        for y in range(size[1]):
-            _blend_row(slabs, across, down, row, y, line, sums, False)
-            for view in range(targets.shape[1]):
-                for x in range(0, size[0], WIDTH):
-                    first, count = targets[row, view] + y * stride + x, size[0] - x
-                    colour, transmittance = _take(sums[view], x)
-                    behind = broadcast(background[0]), broadcast(background[1]), broadcast(background[2])
-                    if overlay:
-                        behind = read_pixels(pixels, first, minimum(lane_numbers(), count - 1))
-                    store_pixels(pixels, first, pack_colour(along(colour, behind, transmittance)), count)
+    rows, columns = canvas.targets.shape
+    for y in range(canvas.height):
+        for row in range(rows):
+            # A constant number of channels lets the compiler drop the branches on it.
+            if slabs.channels == GLOSSY_CHANNELS:
+                _blend_line(slabs, GLOSSY_CHANNELS, across, down, row, y, line, sums)
+            else:
+                _blend_line(slabs, slabs.channels, across, down, row, y, line, sums)
+            for column in range(columns):
+                _write_line(backdrop, canvas, (row, column), y, sums, slabs.channels == PEAK_CHANNELS)

@@ -1,134 +1,156 @@
-"""A packet's walk through the volume.
+"""A packet's walk through the volume, a batch of steps at a time."""
 
-One sample is a long chain of dependent reads. So a stretch of steps goes through each stage in a short loop of
-its own, whose turns are independent and overlap in the processor.
-"""
+from typing import NamedTuple
 
-from plenovol.kernels.blending import (
-    Trace,
-    add_iso,
-    add_peak,
-    add_sample,
-    merge,
-    needs_gradient,
-    start_trace,
-    unfinished,
-)
-from plenovol.kernels.classify import classify_step, entry_between, level, nearest_fine
+from plenovol.kernels.blending import Step, add_iso, add_peak, add_step, needs_gradient, unfinished
+from plenovol.kernels.classify import value_of_fine
 from plenovol.kernels.compile import device
-from plenovol.kernels.cpu.history import OVERLAP, recall, remember
-from plenovol.kernels.cpu.packet import stack_array
-from plenovol.kernels.inputs import DepthRule, Medium, RayGeometry
+from plenovol.kernels.cpu.batch import (
+    MOST_SAMPLES,
+    Sample,
+    Seen,
+    Thresholds,
+    classify,
+    sample_at,
+    sample_batch,
+    sharpen,
+)
+from plenovol.kernels.cpu.packet import broadcast, stack_array
+from plenovol.kernels.inputs import FINE_LEVELS, DepthRule, Medium, Quadrature, RayGeometry
 from plenovol.kernels.lanes import (
+    HALF,
     HUGE,
+    ONE,
+    TWO,
     ZERO,
     Array,
     Floats,
+    Mask,
+    Triple,
     any_ray,
+    highest,
     maximum,
+    select,
     single,
-    to_float,
     truncate,
 )
-from plenovol.kernels.maths import mix
+from plenovol.kernels.maths import along, dot, mix
 from plenovol.kernels.moments import add_to_moments
-from plenovol.kernels.rays import Ray, cell_at, place_on, plane_range, skip_empty
-from plenovol.kernels.sampling import gradient_in, read, sharpened
+from plenovol.kernels.rays import Ray, cell_at, plane_range, skip_empty
+from plenovol.kernels.sampling import differences_in
+from plenovol.kernels.shading import Shade, absorption_spread, shade_step
 
-_STRETCH = 8  # steps taken between looks for empty space
-_ENDS, _SLOTS = _STRETCH + 1, _STRETCH + OVERLAP
-
-
-@device
-def _sample(medium: Medium, ray: Ray, plane: float, steps: int, history: Array, places: Array, readings: Array) -> None:
-    """Slot 1 is `plane`: sharpening needs one more sample at each end of a stretch."""
-    cells = stack_array(_SLOTS, cell_at(medium.grid, ray, ray.enter))
-    for slot in range(steps + OVERLAP):
-        places[slot] = place_on(ray, plane + single(slot - 1))
-    unknown = range(recall(history, plane, readings), steps + OVERLAP)
-    for slot in unknown:
-        cells[slot] = cell_at(medium.grid, ray, places[slot])
-    for slot in unknown:
-        readings[slot] = read(medium.grid, cells[slot])
-    remember(history, plane + to_float(steps), readings, steps)
+_LAST_FINE = single(FINE_LEVELS - 1)
 
 
-@device
-def _classify(
-    medium: Medium,
-    ray: Ray,
-    steps: int,
-    places: Array,
-    values: Array,
-    transmittance: Array,
-    cutoff: float,
-    samples: Array,
-) -> int:
-    """List the steps that some ray can see, and return how many there are."""
-    tables = medium.tables
-    # Around sparse things such as vessels, most steps stay below every visible value.
-    first, last = 0, steps
-    while first < last and not any_ray(maximum(values[first], values[first + 1]) > tables.floor):
-        first += 1
-    if first == last:
-        return 0
-    while not any_ray(maximum(values[last - 1], values[last]) > tables.floor):
-        last -= 1
-    indices = stack_array(_ENDS, truncate(ray.enter))
-    for end in range(first, last + 1):
-        indices[end] = nearest_fine(tables, values[end])
-    for end in range(first, last + 1):
-        indices[end] = level(tables, indices[end])
-    for step in range(first, last):
-        indices[step] = entry_between(indices[step], indices[step + 1])
-    count = 0
-    for step in range(first, last):
-        front, back = places[step + 1], places[step + 2]
-        opacity, centre, colour = classify_step(tables, indices[step], (back - front) * ray.length)
-        samples[count] = opacity, mix(front, back, centre), colour
-        count += any_ray((opacity > ZERO) & (transmittance > cutoff))
-        if tables.gradient_scale == ZERO:  # otherwise the opacity is not final yet
-            transmittance -= transmittance * opacity
-    return count
+class Binning(NamedTuple):
+    """How a march shares its steps among slabs, each with a trace of its own."""
+
+    slab_of: Array  # [stride]
+    first_slab: int  # that of the first trace
+    one_slab: bool  # otherwise no step hides another, since other eyes see between slabs
+    # The most of its light that reaches a pixel; for maximum intensity, the top share of the fine levels that can show.
+    need: float
+
+
+class Progress(NamedTuple):
+    resume: float  # the plane where a later march may go on without missing anything
+    blended: bool  # whether anything was added
+    samples: int
+    gradients: int
+
+
+class Gradients(NamedTuple):
+    """For shading a batch."""
+
+    at_sample: Array
+    fronts: Array  # for each step that is seen, the two samples whose gradients shade it
+    backs: Array
 
 
 @device
-def _merge_faint(samples: Array, count: int, transmittance: Floats, faint: float) -> int:
-    """Join neighbouring samples that together change no pixel by more than `faint`, to shade them once."""
-    kept = 0
-    for sample in range(1, count):
-        joined = merge(samples[kept], samples[sample])
-        if any_ray(joined[0] * transmittance > faint):
-            kept += 1
-            samples[kept] = samples[sample]
+def _share_shadings(seen: Seen, count: int, faint: float, gradients: Gradients) -> None:
+    """A step is shaded from its own ends, unless it and its neighbours add up to `faint`: those share one sample."""
+    first = 0
+    while first < count:
+        end, total = first + 1, seen.weights[first]
+        while end < count and not any_ray(total + seen.weights[end] > faint):
+            total += seen.weights[end]
+            end += 1
+        if end == first + 1:
+            gradients.fronts[first], gradients.backs[first] = seen.numbers[first], seen.numbers[first] + 1
         else:
-            samples[kept] = joined
-    return min(kept + 1, count)
+            for step in range(first, end):
+                gradients.fronts[step] = gradients.backs[step] = seen.numbers[(first + end) >> 1]
+        first = end
 
 
 @device
-def _blend(
+def _read_gradients(
+    medium: Medium, geometry: RayGeometry, samples: Array, count: int, known: int, gradients: Gradients
+) -> tuple[int, int]:
+    """Twice the gradient per mm, in the camera's axes, at those samples after `known` that shade a step.
+
+    Returns the last such sample, and how many there were.
+    """
+    reads = 0
+    for turn in range(2 * count):
+        sample = gradients.backs[turn >> 1] if turn & 1 else gradients.fronts[turn >> 1]
+        if sample > known:
+            rise = differences_in(medium.grid, samples[sample].cell)
+            gradients.at_sample[sample] = (
+                dot(rise, geometry.right),
+                dot(rise, geometry.down),
+                dot(rise, geometry.forward),
+            )
+            known, reads = sample, reads + 1
+    return known, reads
+
+
+@device
+def _shade(
     medium: Medium,
-    geometry: RayGeometry,
+    quadrature: Quadrature,
     ray: Ray,
-    rule: DepthRule,
-    trace: Trace,
-    samples: Array,
-    count: int,
-    moments: Array,
-) -> Trace:
-    cells = stack_array(_STRETCH, cell_at(medium.grid, ray, ray.enter))
-    gradients = stack_array(_STRETCH, ray.step)
-    if needs_gradient(medium):
-        for sample in range(count):
-            cells[sample] = cell_at(medium.grid, ray, samples[sample][1])
-        for sample in range(count):
-            gradients[sample] = gradient_in(medium.grid, cells[sample])
-    for sample in range(count):
-        before, trace = trace, add_sample(medium, geometry, ray, rule, trace, samples[sample], gradients[sample])
-        if moments is not None:
-            add_to_moments(moments, geometry, before, trace, samples[sample][1])
-    return trace
+    side_headings: tuple[Triple, Triple] | None,
+    seen: Seen,
+    gradients: Gradients,
+    step: int,
+    previous: Shade,
+) -> Shade:
+    front, back, weight = gradients.fronts[step], gradients.backs[step], seen.weights[step]
+    if not medium.light.lit or (step > 0 and front == back == gradients.fronts[step - 1]):
+        return previous
+    points = 1
+    if front != back and any_ray(weight > quadrature.two_points):
+        points = 2 + any_ray(weight > quadrature.three_points)
+    opacity, centre, _ = seen.steps[step]
+    ends, spread = (gradients.at_sample[front], gradients.at_sample[back]), absorption_spread(opacity, centre)
+    return shade_step(medium.light, ends[0], ends[1], centre, spread, points, ray.heading, side_headings)
+
+
+@device
+def _thresholds(medium: Medium, quadrature: Quadrature, importance: Floats, wanted: Mask) -> Thresholds:
+    """The less light is left, the more a stride may absorb before it is cut."""
+    octave, most = 0, highest(importance)
+    while most < HALF and octave < len(quadrature.dense_from) - 1:
+        octave, most = octave + 1, most * TWO
+    floor = select(wanted, medium.tables.floor, HUGE)
+    return Thresholds(floor, quadrature.dense_from[octave], quadrature.hard_from[octave])
+
+
+@device
+def _peak_thresholds(medium: Medium, quadrature: Quadrature, peak: Floats) -> Thresholds:
+    """For maximum intensity, only a value above the highest fine level so far can show."""
+    floor = maximum(select(peak > ZERO, value_of_fine(medium.tables, peak), -HUGE), medium.tables.floor)
+    return Thresholds(floor, quadrature.dense_from[0], quadrature.hard_from[0])
+
+
+@device
+def _trace_number(binning: Binning | None, stride: int) -> int:
+    if binning is None:
+        return 0
+    return binning.slab_of[stride] - binning.first_slab
 
 
 @device
@@ -136,47 +158,95 @@ def march(
     medium: Medium,
     geometry: RayGeometry,
     ray: Ray,
-    history: Array,
     planes: tuple[float, float],
-    cutoff: float,
-    faint: float,
+    quadrature: Quadrature,
     rule: DepthRule,
-    moments: Array = None,
-) -> tuple[Trace, float, int]:
-    """Follow rays between two planes, until no more than `cutoff` of the light gets through.
+    traces: Array,
+    binning: Binning | None,
+    side_headings: tuple[Triple, Triple] | None,
+    moments: Array,
+) -> Progress:
+    """Add what rays meet between two planes, which are whole strides from plane 0, to `traces`.
 
-    Also returns the plane where a later march along these rays may resume without missing anything,
-    and the work done, in unlit steps. Samples that together are `faint` may share one shading.
-    Depth moments are added to `survey`; without one, that code is not compiled.
+    Without `binning` there is one trace. With it, the caller has skipped the empty space before the first plane.
+    Depth moments are added to `moments`. Arguments that are None cost nothing: their code is not compiled.
     """
-    places, readings = stack_array(_SLOTS, ray.enter), stack_array(_SLOTS, ray.step)
-    values = stack_array(_ENDS, ray.enter)
-    samples = stack_array(_STRETCH, (ray.enter, ray.enter, truncate(ray.enter)))
-    trace = start_trace(ray)
-    crosses = (ray.enter < planes[1]) & (ray.leave > planes[0])
+    floats, nothing = ray.enter, ray.enter * ZERO
+    samples = stack_array(MOST_SAMPLES, Sample(floats, cell_at(medium.grid, ray, floats), floats, floats))
+    values, strides = stack_array(MOST_SAMPLES, floats), stack_array(MOST_SAMPLES, 0)
+    step_room = stack_array(MOST_SAMPLES, Step(floats, floats, truncate(floats)))
+    seen = Seen(step_room, stack_array(MOST_SAMPLES, floats), stack_array(MOST_SAMPLES, 0))
+    gradients = Gradients(
+        stack_array(MOST_SAMPLES, ray.step), stack_array(MOST_SAMPLES, 0), stack_array(MOST_SAMPLES, 0)
+    )
+
+    one_slab, need, in_empty_space = True, ONE, True
+    if binning is not None:
+        one_slab, need, in_empty_space = binning.one_slab, binning.need, False
+    # A gradient opacity is applied while blending, so until then no step is known to hide another.
+    plain = medium.tables.gradient_scale == ZERO
     plane, last = plane_range(ray, planes[0], planes[1])
-    work = 0
+    sampled_plane, gradient_known, blended, sample_reads, gradient_reads = -ONE, False, False, 0, 0
     while plane < last:
-        plane = skip_empty(medium, ray, plane, last, unfinished(rule, trace, cutoff))
-        if plane >= last:
+        importance = traces[0].transmittance * need if one_slab else broadcast(need)
+        wanted = unfinished(rule, traces[0], importance, quadrature.cutoff) | medium.maximum
+        if not any_ray(wanted):
             break
-        steps = min(truncate(last - plane), _STRETCH)
-        _sample(medium, ray, plane, steps, history, places, readings)
-        plane += to_float(steps)
-        work += steps
+        if in_empty_space:
+            plane = skip_empty(medium, ray, plane, last, wanted)
+            if plane >= last:
+                break
+        if plane != sampled_plane:
+            samples[0] = sample_at(medium, ray, plane)
         if medium.maximum:
-            for slot in range(1, steps + 2):
-                trace = add_peak(medium, trace, crosses, places[slot], readings[slot][0])
+            peak = maximum(traces[0].colour[0] if one_slab else nothing, (ONE - need) * _LAST_FINE)
+            thresholds = _peak_thresholds(medium, quadrature, peak)
+        else:
+            thresholds = _thresholds(medium, quadrature, importance, wanted)
+        start = plane
+        steps, plane, in_empty_space = sample_batch(
+            medium, ray, (plane, last), thresholds, quadrature.hard_steps, samples, strides
+        )
+        sampled_plane, sample_reads = plane, sample_reads + max(steps, truncate(plane - start) >> 1)
+        known = 0 if gradient_known and strides[0] == truncate(start) >> 1 else -1
+        gradient_known = False
+        if steps == 0:
             continue
-        for end in range(steps + 1):
-            span = places[end + 2] - places[end]
-            values[end] = sharpened(readings[end][0], readings[end + 1], readings[end + 2][0], span)
-        count = _classify(medium, ray, steps, places, values, trace.transmittance, cutoff, samples)
-        if faint > ZERO and medium.light.lit and medium.tables.gradient_scale == ZERO:
-            count = _merge_faint(samples, count, trace.transmittance, faint)
-        work += count if medium.light.lit else 0
-        trace = _blend(medium, geometry, ray, rule, trace, samples, count, moments)
+
+        if medium.maximum:
+            for step in range(steps):
+                number, crosses = _trace_number(binning, strides[step]), samples[step + 1].place > samples[step].place
+                for end in range(step, step + 2):
+                    traces[number] = add_peak(medium, traces[number], crosses, samples[end].place, samples[end].value)
+            samples[0], blended = samples[steps + in_empty_space], True
+            continue
+
+        sharpen(samples, steps, values)
+        count = classify(medium, ray, samples, values, steps, importance, one_slab and plain, quadrature.cutoff, seen)
+        if needs_gradient(medium):
+            _share_shadings(seen, count, quadrature.faint if plain else ZERO, gradients)
+            known, reads = _read_gradients(medium, geometry, samples, count, known, gradients)
+            gradient_known, gradient_reads = known == steps and not in_empty_space, gradient_reads + reads
+        shade, gradient = Shade(nothing + ONE, nothing, (nothing, nothing)), ray.step
+        for step in range(count):
+            shade = _shade(medium, quadrature, ray, side_headings, seen, gradients, step, shade)
+            sample, centre = seen.numbers[step], seen.steps[step].centre
+            if not plain:
+                front, back = gradients.at_sample[gradients.fronts[step]], gradients.at_sample[gradients.backs[step]]
+                gradient = along(front, along(back, front, -ONE), centre)
+            number, place = (
+                _trace_number(binning, strides[sample]),
+                mix(samples[sample].place, samples[sample + 1].place, centre),
+            )
+            before = traces[number]
+            traces[number] = add_step(medium, rule, before, seen.steps[step], place, gradient, shade)
+            if moments is not None:
+                add_to_moments(moments, geometry, before, traces[number], place)
         for step in range(steps if rule.iso < HUGE else 0):
-            trace = add_iso(rule, trace, (places[step + 1], places[step + 2]), (values[step], values[step + 1]))
+            places = samples[step].place, samples[step + 1].place
+            traces[0] = add_iso(rule, traces[0], places, (values[step], values[step + 1]))
+        samples[0], gradients.at_sample[0] = samples[steps + in_empty_space], gradients.at_sample[steps]
+        blended = blended or count > 0
     # A leap made after a ray went dark did not look ahead for that ray.
-    return trace, planes[1] if any_ray(trace.transmittance <= cutoff) else plane, work
+    dark = one_slab and any_ray(traces[0].transmittance * need <= quadrature.cutoff)
+    return Progress(planes[1] if dark else plane, blended, sample_reads, gradient_reads)

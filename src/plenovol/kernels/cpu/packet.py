@@ -10,7 +10,8 @@ from numba.extending import intrinsic
 
 from plenovol.kernels import simd
 from plenovol.kernels.compile import device
-from plenovol.kernels.lanes import ONE, Array, Floats, Integers, Triple, fetch, to_float
+from plenovol.kernels.gather import fetch
+from plenovol.kernels.lanes import ONE, Array, Floats, Integers, Triple, to_float
 from plenovol.kernels.maths import WHITE, store_pixel
 from plenovol.kernels.simd import FLOATS, INDEX, INTEGERS, WIDTH
 
@@ -19,7 +20,7 @@ SIDE = 4
 Typed = tuple[Any, Callable[..., Any]]
 
 
-def _address(context: Any, builder: ir.IRBuilder, array: Any, value: Any, index: Any, pointee: Any) -> ir.Value:
+def address_in(context: Any, builder: ir.IRBuilder, array: Any, value: Any, index: Any, pointee: Any) -> ir.Value:
     start = context.make_array(array)(context, builder, value).data
     return builder.bitcast(builder.gep(start, [index]), pointee.as_pointer())
 
@@ -28,7 +29,7 @@ def _square_rows(context: Any, builder: ir.IRBuilder, signature: Any, values: An
     array, index, stride = values[:3]
     starts = (builder.add(index, builder.mul(stride, stride.type(row))) for row in range(SIDE))
     row_type = ir.VectorType(ir.FloatType(), SIDE)
-    return [_address(context, builder, signature.args[0], array, start, row_type) for start in starts]
+    return [address_in(context, builder, signature.args[0], array, start, row_type) for start in starts]
 
 
 @intrinsic
@@ -55,7 +56,7 @@ def lane(_: Any, packet: Any, index: Any) -> Typed:
 def load_row(_: Any, array: Any, index: Any) -> Typed:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         return builder.load(
-            _address(context, builder, array, values[0], values[1], context.get_value_type(FLOATS)), align=4
+            address_in(context, builder, array, values[0], values[1], context.get_value_type(FLOATS)), align=4
         )
 
     return FLOATS(array, types.intp), emit
@@ -64,7 +65,7 @@ def load_row(_: Any, array: Any, index: Any) -> Typed:
 @intrinsic
 def store_row(_: Any, array: Any, index: Any, packet: Any) -> Typed:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, values[0], values[1], values[2].type), align=4)
+        builder.store(values[2], address_in(context, builder, array, values[0], values[1], values[2].type), align=4)
 
     return types.none(array, types.intp, FLOATS), emit
 
@@ -93,7 +94,7 @@ def _store_three_bytes(_: Any, array: Any, index: Any, words: Any) -> Typed:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         octets = builder.bitcast(values[2], ir.VectorType(ir.IntType(8), WIDTH * INDEX.width // 8))
         kept = simd.pick(builder, octets, [octet for octet in range(4 * WIDTH) if octet % 4 < 3])
-        builder.store(kept, _address(context, builder, array, values[0], values[1], kept.type), align=1)
+        builder.store(kept, address_in(context, builder, array, values[0], values[1], kept.type), align=1)
 
     return types.none(array, types.intp, INTEGERS), emit
 
@@ -106,6 +107,29 @@ def store_pixels(pixels: Array, first: int, words: Integers, count: int) -> None
     else:
         for offset in range(count):
             store_pixel(pixels, first + offset, lane(words, offset))
+
+
+@intrinsic
+def _store_square_bytes(_: Any, array: Any, index: Any, stride: Any, words: Any) -> Typed:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        octets = builder.bitcast(values[3], ir.VectorType(ir.IntType(8), WIDTH * INDEX.width // 8))
+        for row in range(SIDE):
+            kept = simd.pick(builder, octets, [4 * SIDE * row + octet for octet in range(4 * SIDE) if octet % 4 < 3])
+            start = builder.add(values[1], builder.mul(values[2], values[2].type(row)))
+            builder.store(kept, address_in(context, builder, array, values[0], start, kept.type), align=1)
+
+    return types.none(array, types.intp, types.intp, INTEGERS), emit
+
+
+@device
+def store_square_pixels(pixels: Array, first: int, stride: int, width: int, height: int, words: Integers) -> None:
+    """Write up to a square of packed colours into flat RGB bytes."""
+    if width == height == SIDE:
+        _store_square_bytes(pixels, 3 * first, 3 * stride, words)
+    else:
+        for row in range(height):
+            for column in range(width):
+                store_pixel(pixels, first + row * stride + column, lane(words, row * SIDE + column))
 
 
 @device
@@ -125,6 +149,7 @@ def square_at(x: float, y: float) -> tuple[Floats, Floats]:
 @intrinsic(prefer_literal=True)
 def stack_array(_: Any, length: Any, example: Any) -> Typed:
     """Room on the stack for a constant number of values of the example's type."""
+    example = types.unliteral(example)
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         return cgutils.alloca_once(builder, context.get_data_type(example), size=length.literal_value)
@@ -137,6 +162,6 @@ def packets_in(_: Any, array: Any, example: Any) -> Typed:
     """An array's memory, which must start on a cache line, as room for values of the example's type."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        return _address(context, builder, array, values[0], INDEX(0), context.get_data_type(example))
+        return address_in(context, builder, array, values[0], INDEX(0), context.get_data_type(example))
 
     return types.CPointer(example)(array, example), emit

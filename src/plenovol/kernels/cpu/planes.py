@@ -6,7 +6,9 @@ unshifted slabs composite to the sum of the layers. The slabs have a border of o
 """
 
 from plenovol.kernels.compile import device, kernel
-from plenovol.kernels.cpu.packet import SIDE, broadcast, load_row, store_row
+from plenovol.kernels.cpu.bricks import stored_colour, stored_opacity
+from plenovol.kernels.cpu.fixed import store_fixed
+from plenovol.kernels.cpu.packet import SIDE, broadcast, load_row
 from plenovol.kernels.cpu.quadrature import SHIFT
 from plenovol.kernels.lanes import ONE, ZERO, Array, Floats, maximum, single
 from plenovol.kernels.maths import clamp
@@ -74,5 +76,6 @@ def fill_bricks(
                         ONE / maximum(transmittance, LEAST_LIGHT),
                         bricks[row, column, slab] + line * 4 * WIDTH,
                     )
-                    for channel, value in enumerate((red, green, blue, opacity)):
-                        store_row(pool, start + channel * WIDTH, value * gain)
+                    for channel, colour in enumerate((red, green, blue)):
+                        store_fixed(pool, start + channel * WIDTH, stored_colour(colour * gain))
+                    store_fixed(pool, start + OPACITY * WIDTH, stored_opacity(opacity * gain))

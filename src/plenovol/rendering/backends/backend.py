@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.core.settings import Warp
-from plenovol.kernels.inputs import DepthRule
+from plenovol.kernels.inputs import ONE_RAY, DepthRule, Supersampling
+from plenovol.rendering.backends.costs import Work
 from plenovol.rendering.backends.prepare import RaySetup
 from plenovol.rendering.backends.slabs import MultiplaneImage, Tile
 
@@ -17,6 +18,7 @@ Pixels = NDArray[np.uint8]
 
 class Backend(Protocol):
     name: str
+    costs: Work  # the seconds that each unit of work takes
 
     def blank(self, rows: int, columns: int, width: int, height: int) -> Views: ...
 
@@ -28,7 +30,7 @@ class Backend(Protocol):
         """The colours [..., rgb] at flat pixel indices."""
 
     def look(self, setup: RaySetup, rule: DepthRule) -> tuple[Pixels, NDArray[np.float32]]:
-        """The only view of a shot, and its eye depths in mm."""
+        """The only view of a rig, and its eye depths in mm."""
 
     def depth_moments(self, setup: RaySetup) -> tuple[Pixels, NDArray[np.float32]]:
         """The camera's own view, and its rays' depth moments [channel, y, x]: see `kernels.moments`."""
@@ -38,21 +40,29 @@ class Backend(Protocol):
         setup: RaySetup,
         views: Views,
         tiles: Sequence[Tile],
+        sampling: Supersampling = ONE_RAY,
         overlay_planes: int | None = None,
-        faint: float = 0.0,
     ) -> None:
-        """Ray cast `tiles` of every view; or only the first `overlay_planes`, over what the views hold.
+        """Ray cast `tiles` of every view; or only the first `overlay_planes`, over what the views hold."""
 
-        Neighbouring samples whose joint opacity is under `faint` may share one shading.
-        """
+    def cast_squares(
+        self, setup: RaySetup, views: NDArray[np.int64], corners: NDArray[np.int64], sampling: Supersampling
+    ) -> NDArray[np.float32]:
+        """Colours [square, 4, 4, rgb], with white as 1 and not clamped, from each corner of the numbered views."""
 
     def probe(
-        self, setup: RaySetup, eyes: NDArray[np.float32], corners: NDArray[np.int64]
-    ) -> tuple[Pixels, NDArray[np.int64]]:
-        """True pixels [probe, 4, 4, rgb] from each eye, starting at its corner, and the steps that each took."""
+        self, setup: RaySetup, views: NDArray[np.int64], pixels: NDArray[np.int64], patterns: NDArray[np.float32]
+    ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+        """Colours [probe, rgb, ray] around each of `pixels` of the numbered views, and the work [probe, 2] they took.
 
-    def layers(self, setup: RaySetup, views: Views, jobs: Sequence[tuple[MultiplaneImage, Tile]]) -> None:
-        """Draw each tile of the views that its stack serves."""
+        See `kernels.cpu.cast.cast_probes`.
+        """
+
+    def contrast(self, views: Views, numbers: NDArray[np.int64], pixels: NDArray[np.int64]) -> NDArray[np.float32]:
+        """The mean difference, in grey levels, between each of `pixels` of the numbered views and its neighbours."""
+
+    def layers(self, views: Views, jobs: Sequence[tuple[MultiplaneImage, Tile]]) -> None:
+        """Draw each tile of the views that its multiplane image serves. A whole frame's jobs come at once."""
 
     def warp(
         self,

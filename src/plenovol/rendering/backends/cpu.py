@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 
 from plenovol.core.lightfield import empty_views
 from plenovol.core.settings import Warp
-from plenovol.kernels.cpu.cast import cast_patches
+from plenovol.kernels.cpu.cast import Outputs, Patches, cast_patches, cast_probes
+from plenovol.kernels.cpu.contrast import local_contrast
 from plenovol.kernels.cpu.packet import SIDE
 from plenovol.kernels.cpu.warp import enlarge, project_disparity, warp_backward, warp_forward
 from plenovol.kernels.depth import NO_DEPTH
-from plenovol.kernels.inputs import DepthRule
+from plenovol.kernels.inputs import ONE_RAY, DepthRule, Medium, Quadrature, RayGeometry, Supersampling
 from plenovol.kernels.interleave import interleave
-from plenovol.kernels.lanes import single
 from plenovol.kernels.moments import CHANNELS
 from plenovol.kernels.simd import WIDTH
+from plenovol.rendering.backends.costs import CPU_COSTS
 from plenovol.rendering.backends.cpu_slabs import SlabPainter
 from plenovol.rendering.backends.prepare import RaySetup, floats, picture_of
 from plenovol.rendering.backends.slabs import MultiplaneImage, Tile, split
@@ -28,11 +29,20 @@ Views = NDArray[np.uint8]
 
 _PATCH = 64  # a patch of every view is cast before the next, so that its voxels stay in the cache
 _VIEWS_PER_JOB = 16
-_NO_DEPTHS = np.zeros(0, np.float32)
+_PACKETS_PER_JOB = 128  # of scattered ones
+_NO_OUTPUTS = Outputs(np.zeros(0, np.uint8), np.zeros((3, 0), np.float32), np.zeros(0, np.float32), False)
+
+
+def _ray_inputs(setup: RaySetup, planes: int) -> tuple[Medium, RayGeometry, tuple[float, float], Quadrature]:
+    return setup.prepared.medium, setup.geometry, floats([0, planes]), setup.quadrature
+
+
+def _parts(count: int, size: int) -> list[slice]:
+    return [slice(start, start + max(size, 1)) for start in range(0, count, max(size, 1))]
 
 
 def _casting_jobs(
-    tiles: Sequence[Tile], views: int
+    tiles: Sequence[Tile], views: int, rays: int
 ) -> Iterator[tuple[tuple[int, int], NDArray[np.int64], NDArray[np.int64]]]:
     """Patches of one size, as their corners and their views. Small ones share a job, since each job has a cost."""
     by_size = defaultdict(list)
@@ -40,7 +50,7 @@ def _casting_jobs(
         for left, top, width, height in split(tile, _PATCH, _PATCH):
             by_size[width, height].append((left, top))
     for size, corners in by_size.items():
-        count, batch = len(corners) * views, min(views, _VIEWS_PER_JOB) * _PATCH**2 // math.prod(size)
+        count, batch = len(corners) * views, min(views, max(_VIEWS_PER_JOB // rays, 1)) * _PATCH**2 // math.prod(size)
         places = np.array(corners)
         for first in range(0, count, batch):
             patch, view = np.divmod(np.arange(first, min(first + batch, count)), views)
@@ -51,6 +61,7 @@ class CpuBackend:
     """See `Backend` for what each method does."""
 
     name = "cpu"
+    costs = CPU_COSTS
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = threads or core_count()
@@ -74,13 +85,16 @@ class CpuBackend:
     def look(self, setup: RaySetup, rule: DepthRule) -> tuple[Views, NDArray[np.float32]]:
         size = setup.rig.camera.size
         views, depths = self.blank(1, 1, *size), np.empty(size[::-1], np.float32)
-        self.cast(setup, views, [Tile(0, 0, *size)], rule=rule, depths=depths)
+        self._cast(
+            setup, [Tile(0, 0, *size)], _NO_OUTPUTS._replace(pixels=views.ravel(), depths=depths.ravel()), rule=rule
+        )
         return views[0, 0], depths
 
     def depth_moments(self, setup: RaySetup) -> tuple[Views, NDArray[np.float32]]:
         width, height = setup.rig.camera.size
         views, maps = self.blank(1, 1, width, height), np.empty((CHANNELS, width * height), np.float32)
-        self.cast(setup, views, [Tile(0, 0, width, height)], rule=NO_DEPTH._replace(mean=True), maps=maps)
+        outputs, rule = _NO_OUTPUTS._replace(pixels=views.ravel()), NO_DEPTH._replace(mean=True)
+        self._cast(setup, [Tile(0, 0, width, height)], outputs, rule=rule, moment_maps=maps)
         return views[0, 0], maps.reshape(CHANNELS, height, width)
 
     def cast(
@@ -88,43 +102,74 @@ class CpuBackend:
         setup: RaySetup,
         views: Views,
         tiles: Sequence[Tile],
+        sampling: Supersampling = ONE_RAY,
         overlay_planes: int | None = None,
-        faint: float = 0.0,
+    ) -> None:
+        outputs = _NO_OUTPUTS._replace(pixels=views.ravel(), overlay=overlay_planes is not None)
+        self._cast(setup, tiles, outputs, sampling, overlay_planes)
+
+    def _cast(
+        self,
+        setup: RaySetup,
+        tiles: Sequence[Tile],
+        outputs: Outputs,
+        sampling: Supersampling = ONE_RAY,
+        planes: int | None = None,
         rule: DepthRule = NO_DEPTH,
-        depths: NDArray[np.float32] = _NO_DEPTHS,
-        maps: NDArray[np.float32] | None = None,
+        moment_maps: NDArray[np.float32] | None = None,
     ) -> None:
         width, height = setup.rig.camera.size
-        eyes = setup.eyes
-        planes = floats([0, setup.planes if overlay_planes is None else overlay_planes])
+        inputs = _ray_inputs(setup, setup.planes if planes is None else planes)
 
         def draw(job: tuple[tuple[int, int], NDArray[np.int64], NDArray[np.int64]]) -> None:
             size, corners, chosen = job
+            targets = (chosen * height + corners[:, 1]) * width + corners[:, 0]
             cast_patches(
-                setup.prepared.medium, setup.geometry, planes, single(faint), rule, eyes[chosen], corners, size,
-                (chosen * height + corners[:, 1]) * width + corners[:, 0], width,
-                views.ravel(), depths.ravel(), overlay_planes is not None, np.zeros_like(chosen), maps,
-            )  # fmt: skip
+                *inputs,
+                rule,
+                sampling,
+                Patches(setup.eyes[chosen], corners, size, targets, width),
+                outputs,
+                moment_maps,
+            )
 
-        self._each(draw, _casting_jobs(tiles, len(eyes)))
+        self._each(draw, _casting_jobs(tiles, len(setup.eyes), sampling.rays))
 
-    def probe(
-        self, setup: RaySetup, eyes: NDArray[np.float32], corners: NDArray[np.int64]
-    ) -> tuple[Views, NDArray[np.int64]]:
-        pixels, work = np.empty((len(eyes), SIDE, SIDE, 3), np.uint8), np.zeros(len(eyes), np.int64)
-        targets = np.arange(len(eyes)) * SIDE * SIDE
+    def cast_squares(
+        self, setup: RaySetup, views: NDArray[np.int64], corners: NDArray[np.int64], sampling: Supersampling
+    ) -> NDArray[np.float32]:
+        colours, targets = np.empty((3, len(views) * SIDE**2), np.float32), np.arange(len(views)) * SIDE**2
+        inputs, outputs = _ray_inputs(setup, setup.planes), _NO_OUTPUTS._replace(colours=colours)
 
         def draw(part: slice) -> None:
-            cast_patches(
-                setup.prepared.medium, setup.geometry, floats([0, setup.planes]), single(0), NO_DEPTH, eyes[part],
-                corners[part], (SIDE, SIDE), targets[part], SIDE, pixels.ravel(), _NO_DEPTHS, False, work[part], None,
-            )  # fmt: skip
+            patches = Patches(setup.eyes[views[part]], corners[part], (SIDE, SIDE), targets[part], SIDE)
+            cast_patches(*inputs, NO_DEPTH, sampling, patches, outputs, None)
 
-        self._each(draw, [slice(start, start + 128) for start in range(0, len(eyes), 128)])
-        return pixels, work
+        self._each(draw, _parts(len(views), _PACKETS_PER_JOB // sampling.rays))
+        return colours.T.reshape(-1, SIDE, SIDE, 3)
 
-    def layers(self, setup: RaySetup, views: Views, jobs: Sequence[tuple[MultiplaneImage, Tile]]) -> None:
-        self._each(lambda job: self._slabs.draw(setup, views, *job), jobs)
+    def probe(
+        self, setup: RaySetup, views: NDArray[np.int64], pixels: NDArray[np.int64], patterns: NDArray[np.float32]
+    ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+        colours, work = np.empty((len(views), 3, patterns.shape[2]), np.float32), np.zeros((len(views), 2), np.int64)
+        # Staggered rays reach the far side of the volume up to a stride later.
+        inputs, eyes, places = _ray_inputs(setup, setup.planes + 2), setup.eyes[views], pixels.astype(np.float32)
+        self._each(
+            lambda part: cast_probes(*inputs, NO_DEPTH, eyes[part], places[part], patterns, colours[part], work[part]),
+            _parts(len(views), _PACKETS_PER_JOB * WIDTH // patterns.shape[2]),
+        )
+        return colours, work
+
+    def contrast(self, views: Views, numbers: NDArray[np.int64], pixels: NDArray[np.int64]) -> NDArray[np.float32]:
+        contrast, pictures = np.empty(len(numbers), np.float32), views.reshape(-1, *views.shape[2:])
+        self._each(
+            lambda part: local_contrast(pictures, numbers[part], pixels[part], contrast[part]),
+            _parts(len(numbers), math.ceil(len(numbers) / self.threads)),
+        )
+        return contrast
+
+    def layers(self, views: Views, jobs: Sequence[tuple[MultiplaneImage, Tile]]) -> None:
+        self._each(lambda job: self._slabs.draw(views, *job), jobs)
 
     def warp(
         self,
@@ -139,12 +184,12 @@ class CpuBackend:
         flat, size = np.pad(disparity.astype(np.float32).ravel(), (0, WIDTH)), image.shape[1::-1]
 
         def draw(view: tuple[int, int]) -> None:
-            lever, seen = floats([across[view[1]], down[view[0]]]), flat
+            baseline, seen = floats([across[view[1]], down[view[0]]]), flat
             if warp.mapping == "projected":
                 seen, scratch = np.empty_like(flat), np.empty(len(flat) + 2 * size[0], np.float32)
-                project_disparity(flat, lever, size, scratch, seen)
+                project_disparity(flat, baseline, size, scratch, seen)
             move = warp_forward if warp.mapping == "forward" else warp_backward
-            move(picture, seen, lever, size, views[view].ravel())
+            move(picture, seen, baseline, size, views[view].ravel())
 
         self._each(draw, np.ndindex(views.shape[:2]))
 

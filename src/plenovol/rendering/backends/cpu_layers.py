@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from plenovol.kernels.cpu.composite import composite_over
+from plenovol.kernels.cpu.bricks import Slabs
 from plenovol.kernels.cpu.packet import SIDE
 from plenovol.kernels.cpu.planes import BRICK, FAINTEST, fill_bricks, mark_bricks
 from plenovol.kernels.cpu.quadrature import SHIFT
-from plenovol.kernels.cpu.sweep import Slabs
 from plenovol.kernels.inputs import Shifts
 from plenovol.kernels.simd import WIDTH
-from plenovol.rendering.backends.cpu_slabs import aligned, composite_room
+from plenovol.rendering.backends.cpu_slabs import aligned, backdrop_of, composite_tile
 from plenovol.rendering.backends.prepare import floats
-from plenovol.rendering.backends.slabs import Tile, shift_filters, split
+from plenovol.rendering.backends.slabs import Cubic, Tile, shift_filters, split
 from plenovol.support.resources import in_parallel, require_memory
 
 MOST_SLABS = 256
 _TILE = 256, 32
-_WIDEST = 62 * WIDTH - _TILE[0]  # pixels of shift among views drawn together: a tile must span under 64 bricks
+_WIDEST = 61 * WIDTH - _TILE[0]  # pixels of shift among views drawn together: a tile must span under 64 bricks
 _ROWS_PER_JOB = 8
+_CUBIC = Cubic(0, 0.55)
 
 
 class LayerStack:
@@ -46,7 +46,7 @@ class LayerStack:
         bands = [(top, min(top + _ROWS_PER_JOB, len(marks))) for top in range(0, len(marks), _ROWS_PER_JOB)]
         in_parallel(lambda rows: mark_bricks(layers, scale, rows, marks), bands, threads)
         used = int(np.count_nonzero(marks)) + 1
-        require_memory(4 * BRICK * used, "drawing the layers")
+        require_memory(2 * BRICK * used, "drawing the layers")
         bricks = marks.cumsum(dtype=np.int64).reshape(shape) * marks * BRICK
         self._pool = aligned(BRICK * used)
         self._pool[:BRICK] = 0
@@ -56,11 +56,10 @@ class LayerStack:
     def draw(self, views: NDArray[np.uint8], background: ArrayLike | None) -> None:
         """Composite the layers into `views`: over a `background` colour or, with none, over what is there."""
         rows, columns, height, width, _ = views.shape
-        corners = np.arange(rows * columns).reshape(rows, columns) * height * width
-        behind = floats((0, 0, 0) if background is None else background), background is None
+        numbers, backdrop = np.arange(rows * columns).reshape(rows, columns), backdrop_of(background)
         blocks = [
             (
-                corners[np.ix_(down, across)],
+                numbers[np.ix_(down, across)],
                 self._filters(self._across[across], WIDTH),
                 self._filters(self._down[down], SIDE),
             )
@@ -68,15 +67,12 @@ class LayerStack:
         ]
 
         def draw(job: tuple[Any, Tile]) -> None:
-            (targets, (across, left), (down, top)), tile = job
+            (chosen, (across, left), (down, top)), tile = job
             slabs = self._window(
-                tile.left // WIDTH + left, (tile.width + across.pixel.max()) // WIDTH + 1,
-                tile.top // SIDE + top, (tile.height + down.pixel.max()) // SIDE + 1,
+                tile.left // WIDTH + left, (tile.width + across.pixel.max() + 2) // WIDTH + 1,
+                tile.top // SIDE + top, (tile.height + down.pixel.max() + 2) // SIDE + 1,
             )  # fmt: skip
-            composite_over(
-                *behind, slabs, across, down, (tile.width, tile.height), targets + tile.top * width + tile.left,
-                width, views.ravel(), *composite_room(targets.shape[1], tile.width, 1),
-            )  # fmt: skip
+            composite_tile(slabs, (across, down), backdrop, views, chosen, tile)
 
         in_parallel(draw, product(blocks, split(Tile(0, 0, width, height), *_TILE)), self._threads)
 
@@ -88,9 +84,9 @@ class LayerStack:
     def _filters(self, offsets: NDArray[Any], side: int) -> tuple[Shifts, NDArray[np.int64]]:
         """Filters that count from the first brick that any view reads of each slab, and those bricks."""
         shifts = np.outer(self._shifts, offsets)
-        filters = shift_filters(shifts, np.zeros_like(shifts), 1)
-        first = filters.pixel.min(axis=(1, 2)) // side
-        return filters._replace(pixel=filters.pixel - side * first[:, None, None]), first
+        filters = shift_filters(shifts, _CUBIC, np.zeros((len(offsets), 2)), by_phase=side == WIDTH)
+        first = (filters.pixel.min(axis=1) - 1) // side
+        return filters._replace(pixel=filters.pixel - side * first[:, None]), first
 
     def _window(self, left: NDArray[np.int64], columns: int, top: NDArray[np.int64], rows: int) -> Slabs:
         """A block of each slab's bricks. Beyond the picture, its border repeats."""

@@ -3,108 +3,123 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import product
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from plenovol.kernels.cpu.composite import LINE, LINE_CHANNELS, composite
-from plenovol.kernels.cpu.history import HISTORY_TRIPLES
+from plenovol.kernels.cpu.bricks import COLOUR_ONE, GLOSSY_CHANNELS, Slabs
+from plenovol.kernels.cpu.composite import CLEAR, LINE, SPAN, Backdrop, Canvas, composite
 from plenovol.kernels.cpu.packet import SIDE
-from plenovol.kernels.cpu.sweep import BORDER, Slabs, sweep
-from plenovol.kernels.lanes import single
+from plenovol.kernels.cpu.specks import mark_specks
+from plenovol.kernels.cpu.sweep import Region, Scratch, sweep
+from plenovol.kernels.cpu.visibility import BORDER
+from plenovol.kernels.inputs import Shifts
 from plenovol.kernels.simd import WIDTH
-from plenovol.rendering.backends.prepare import RaySetup, floats
-from plenovol.rendering.backends.slabs import MultiplaneImage, Tile, halves, slab_channels
+from plenovol.rendering.backends.prepare import floats
+from plenovol.rendering.backends.slabs import MultiplaneImage, Tile, split
 
-MOST_SLAB_BYTES = 256 << 20  # for each core, if no slab were empty anywhere; a tile that needs more is split
-
-
-def aligned(count: int) -> NDArray[np.float32]:
-    """Floats that start on a cache line."""
-    spare = np.empty(count + WIDTH, np.float32)
-    return spare[-spare.ctypes.data % 64 // 4 :][:count]
+MOST_SLAB_BYTES = 192 << 20  # for each core, if no slab were empty anywhere; a tile that needs more is split
+_NO_PEAKS = np.zeros(0, np.int32)
 
 
-def composite_room(columns: int, width: int, phases: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """The `line` and the `sums` that compositing works in."""
-    sums = aligned(columns * math.ceil(width / WIDTH) * 4 * WIDTH).reshape(-1, 4, WIDTH)
-    sums[:] = [[0], [0], [0], [1]]
-    return aligned(phases * LINE_CHANNELS * LINE), sums.reshape(columns, -1)
+def aligned(count: int, dtype: type = np.int16) -> NDArray[Any]:
+    """An empty array that starts on a cache line."""
+    spare = np.empty(count + 64, dtype)
+    return spare[-spare.ctypes.data % 64 // spare.itemsize :][:count]
+
+
+def backdrop_of(background: ArrayLike | None, peak_colours: NDArray[np.int32] = _NO_PEAKS) -> Backdrop:
+    """With no `background`, what the views already hold."""
+    red, green, blue = np.rint(COLOUR_ONE * np.array((0, 0, 0) if background is None else background)).astype(int)
+    return Backdrop((red, green, blue), background is None, peak_colours)
+
+
+def composite_tile(
+    slabs: Slabs,
+    shifts: tuple[Shifts, Shifts],
+    backdrop: Backdrop,
+    views: NDArray[np.uint8],
+    numbers: NDArray[np.int64],
+    tile: Tile,
+    excess: tuple[NDArray[np.int16], NDArray[np.int16]] | None = None,
+) -> None:
+    """Draw a tile of the views whose flat `numbers` [row, column] are given. See `Canvas` for `excess`."""
+    (rows, columns), (height, width) = numbers.shape, views.shape[2:4]
+    whole = WIDTH * math.ceil(tile.width / WIDTH)
+    across, down = np.zeros((columns, whole), np.int16), np.zeros((rows, tile.height), np.int16)
+    if excess is not None:
+        across[:], down[:] = excess[0][:, tile.left : tile.left + whole], excess[1][:, tile.top :][:, : tile.height]
+    sums = aligned((4 * columns + 1) * SPAN)
+    sums[SPAN:].reshape(columns, 4, SPAN)[..., WIDTH : WIDTH + whole] = [[0], [0], [0], [CLEAR]]
+    targets = (numbers * height + tile.top) * width + tile.left
+    canvas = Canvas(views.ravel(), targets, width, tile.width, tile.height, across, down)
+    composite(slabs, *shifts, backdrop, canvas, aligned(GLOSSY_CHANNELS * LINE), sums)
+
+
+def _halves(image: MultiplaneImage, tile: Tile) -> list[Tile]:
+    """A tile cut so that it needs about half the slab memory. Rows need next to no margin for one row of views."""
+    if len(image.rows) > 1 and tile.width > tile.height:
+        return split(tile, WIDTH * math.ceil(tile.width / (2 * WIDTH)), tile.height)
+    return split(tile, tile.width, SIDE * math.ceil(tile.height / (2 * SIDE)))
 
 
 class SlabPainter:
     def __init__(self) -> None:
-        self._pools: list[NDArray[np.float32]] = []
+        self._pools: list[NDArray[np.int16]] = []
 
     @contextmanager
-    def _pool(self, count: int) -> Iterator[NDArray[np.float32]]:
+    def _pool(self, count: int) -> Iterator[NDArray[np.int16]]:
         """Room for bricks, kept between frames: fresh pages cost as much as filling them."""
         try:
             pool = self._pools.pop()
         except IndexError:
             pool = aligned(0)
         if len(pool) < count:
-            pool = aligned(max(count, min(2 * count, MOST_SLAB_BYTES // 4)))
+            pool = aligned(max(count, min(2 * count, MOST_SLAB_BYTES // 2)))
         yield pool
         self._pools.append(pool)
 
-    def draw(self, setup: RaySetup, views: NDArray[np.uint8], stack: MultiplaneImage, tile: Tile) -> None:
-        # The slabs' images cover all that any view of the tile reads; packets keep their places in the view.
-        start = stack.reach[:, :2].min(axis=0) // SIDE * SIDE
-        windows = (stack.reach - np.tile(start, 2) + [0, 0, tile.width + SIDE - 1, tile.height + SIDE - 1]) // SIDE
-        phases = stack.down.phases * stack.across.phases
-        channels = slab_channels(setup)
-        brick = SIDE * channels * WIDTH
-        packets = windows[:, 2:] - windows[:, :2]
-        most = brick * (1 + phases * int((packets[:, 0] // SIDE + 2) @ packets[:, 1]))
-        if 4 * most > MOST_SLAB_BYTES and (parts := halves(stack, tile)) != [tile]:
+    def draw(self, views: NDArray[np.uint8], image: MultiplaneImage, tile: Tile) -> None:
+        # The slabs cover all that any view of the tile reads. Packets keep their places in the view, whatever the tile,
+        # and start two pixels before it, where the filter does.
+        start = (image.reach[:, :2].min(axis=0) + 2) // SIDE * SIDE - 2
+        windows = (image.reach - np.tile(start, 2) + [0, 0, tile.width + SIDE - 1, tile.height + SIDE - 1]) // SIDE
+        brick, packets = SIDE * image.channels * WIDTH, windows[:, 2:] - windows[:, :2]
+        slab_counts = np.diff(image.key.slab_of[image.key.segments[1:].astype(int) // 2 - 1], prepend=-1)
+        most = brick * (1 + int(((packets[:, 0] // SIDE + 2) * packets[:, 1]) @ slab_counts))
+        if 2 * most > MOST_SLAB_BYTES and (parts := _halves(image, tile)) != [tile]:
             for half in parts:
-                self.draw(setup, views, stack, half)
+                self.draw(views, image, half)
             return
 
-        rows, columns = windows[:, 3].max(), math.ceil(windows[:, 2].max() * SIDE / WIDTH)
+        count, rows, columns = slab_counts.sum(), windows[:, 3].max(), math.ceil(windows[:, 2].max() * SIDE / WIDTH)
         with self._pool(most) as pool:
             pool[:brick] = 0
-            bricks = np.zeros((len(windows), phases, rows, columns), np.int32)
-            slabs = Slabs(pool, bricks, np.zeros((len(windows), rows), np.int64), channels)
-            _sweep_phases(setup, stack, tile[:2] + start, windows, slabs, brick)
-            _composite(setup, views, stack, tile, start, slabs)
+            slabs = Slabs(
+                pool, np.zeros((count, rows, columns), np.int32), np.zeros((count, rows), np.int64), image.channels
+            )
+            _sweep(image, tile[:2] + start, windows, slabs)
+            prepared = image.setup.prepared
+            across, down = (
+                axis._replace(pixel=axis.pixel - first)
+                for axis, first in zip((image.across, image.down), start, strict=True)
+            )
+            numbers = np.add.outer(np.multiply(image.rows, views.shape[1]), image.columns)
+            backdrop = backdrop_of(prepared.scene.background, prepared.peak_colours)
+            composite_tile(slabs, (across, down), backdrop, views, numbers, tile, image.excess)
 
 
-def _sweep_phases(
-    setup: RaySetup,
-    stack: MultiplaneImage,
-    origin: NDArray[np.int64],
-    windows: NDArray[np.int64],
-    slabs: Slabs,
-    used: int,
-) -> None:
-    _, _, rows, columns = slabs.bricks.shape
-    packets, history = (rows, columns * WIDTH // SIDE), HISTORY_TRIPLES * 3 * WIDTH
-    histories = aligned(math.prod(packets) * history).reshape(*packets, history)
-    for phase, (y, x) in enumerate(product(range(stack.down.phases), range(stack.across.phases))):
-        visibility = np.zeros((rows * SIDE + 2 * BORDER[1], columns * WIDTH + 2 * BORDER[0]), np.float32)
-        visibility[BORDER[1] : -BORDER[1], BORDER[0] : -BORDER[0]] = 1
-        needed, resume = np.zeros((2, *packets), np.float32)
-        shifted = floats(np.add(origin, (x / stack.across.phases, y / stack.down.phases)))
-        used = sweep(
-            setup.prepared.medium, setup.geometry, floats(stack.eye), shifted, single(stack.faint), stack.planes,
-            windows, stack.drift, slabs, phase, used, visibility.ravel(), needed, resume, histories,
-        )  # fmt: skip
-
-
-def _composite(
-    setup: RaySetup,
-    views: NDArray[np.uint8],
-    stack: MultiplaneImage,
-    tile: Tile,
-    start: NDArray[np.int64],
-    slabs: Slabs,
-) -> None:
-    across, down = stack.shifts_from(start)
-    composite(
-        setup.prepared.medium, slabs, across, down, (tile.width, tile.height),
-        stack.targets(views.shape, tile), views.shape[3], views.ravel(),
-        *composite_room(len(stack.columns), tile.width, across.phases),
-    )  # fmt: skip
+def _sweep(image: MultiplaneImage, origin: NDArray[np.int64], windows: NDArray[np.int64], slabs: Slabs) -> None:
+    setup, (_, rows, brick_columns) = image.setup, slabs.bricks.shape
+    packets = rows, brick_columns * WIDTH // SIDE
+    speck_rays = np.zeros((len(windows), *packets), np.uint8)
+    mark_specks(
+        image.specks, 0.75 * setup.precision.strides_per_voxel, (origin[0], origin[1]), image.segment_of, speck_rays
+    )
+    visibility = np.zeros((rows * SIDE + 2 * BORDER[1], brick_columns * WIDTH + 2 * BORDER[0]), np.float32)
+    visibility[BORDER[1] : -BORDER[1], BORDER[0] : -BORDER[0]] = 1
+    ends = aligned(math.prod(packets) * 2 * WIDTH, np.float32).reshape(*packets, -1)
+    scratch = Scratch(visibility.ravel(), np.empty(packets, np.float32), np.full(packets, -1, np.float32), ends)
+    region = Region(floats(origin), windows, speck_rays)
+    sweep(setup.prepared.medium, setup.geometry, setup.quadrature, image.key, region, slabs, scratch)

@@ -13,14 +13,16 @@ from plenovol.support.resources import in_parallel, require_memory
 
 MAX_VOXELS = 2**31 - 1  # padding included: kernels index with 32 bits
 _SAMPLES = 1 << 16
+_ROUNDING = 2e-3  # of a step between values: what float32 may have made of a scaled integer
 _FARTHEST = 1e12  # stored values are capped so that the square of a gradient stays a float32
 
 
 class VoxelGrid:
     """A padded copy of the voxels, holding (value - offset) / scale, with the array's fastest axis as x.
 
-    Integers that span at most 16 bits are stored as such, and all else as float32 about its typical value,
-    so a small range on a large offset survives. NaN and infinite voxels hold `empty`, just below all others.
+    Integers that span at most 16 bits are stored as such, and so are floats that are only scaled integers. All else is
+    float32 about its typical value, so a small range on a large offset survives. NaN and infinite voxels hold `empty`,
+    just below all others.
     An inverted volume has a negative scale, so that higher always means denser.
     """
 
@@ -33,15 +35,18 @@ class VoxelGrid:
 
         low, high = volume.value_range
         self.empty: float | None = None
-        if data.dtype.kind in "iu" and high - low < 1 << 16:
-            start, end, self.scale, self.bulk = low, high, 1.0, high - low
-            padded = _allocate(data.shape, np.uint16)
+        if (quantum := _quantum(data, low, high)) is not None:
+            # Stored values start at zero, unless they need the negative half too.
+            margin = 0 if (high - low) / quantum < 1 << 15 else quantum * (1 << 15)
+            start, end, self.scale, self.bulk = low + margin, high - margin, quantum, (high - low) / quantum
+            padded = _allocate(data.shape, np.int16)
         else:
             start, end = _typical_range(data, low, high)
             self.scale, self.bulk = end - start or high - low or 1.0, 1.0
             padded = _allocate(data.shape, np.float32)
         self.offset, self.scale = (end, -self.scale) if volume.inverted else (start, self.scale)
-        self.low, self.high = np.clip(np.sort(self.stored([low, high])), -_FARTHEST, _FARTHEST).tolist()
+        ends = np.clip(np.sort(self.stored([low, high])), -_FARTHEST, _FARTHEST)
+        self.low, self.high = (ends if quantum is None else np.rint(ends)).tolist()
         self._fill(padded, data)
         self.block_low, self.block_high = _block_ranges(padded, data.shape)
         _, height, width = padded.shape
@@ -60,7 +65,10 @@ class VoxelGrid:
         floor = max(self.low, -4.0)
 
         def copy_sheets(sheets: slice) -> None:
-            if padded.dtype == np.uint16:
+            if padded.dtype == np.int16 and data.dtype.kind == "f":
+                np.rint(_multiples(data[sheets], self.offset, self.scale), out=inner[sheets], casting="unsafe")
+                return
+            if padded.dtype == np.int16:
                 sheet, offset = data[sheets], data.dtype.type(self.offset)
                 greater, lesser = (sheet, offset) if self.scale > 0 else (offset, sheet)
                 np.subtract(greater, lesser, out=inner[sheets], **_WRAPPING)
@@ -73,15 +81,14 @@ class VoxelGrid:
                 self.empty = floor - 1e-3
                 inner[sheets][~finite] = self.empty
 
-        count = max(1, (1 << 19) // data[0].size)
-        in_parallel(copy_sheets, [slice(start, start + count) for start in range(0, len(data), count)])
+        in_parallel(copy_sheets, _runs_of_sheets(data))
         for axis in range(3):
             turned = np.moveaxis(padded, 2 - axis, 0)
             turned[:before], turned[-after:] = turned[before], turned[-after - 1]
 
 
 _WRAPPING: dict[str, Any] = {
-    "dtype": np.uint16,
+    "dtype": np.int16,
     "casting": "unsafe",
 }  # exact modulo 2^16, which the span fits
 
@@ -94,10 +101,41 @@ def _allocate(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
     return np.empty(padded_shape, dtype)
 
 
+def _runs_of_sheets(data: NDArray[Any]) -> list[slice]:
+    count = max(1, (1 << 17) // data[0].size)
+    return [slice(start, start + count) for start in range(0, len(data), count)]
+
+
+def _sample(data: NDArray[Any]) -> NDArray[np.float64]:
+    picks = np.random.default_rng(0).integers(0, data.shape, (_SAMPLES, 3))
+    return data[tuple(picks.T)].astype(float)
+
+
+def _multiples(values: NDArray[Any], offset: float, quantum: float) -> NDArray[Any]:
+    with np.errstate(all="ignore"):
+        return np.subtract(values, offset, dtype=np.promote_types(values.dtype, np.float32)) / quantum
+
+
+def _quantum(data: NDArray[Any], low: float, high: float) -> float | None:
+    """The step between values, if every voxel is a whole number of steps above `low` that fits 16 bits."""
+    if data.dtype.kind != "f":
+        return 1.0 if high - low < 1 << 16 else None
+    gaps = np.diff(np.unique([low, high, *np.unique(_sample(data))[:4096]]))
+    if not (gaps.size and np.isfinite(gaps).all() and high - low < gaps.min() * (1 << 14)):
+        return None
+    quantum = (high - low) / round((high - low) / gaps[gaps < 1.5 * gaps.min()].mean())
+
+    def whole(sheets: slice) -> bool:
+        multiples = _multiples(data[sheets], low, quantum)
+        with np.errstate(invalid="ignore"):
+            return bool(np.abs(multiples - np.rint(multiples)).max() < _ROUNDING)
+
+    return quantum if all(in_parallel(whole, _runs_of_sheets(data))) else None
+
+
 def _typical_range(data: NDArray[Any], low: float, high: float) -> tuple[float, float]:
     """The ends of the bulk of the values, which a few hot voxels do not move."""
-    picks = np.random.default_rng(0).integers(0, data.shape, (_SAMPLES, 3))
-    sample = data[tuple(picks.T)].astype(float)
+    sample = _sample(data)
     sample = sample[np.isfinite(sample)]
     # A value that stands for "no data" is the lowest or highest, however many voxels have it.
     sample = sample[(sample > low) & (sample < high)]

@@ -1,6 +1,7 @@
 """A scene and a rig, turned into the kernels' inputs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -11,16 +12,16 @@ from plenovol.core.rig import Rig
 from plenovol.core.scene import Lighting, Scene, box_half_spaces
 from plenovol.errors import InputError, NothingVisible
 from plenovol.kernels.cpu.blocks import chessboard_distance
-from plenovol.kernels.inputs import BLOCK, Light, Medium, RayGeometry, Space
+from plenovol.kernels.inputs import BLOCK, Light, Medium, Quadrature, RayGeometry, Space
 from plenovol.kernels.lanes import single
 from plenovol.kernels.rays import NEVER
 from plenovol.kernels.resample import Picture
 from plenovol.rendering.backends.grid import VoxelGrid
+from plenovol.rendering.backends.precision import CONVERGED, Precision, quadrature_of
+from plenovol.rendering.backends.specks import Specks
 from plenovol.rendering.backends.tables import TransferTables
 from plenovol.support import checks
 from plenovol.support.resources import in_parallel
-
-SAMPLES_PER_VOXEL = 2.0
 
 
 def floats(values: ArrayLike) -> Any:
@@ -41,6 +42,7 @@ class Occupancy:
     """The blocks that can be seen, or that reach the stored value `iso`."""
 
     def __init__(self, grid: VoxelGrid, tables: TransferTables, iso: float = np.inf) -> None:
+        self._grid, self._tables = grid, tables
         distance = np.full(np.add(grid.block_low.shape, 2), 255, np.uint8)
         inner = distance[1:-1, 1:-1, 1:-1]
 
@@ -62,6 +64,10 @@ class Occupancy:
         used = [np.flatnonzero(self.clearance.min(axis=others) == 0) for others in ((0, 1), (0, 2), (1, 2))]
         self.low = np.maximum([blocks[0] * BLOCK - 2 for blocks in used], 0)
         self.high = np.minimum([(blocks[-1] + 1) * BLOCK + 2 for blocks in used], grid.last)
+
+    @cached_property
+    def specks(self) -> Specks:
+        return Specks(self._grid, self._tables, self.clearance == 0)
 
 
 class PreparedScene:
@@ -94,14 +100,25 @@ class PreparedScene:
         clipping /= np.linalg.norm(clipping[:, :3], axis=1, keepdims=True)
         half_spaces = np.vstack([box_half_spaces(low, high), clipping]).astype(np.float32)
         space = Space(clearance.ravel(), len(clearance[0, 0]), clearance[0].size, half_spaces)
+        # Strides are dropped where no voxel is above the floor, so an isosurface must count as visible.
+        self.below_iso = np.inf if iso is None else float(np.nextafter(single(self.grid.stored(iso)), -np.inf))
         self.medium: Medium = Medium(
             self.grid.kernel_input,
-            self.tables.kernel_input,
+            self.tables.kernel_input._replace(floor=single(min(self.tables.kernel_input.floor, self.below_iso))),
             space,
             _light(None if maximum else scene.lighting),
             floats(scene.background),
             maximum,
         )
+
+    @property
+    def specks(self) -> Specks:
+        return self.occupancy.specks
+
+    @cached_property
+    def peak_colours(self) -> NDArray[np.int32]:
+        """Empty, unless the projection is the maximum."""
+        return self.tables.peak_colours(self.scene.background) if self.medium.maximum else np.zeros(0, np.int32)
 
 
 def _light(lighting: Lighting | None) -> Light:
@@ -115,16 +132,24 @@ def _light(lighting: Lighting | None) -> Light:
 
 @dataclass(frozen=True)
 class RaySetup:
-    """A stage as a rig sees it. Steps run from plane 0, `near` mm deep, to plane `planes`."""
+    """A scene as a rig sees it. Steps run from plane 0, `near` mm deep, to plane `planes`."""
 
     prepared: PreparedScene
     rig: Rig
     geometry: RayGeometry
+    precision: Precision
+    quadrature: Quadrature
     near: float
     step: float
     planes: int
 
     @property
+    def pixels_per_voxel(self) -> float:
+        """In the plane of focus, for the shortest way across a voxel."""
+        spacing = self.prepared.scene.volume.spacing.min()
+        return float(min(self.rig.camera.focal_length) * spacing / self.rig.camera.distance)
+
+    @cached_property
     def eyes(self) -> NDArray[np.float32]:
         """Each view's millimetres right of and below the camera, row by row."""
         return np.array([(right, down) for down, right in product(self.rig.down, self.rig.right)], np.float32)
@@ -133,18 +158,18 @@ class RaySetup:
         return self.near + self.step * np.asarray(planes, float)
 
 
-def set_up_rays(prepared: PreparedScene, rig: Rig, samples_per_voxel: float = SAMPLES_PER_VOXEL) -> RaySetup:
+def set_up_rays(prepared: PreparedScene, rig: Rig, precision: Precision = CONVERGED) -> RaySetup:
     camera = rig.camera
     axes = camera.axes @ prepared.grid.voxel_from_world[:3, :3].T
     focal_length = np.array(camera.focal_length)
     # The ray that crosses voxels fastest is in a corner of the picture.
     slopes = np.array(list(product((-1, 1), repeat=2))) * camera.size / (2 * focal_length)
-    step = 1 / (samples_per_voxel * np.linalg.norm(slopes @ axes[:2] + axes[2], axis=1).max())
+    step = 1 / (2 * precision.strides_per_voxel * np.linalg.norm(slopes @ axes[:2] + axes[2], axis=1).max())
 
     depths = camera.to_eye(prepared.corners)[:, 2]
     # Planes are counted from the camera, so that clipping or another transfer function does not move them.
-    near = max(np.floor(depths.min() / step), 0) * step
-    planes = int(max(np.ceil((depths.max() - near) / step), 0))
+    near = max(np.floor(depths.min() / (2 * step)), 0) * 2 * step
+    planes = 2 * int(max(np.ceil((depths.max() - near) / (2 * step)), 0))
     if planes >= NEVER // 16:
         raise InputError("the voxels are too thin for the size of the volume: check its spacing")
     anchor = prepared.grid.voxel_from_world[:3] @ [*(camera.position + near * camera.axes[2]), 1]
@@ -160,4 +185,5 @@ def set_up_rays(prepared: PreparedScene, rig: Rig, samples_per_voxel: float = SA
         floats((np.array(camera.size) - 1) / 2),
         single(rig.convergence),
     )
-    return RaySetup(prepared, rig, geometry, float(near), float(step), planes)
+    quadrature = quadrature_of(precision, prepared.tables, 2 * step, prepared.below_iso)
+    return RaySetup(prepared, rig, geometry, precision, quadrature, float(near), float(step), planes)

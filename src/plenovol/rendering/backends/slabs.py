@@ -1,19 +1,22 @@
-"""The geometry of slabs: where they lie, and how each view shifts them."""
+"""The geometry of a multiplane image: where its slabs lie, and how each view shifts them."""
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol.kernels.inputs import Shifts
-from plenovol.rendering.backends.prepare import RaySetup
+from plenovol.kernels.inputs import MOST_SLABS_PER_SEGMENT, KeyView, Shifts
+from plenovol.kernels.lanes import single
+from plenovol.rendering.backends.prepare import RaySetup, floats
 
 MOST_REACH = 232  # pixels that a view may shift a slab, so that a tile and its margin span under 64 bricks
-_SHARPNESS = -0.55  # of the cubic filter (Keys 1981)
+_SEGMENT = 4  # strides: thinner slabs are swept together
+_WEIGHT_ONE = (1 << 15) - 1
+_CHEBYSHEV = math.cos(math.pi / 6)  # the outer two of three nodes that fit a parabola best
 
 
 class Tile(NamedTuple):
@@ -33,101 +36,160 @@ def split(tile: Tile, width: int, height: int) -> list[Tile]:
     ]
 
 
+class Cubic(NamedTuple):
+    """A filter of Mitchell and Netravali (1988). `blur` is their B and `ringing` their C."""
+
+    blur: float
+    ringing: float
+
+
 @dataclass(frozen=True)
 class MultiplaneImage:
     """The slabs that one key view makes, and the block of views that is drawn from them."""
 
+    setup: RaySetup
     rows: range
     columns: range
-    eye: tuple[float, float]
-    planes: NDArray[np.float32]  # the slabs' boundaries
+    key: KeyView
     across: Shifts
     down: Shifts
-    drift: NDArray[np.int64]  # [slab, 2]: whole pixels that the outermost view moves since the slab before
-    faint: float  # opacity below which neighbouring samples share one shading
+    reach: NDArray[np.int64]  # [segment, 4]: the least x and y offsets that any view reads at, then the greatest
+    segment_of: NDArray[np.int64]  # [stride]
+    specks: NDArray[np.float32]  # as `kernels.cpu.specks.mark_specks` takes them
+    excess: tuple[NDArray[np.int16], NDArray[np.int16]]  # see `kernels.cpu.composite.Canvas`
 
-    def shifts_from(self, start: NDArray[np.int64]) -> tuple[Shifts, Shifts]:
-        """`across` and `down`, for slab images that begin `start` pixels from the tile's corner."""
-        return self.across._replace(pixel=self.across.pixel - start[0]), self.down._replace(
-            pixel=self.down.pixel - start[1]
-        )
-
-    def targets(self, shape: tuple[int, ...], tile: Tile) -> NDArray[np.int64]:
-        """[row, column]: the flat index of the tile's first pixel in each view of a light field of `shape`."""
-        _, columns, height, width, _ = shape
-        return (np.add.outer(np.multiply(self.rows, columns), self.columns) * height + tile.top) * width + tile.left
-
-    @cached_property
-    def reach(self) -> NDArray[np.int64]:
-        """[slab, 4]: the least x and y offsets that any view reads at, then the greatest."""
-        offsets = self.across.pixel, self.down.pixel
-        return np.column_stack([extreme(axis, (1, 2)) for extreme in (np.min, np.max) for axis in offsets])
+    @property
+    def channels(self) -> int:
+        """See `kernels.cpu.bricks`."""
+        return slab_channels(self.setup)
 
 
 def slab_channels(setup: RaySetup) -> int:
-    """Premultiplied red, green and blue, opacity and, if there are highlights, glint in x and y."""
-    return 6 if setup.prepared.medium.light.specular > 0 else 4
-
-
-def halves(stack: MultiplaneImage, tile: Tile) -> list[Tile]:
-    """A tile cut so that it needs about half the slab memory. Rows need no margin in a one-row stack."""
-    if len(stack.rows) > 1 and tile.width > tile.height:
-        return split(tile, 16 * math.ceil(tile.width / 32), tile.height)
-    return split(tile, tile.width, 4 * math.ceil(tile.height / 8))
+    medium = setup.prepared.medium
+    return 1 if medium.maximum else 6 if medium.light.specular > 0 else 4
 
 
 def multiplane_image(
-    setup: RaySetup,
-    rows: range,
-    columns: range,
-    first_plane: int,
-    slabs: int,
-    density: tuple[int, int],
-    faint: float,
+    setup: RaySetup, rows: range, columns: range, first_plane: int, spacing: float, rays: int, specks: bool
 ) -> MultiplaneImage:
-    """Up to `slabs` slabs from `first_plane` on, evenly spaced in disparity.
+    """Slabs from `first_plane` on, which the outermost view shifts `spacing` pixels apart, if strides are that thin.
 
-    `density` is their samples per pixel in x and y.
+    Each of their pixels has so many `rays` and, with `specks`, more around things too small for those.
     """
     rig = setup.rig
     eyes = np.take(rig.right, columns), np.take(rig.down, rows)
-    # A key that is itself a view makes that view exact.
-    key = [offsets[len(offsets) // 2] for offsets in eyes]
+    key = [(offsets.min() + offsets.max()) / 2 for offsets in eyes]
     slides = [offsets - middle for offsets, middle in zip(eyes, key, strict=True)]
-    levers = np.array([np.abs(slide).max() for slide in slides]) * rig.camera.focal_length
+    shifts = [slide * focal for slide, focal in zip(slides, rig.camera.focal_length, strict=True)]
+    outermost = np.array([np.abs(shift).max() for shift in shifts])
 
-    nearest, farthest = 1 / setup.depth([first_plane + 0.5, setup.planes])
-    inner = np.rint((1 / np.linspace(nearest, farthest, slabs + 1)[1:-1] - setup.near) / setup.step)
-    planes = np.unique([first_plane, *inner, setup.planes])
-    inverse_depth = (1 / setup.depth(planes[:-1] + 0.5) + 1 / setup.depth(planes[1:] - 0.5)) / 2
-
+    cubic = _cubic(rays)
+    bounds, parallax = _slabs(setup, first_plane // 2, spacing / max(outermost.max(), 1e-9))
+    slab_of = np.repeat(np.arange(len(parallax)), np.diff([0, *bounds[1:]]))
+    firsts = _first_slabs(bounds)
+    lasts = np.append(firsts[1:], len(parallax)) - 1
+    side_eyes, gain, highlights = _side_eyes(*slides)
     across, down = (
-        shift_filters(np.outer(inverse_depth - rig.convergence, slide * focal), -np.outer(inverse_depth, slide), phases)
-        for slide, focal, phases in zip(slides, rig.camera.focal_length, density, strict=True)
+        shift_filters(np.outer(parallax, shift), cubic, weights / gain, by_phase)
+        for shift, weights, by_phase in zip(shifts, highlights, (True, False), strict=True)
     )
-    drift = np.diff(np.ceil(np.outer(inverse_depth[0] - inverse_depth, levers)), axis=0, prepend=0)
+    reach = [
+        extreme.reduceat(extreme.reduce(axis.pixel, 1), firsts) + taps
+        for extreme, taps in ((np.minimum, -1), (np.maximum, 2))
+        for axis in (across, down)
+    ]
+    drift = np.diff(np.ceil(np.outer(parallax[0] - parallax[lasts], outermost)), axis=0, prepend=0).astype(np.int64)
+    segments = np.float32(2 * bounds[[*firsts, -1]])
+
+    marks = np.zeros((0, 5), np.float32)
+    if specks:
+        marks = setup.prepared.specks.seen_by(rig, (key[0], key[1]), rays, float(setup.depth(setup.planes)))
+        marks[:, 2] = (marks[:, 2] - setup.near) / (2 * setup.step)
     return MultiplaneImage(
+        setup,
         rows,
         columns,
-        (key[0], key[1]),
-        planes.astype(np.float32),
+        KeyView(floats(key), rays, side_eyes, single(gain), segments, slab_of, drift),
         across,
         down,
-        drift.astype(np.int64),
-        faint,
+        np.column_stack(reach),
+        np.searchsorted(firsts, slab_of, "right") - 1,
+        marks,
+        (_excess(setup, 0, key[0], slides[0]), _excess(setup, 1, key[1], slides[1])),
     )
 
 
-def shift_filters(shift: NDArray[Any], tilt: NDArray[Any], phases: int) -> Shifts:
-    position = shift[..., None] * phases
-    taps = np.floor(position) + np.arange(-1, 3)
-    distance = np.abs(taps - position)
-    weight = np.where(
-        distance < 1,
-        ((_SHARPNESS + 2) * distance - (_SHARPNESS + 3)) * distance**2 + 1,
-        _SHARPNESS * (distance - 1) * (distance - 2) ** 2,
-    )
-    # A whole shift needs no neighbours, and so no margin for them.
-    taps = np.where(position == np.floor(position), position, taps)
-    pixel, phase = np.divmod(taps.astype(np.int64), phases)
-    return Shifts(pixel, phase, weight.astype(np.float32), tilt.astype(np.float32), phases)
+def _cubic(rays: int) -> Cubic:
+    """One ray a pixel needs the blur of a pixel's square, which also calms aliasing. Several have had it."""
+    if rays == 1:
+        return Cubic(0.33, 0.55)
+    return Cubic(0.12 if rays == 2 else 0.0, 0.65)
+
+
+def _slabs(setup: RaySetup, first_stride: int, spacing: float) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The strides between slabs, and each slab's parallax: a multiple of `spacing`, unless the slab is too thin."""
+    strides = np.arange(first_stride, setup.planes // 2)
+    parallax = setup.rig.parallax(setup.depth(2 * strides + 1))
+    multiple = np.rint(parallax / spacing)
+    firsts = np.flatnonzero(np.diff(multiple, prepend=np.inf))
+    lasts = np.append(firsts[1:], len(strides)) - 1
+    middle, half = (parallax[firsts] + parallax[lasts]) / 2, (parallax[firsts] - parallax[lasts]) / 2
+    # Whole multiples give a regular grid's views few distinct fractions of a pixel, and so few filters.
+    whole = np.abs(multiple[firsts] * spacing - middle) <= half / 3
+    return np.append(strides[firsts], strides[-1] + 1), np.where(whole, multiple[firsts] * spacing, middle)
+
+
+def _first_slabs(bounds: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The first slab of each segment."""
+    firsts, strides = [0], bounds.tolist()
+    for slab in range(1, len(strides) - 1):
+        if strides[slab + 1] - strides[firsts[-1]] > _SEGMENT or slab - firsts[-1] == MOST_SLABS_PER_SEGMENT:
+            firsts.append(slab)
+    return np.array(firsts)
+
+
+def _side_eyes(across: NDArray[Any], down: NDArray[Any]) -> tuple[Any, float, tuple[NDArray[Any], NDArray[Any]]]:
+    """Two eyes whose highlights are kept, a gain that brings each view's weights for them under 1, and those weights.
+
+    One row of views fits a parabola through three eyes. A grid, whose views are closer together, fits a plane.
+    """
+    width, height = (max(np.abs(slides).max(), 1e-9) for slides in (across, down))
+    if len(down) == 1:
+        t = across / (_CHEBYSHEV * width)
+        eyes = floats([-_CHEBYSHEV * width, 0]), floats([_CHEBYSHEV * width, 0])
+        return eyes, 2, (np.column_stack([t * (t - 1), t * (t + 1)]) / 2, np.zeros((1, 2)))
+    eyes = floats([width / 4, 0]), floats([0, height / 4])
+    return eyes, 4, (np.outer(4 * across / width, [1, 0]), np.outer(4 * down / height, [0, 1]))
+
+
+def _excess(setup: RaySetup, axis: int, key: float, slides: NDArray[Any]) -> NDArray[np.int16]:
+    """[view, pixel] along one axis: how much longer a view's ray is than the key view's, between the same planes."""
+    camera, size = setup.rig.camera, setup.rig.camera.size[axis]
+    slope = (np.arange(size + 16) - (size - 1) / 2) / camera.focal_length[axis] - key * setup.rig.convergence
+    turn = slides[:, None] / camera.distance  # between two eyes' rays to one point in the plane of focus
+    own = slope - slides[:, None] * setup.rig.convergence
+    excess = np.hypot(1, own) / np.hypot(1, own + turn) - 1
+    return _weights(np.clip(excess, -0.5, 0.5))
+
+
+def _weights(values: NDArray[Any]) -> NDArray[np.int16]:
+    return np.rint(_WEIGHT_ONE * np.clip(values, -1, 1)).astype(np.int16)
+
+
+def shift_filters(shift: NDArray[Any], cubic: Cubic, highlight: NDArray[Any], by_phase: bool) -> Shifts:
+    """For shifts [slab, view] in pixels. With `by_phase`, views that can share a filter take each slab in turn."""
+    views = shift.shape[1]
+    phases = 32 if not by_phase else 8
+    pixel, phase = np.divmod(np.rint(shift * phases).astype(np.int64), phases)
+    order = np.argsort(phase, axis=1, kind="stable") if by_phase else np.tile(np.arange(views), (len(shift), 1))
+    pixel, phase = (np.take_along_axis(part, order, 1) for part in (pixel, phase))
+    return Shifts(order, pixel, phase, _filters(cubic, phases), _weights(highlight)[order])
+
+
+@cache
+def _filters(cubic: Cubic, phases: int) -> NDArray[np.int16]:
+    b, c = cubic
+    x = np.abs(np.arange(-1, 3) - np.arange(phases)[:, None] / phases)
+    inner = (12 - 9 * b - 6 * c) * x**3 + (12 * b + 6 * c - 18) * x**2 + 6 - 2 * b
+    outer = -(b + 6 * c) * x**3 + (6 * b + 30 * c) * x**2 - (12 * b + 48 * c) * x + 8 * b + 24 * c
+    return _weights(np.where(x < 1, inner, outer) / 6)

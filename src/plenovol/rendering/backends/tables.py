@@ -1,19 +1,20 @@
 """A transfer function as the tables that `kernels.classify` reads."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from plenovol.core.transfer import TransferFunction
-from plenovol.kernels.classify import COLOUR_BITS, preintegrate
-from plenovol.kernels.inputs import FINE_LEVELS, GRADIENT_LEVELS, LEVELS, Tables
+from plenovol.kernels.classify import COLOUR_BITS, absorption_centre, preintegrate
+from plenovol.kernels.inputs import FINE_LEVELS, GRADIENT_LEVELS, LEVELS, SHOWN_LEVELS, Tables
 from plenovol.kernels.lanes import single
 from plenovol.rendering.backends.grid import VoxelGrid
 from plenovol.support.resources import in_parallel
 
 _NEARBY = FINE_LEVELS // 32
-_OPAQUE = 64.0  # halvings per step that stand for an opacity of 1
+_OPAQUE = 64.0  # the optical depth of a step, in base 2, that stands for an opacity of 1
 
 
 class TransferTables:
@@ -21,7 +22,7 @@ class TransferTables:
 
     def __init__(self, transfer: TransferFunction, grid: VoxelGrid, maximum: bool) -> None:
         self.step = 0.5 * float(np.linalg.norm(grid.world_from_voxel[:3, :3], axis=0).min())
-        self._maximum = maximum
+        self.maximum = maximum
         start, end = _span(transfer, grid, maximum)
         self._scale = (FINE_LEVELS - 2) / (end - start)
         self._offset = 1 - start * self._scale
@@ -37,11 +38,17 @@ class TransferTables:
         self._visible_below = np.concatenate([[0], np.cumsum(fine[:, 3] > 0)]).astype(np.int32)
 
         if maximum:
-            level_of, entries = np.zeros(FINE_LEVELS, np.uint16), _pack(fine[:, 3], 0, fine[:, :3])
+            self._shown = np.column_stack([fine[:, :3] * fine[:, 3:], fine[:, 3]])
+            shown_level = self.appearance * ((SHOWN_LEVELS - 1) / max(self.appearance[-1], 1e-9))
+            level_of, entries = np.rint(shown_level).astype(np.uint16), _pack(fine[:, 3], 0, fine[:, :3])
         else:
             with np.errstate(divide="ignore"):
                 optical_depth = -np.log2(1 - fine[:, 3]) * (self.step / transfer.unit_distance)
-            level_of, entries = _preintegrated(np.minimum(optical_depth, _OPAQUE), fine[:, :3], knots)
+            optical_depth = np.minimum(optical_depth, _OPAQUE)
+            level_of, entries = _preintegrated(optical_depth, fine[:, :3], knots)
+            self._densest = np.maximum.accumulate(optical_depth) / self.step
+            voxel_opacity = 1 - np.exp2(-2 * optical_depth)[:, None]
+            self._shown = np.hstack([fine[:, :3] * voxel_opacity, voxel_opacity])
         gradient_scale, gradient_opacity = _gradient_table(transfer, grid)
         self.kernel_input = Tables(
             single(-np.inf if fine[1, 3] > 0 else stored[np.argmax(fine[:, 3] > 0) - 1]),
@@ -53,13 +60,42 @@ class TransferTables:
             gradient_opacity,
         )
 
+    @cached_property
+    def appearance(self) -> NDArray[np.float32]:
+        """For each fine level, how much a voxel's look has changed on the way up to it. Black to white is 1."""
+        change = np.abs(np.diff(self._shown.T, prepend=0, axis=1)).max(axis=0)
+        return np.cumsum(change).astype(np.float32)
+
+    def lowest_showing(self, contrast: float) -> float:
+        """The stored value up to which every voxel looks within `contrast` of the lowest."""
+        return float(self._below(np.searchsorted(self.appearance, self.appearance[1] + contrast)))
+
+    def lowest_reaching(self, density: NDArray[Any]) -> NDArray[np.float64]:
+        """The stored values up to which the optical depth per mm, in base 2, stays under each `density`."""
+        return self._below(np.searchsorted(self._densest, density))
+
+    def _below(self, fine: Any) -> NDArray[np.float64]:
+        return np.where(
+            fine <= 1, -np.inf, np.where(fine < FINE_LEVELS, (fine - 1 - self._offset) / self._scale, np.inf)
+        )
+
+    def peak_colours(self, background: ArrayLike) -> NDArray[np.int32]:
+        """For maximum intensity: the packed pixel for each shown level."""
+        pixels = self._shown[:, :3] + (1 - self._shown[:, 3:]) * np.asarray(background)
+        levels, firsts = np.unique(self.kernel_input.level_of, return_index=True)
+        red, green, blue = (
+            np.rint(255 * np.interp(np.arange(SHOWN_LEVELS), levels, channel)).astype(np.int32)
+            for channel in pixels[firsts].T
+        )
+        return red | green << 8 | blue << 16
+
     def _fine(self, stored: NDArray[Any]) -> NDArray[Any]:
         return np.clip(stored * self._scale + self._offset, 1, FINE_LEVELS - 1)
 
     def visible(self, low: NDArray[Any], high: NDArray[Any]) -> NDArray[np.bool_]:
         """Whether stored values between `low` and `high` can change a picture."""
         first, last = ((self._fine(ends.astype(np.float32)) + 0.5).astype(np.intp) for ends in (low, high))
-        return self._visible_below[last + 1] > (0 if self._maximum else self._visible_below[first])
+        return self._visible_below[last + 1] > (0 if self.maximum else self._visible_below[first])
 
 
 def _span(transfer: TransferFunction, grid: VoxelGrid, maximum: bool) -> tuple[float, float]:
@@ -108,7 +144,9 @@ def _preintegrated(
 
     steps = np.zeros((LEVELS, LEVELS, 5), np.float32)
     same = np.arange(len(levels))
-    steps[same, same] = np.column_stack([optical_depth[levels], 1 / (2 + optical_depth[levels] / 2), colour[levels]])
+    steps[same, same] = np.column_stack(
+        [optical_depth[levels], absorption_centre(optical_depth[levels] * np.log(2)), colour[levels]]
+    )
     positions = levels.astype(float)
     bands = [(start, min(start + 32, len(levels))) for start in range(0, len(levels), 32)]
     in_parallel(lambda fronts: preintegrate(positions, integrals, steps, fronts), bands)

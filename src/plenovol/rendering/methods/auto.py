@@ -1,46 +1,90 @@
-"""`auto`: slabs, checked against true rays and refined until they meet a quality."""
+"""`auto`: draw by the quickest plan that should meet the goal, measure the error, and redraw what falls short.
 
-import math
+Its decisions are logged at the level DEBUG.
+"""
+
+import logging
 
 import numpy as np
 
+from plenovol.rendering.methods.decide import (
+    Action,
+    Goal,
+    Option,
+    Situation,
+    allowed_error,
+    first_action,
+    in_doubt,
+    next_action,
+    option_for,
+)
+from plenovol.rendering.methods.estimate import Estimate, Probes
 from plenovol.rendering.methods.layers import Canvas
-from plenovol.rendering.methods.mend import Refiner, error_parts
-from plenovol.rendering.methods.outset import draw_first
+from plenovol.rendering.methods.pilot import cast_pilot
+from plenovol.rendering.methods.plans import DIRECT, Plan
+from plenovol.rendering.methods.reference import draw_true
 
-_SAFETY = 1.3  # standard errors by which the estimate must clear the quality
-_CLEAR_MISS = 2.0  # dB short, which needs no more probes to be sure of
-_MOST_PROBED = 0.05  # the share of all rays that one judge may cast
+_MOST_ROUNDS = 4
 
-
-def _worst_view_allowance(rows: int) -> float:
-    """Decibels that the outermost views may fall below the quality. A display shows them least."""
-    return 2.0 if rows > 1 else 5.0
+_log = logging.getLogger(__name__)
 
 
-def draw_to_quality(canvas: Canvas, quality: float) -> float:
-    """Returns the estimated PSNR."""
-    setup, watch = canvas.setup, canvas.watch
-    budgets = 255**2 / 10 ** ((quality - np.array([0, _worst_view_allowance(setup.rig.shape[0])])) / 10)
-    if (judge := draw_first(canvas, quality, budgets[0])) is None:
-        canvas.cast(canvas.tiles)
-        return math.inf
+def draw_to_goal(canvas: Canvas, probes: Probes, goal: Goal, *, repair: bool) -> Estimate | None:
+    """Returns the last estimate, or None if the views are true pixels. Without `repair`, the first plan stands."""
+    with canvas.watch("plan"):
+        situation = Situation(
+            canvas.outline, cast_pilot(canvas.backend, canvas.prepared, canvas.rig), canvas.backend.costs, goal
+        )
+        action = first_action(situation)
+    _log.debug("%s", situation.pilot)
+    drawn: dict[int, Option] = {}
+    for _ in range(_MOST_ROUNDS):
+        if action is None:
+            break
+        if not drawn:
+            probes.expect(action.option.error, _forecast(situation, DIRECT).error)
+        _carry_out(canvas, action)
+        drawn |= dict.fromkeys(action.tiles, action.option)
+        with canvas.watch("check"):
+            estimate = probes.estimate()
+            while repair and in_doubt(goal, estimate) and probes.add(probes.count):
+                estimate = probes.estimate()
+        _log.debug("%d probes: %s, where %.3g is allowed", probes.count, estimate, allowed_error(goal, estimate))
+        if not repair or estimate.error <= allowed_error(goal, estimate) or _as_good_as_direct(goal, drawn):
+            return estimate
+        with canvas.watch("plan"):
+            action = next_action(situation, estimate, list(drawn.values()), _tile_errors(canvas, probes))
+    if goal.or_direct or not repair:
+        rays = situation.pilot.speck_rays if goal.or_direct else 16
+        _carry_out(canvas, Action(_forecast(situation, Plan(rays)), tuple(range(len(canvas.outline.tiles)))))
+        with canvas.watch("check"):
+            return probes.estimate()
+    _log.debug("cast true pixels")
+    with canvas.watch("rays"):
+        draw_true(canvas.backend, canvas.prepared, canvas.rig, canvas.views)
+    return None
 
-    refiner, fresh = None, True
-    while True:
-        with watch("check"):
-            judge.score(canvas.views)
-            if fresh and judge.psnr > quality - _CLEAR_MISS:
-                judge = judge.confident(canvas.views, _MOST_PROBED)
-            allowed = budgets / (1 + _SAFETY * judge.noise)
-            blur, drift = (part * judge.shares[:, None] / allowed for part in error_parts(canvas, judge))
-            if ((blur + drift).sum(axis=0) <= 1).all():
-                if fresh:
-                    return judge.psnr
-                # Probes that steered a refinement flatter its result.
-                judge, fresh = judge.afresh(), True
-                continue
-            refiner = refiner or Refiner(canvas, judge, (blur + drift).max(axis=1))
-        if not refiner.refine(blur, drift):
-            return judge.psnr
-        fresh = False
+
+def _forecast(situation: Situation, plan: Plan) -> Option:
+    option = option_for(situation, plan)
+    assert option is not None, "ray casting always serves"
+    return option
+
+
+def _as_good_as_direct(goal: Goal, drawn: dict[int, Option]) -> bool:
+    return goal.or_direct and all(option.plan.keys is None and option.plan.converged for option in drawn.values())
+
+
+def _carry_out(canvas: Canvas, action: Action) -> None:
+    (plan, error, seconds), tiles = action.option, canvas.outline.tiles
+    _log.debug(
+        "%d of %d tiles: %s; forecast error %.3g, in %.3g s", len(action.tiles), len(tiles), plan, error, seconds
+    )
+    canvas.draw(plan, [tiles[tile] for tile in action.tiles])
+
+
+def _tile_errors(canvas: Canvas, probes: Probes) -> list[float]:
+    (pixels, errors), tiles = probes.contributions(), canvas.outline.tiles
+    column, row = (pixels // (tiles[0].width, tiles[0].height)).T
+    across = sum(tile.top == 0 for tile in tiles)
+    return np.bincount(row * across + column, errors, len(tiles)).tolist()

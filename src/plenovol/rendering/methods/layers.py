@@ -1,72 +1,74 @@
-"""Views from shifted slabs, a tile at a time."""
+"""Carrying out a plan."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
+from plenovol.core.rig import Rig
+from plenovol.kernels.inputs import Supersampling
 from plenovol.rendering.backends.backend import Backend, Views
-from plenovol.rendering.backends.prepare import SAMPLES_PER_VOXEL, RaySetup, set_up_rays
-from plenovol.rendering.backends.slabs import MultiplaneImage, Tile
-from plenovol.rendering.methods.plans import Plan, Planner
+from plenovol.rendering.backends.precision import CONVERGED, DRAFT, QUICK, Precision
+from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
+from plenovol.rendering.backends.slabs import Tile, multiplane_image
+from plenovol.rendering.methods.plans import Outline, Plan, groups, outline_of, tiles_of
 from plenovol.rendering.methods.stopwatch import Stopwatch
+
+_DRAFT_SPACING = 1.1
 
 
 class Canvas:
-    """The views of a shot, and the plan that each tile was last drawn with."""
+    """The views of one rig, and all that drawing them needs."""
 
-    def __init__(self, backend: Backend, setup: RaySetup, views: Views, quality: float, watch: Stopwatch) -> None:
-        self.backend, self.setup, self.views, self.watch = backend, setup, views, watch
-        self._quality, self.planner = quality, Planner(setup, quality)
-        self.tiles = self.planner.tiles
-        self.plans: dict[int, Plan] = {}
-        self.stacks: dict[Plan, list[MultiplaneImage]] = {}
+    def __init__(self, backend: Backend, prepared: PreparedScene, rig: Rig, views: Views, watch: Stopwatch) -> None:
+        self.backend, self.prepared, self.rig, self.views, self.watch = backend, prepared, rig, views, watch
+        self.outline: Outline = outline_of(prepared, rig)
 
-    def draw_all(self) -> None:
-        """The method `layers`: the first plan everywhere, or rays where slabs cannot serve."""
-        if plan := self.planner.plan(0, 1):
-            self.draw(dict.fromkeys(self.middle_first(), plan))
-        else:
-            self.cast(self.tiles)
-
-    def draw_reduced(self, factor: int, samples_per_voxel: float = SAMPLES_PER_VOXEL) -> None:
-        """Every tile from slabs at a fraction of the resolution, enlarged."""
-        rig = self.setup.rig
-        width, height = rig.camera.size
-        size = math.ceil(width / factor), math.ceil(height / factor)
-        rig = replace(
-            rig, camera=replace(rig.camera, size=size, aspect=rig.camera.aspect or width / height), quilt=None
-        )
-        setup, views = set_up_rays(self.setup.prepared, rig, samples_per_voxel), self.backend.blank(*rig.shape, *size)
-        small = Canvas(self.backend, setup, views, self._quality, self.watch)
-        small.draw_all()
-        with self.watch("enlarge"):
-            self.backend.enlarge(views, self.views)
-        for plan, stacks in small.stacks.items():
-            reduced = replace(plan, density=1 / factor)
-            self.plans, self.stacks = dict.fromkeys(range(len(self.tiles)), reduced), {reduced: stacks}
-
-    def middle_first(self) -> list[int]:
-        """Tiles in the likely order of their cost, so that no core waits long at the end."""
-
-        def off_centre(tile: int) -> float:
-            left, top, width, height = self.tiles[tile]
-            return math.dist((2 * left + width, 2 * top + height), self.setup.rig.camera.size)
-
-        return sorted(range(len(self.tiles)), key=off_centre)
-
-    def draw(self, plans: Mapping[int, Plan]) -> None:
-        """Draw the numbered tiles, in the order given."""
-        self.plans.update(plans)
-        with self.watch("layers"):
-            for plan in set(plans.values()) - set(self.stacks):
-                self.stacks[plan] = plan.stacks(self.setup)
-            jobs = [(stack, self.tiles[tile]) for tile, plan in plans.items() for stack in self.stacks[plan]]
-            self.backend.layers(self.setup, self.views, jobs)
-        for near in {plan.first_plane for plan in plans.values()} - {0}:
-            tiles = [self.tiles[tile] for tile, plan in plans.items() if plan.first_plane == near]
+    def draw(self, plan: Plan, tiles: Sequence[Tile], precision: Precision | None = None) -> None:
+        """`precision` replaces the plan's own; specks then get no rays of their own."""
+        specks, precision = precision is None, precision or (CONVERGED if plan.converged else QUICK)
+        if plan.keys is None:
             with self.watch("rays"):
-                self.backend.cast(self.setup, self.views, tiles, overlay_planes=near, faint=self.planner.faint)
+                setup = set_up_rays(self.prepared, self.rig, precision)
+                self.backend.cast(setup, self.views, tiles, Supersampling(plan.rays, plan.rays))
+        elif plan.reduction == 1:
+            self._draw_slabs(plan, precision, specks, self.rig, self.views, tiles)
+        else:
+            width, height = self.rig.camera.size
+            size = math.ceil(width / plan.reduction), math.ceil(height / plan.reduction)
+            camera = replace(self.rig.camera, size=size, aspect=self.rig.camera.aspect or width / height)
+            rig, small = replace(self.rig, camera=camera, quilt=None), self.backend.blank(*self.rig.shape, *size)
+            self._draw_slabs(plan, precision, specks, rig, small, tiles_of(rig))
+            with self.watch("enlarge"):
+                self.backend.enlarge(small, self.views)
 
-    def cast(self, tiles: Sequence[Tile], faint: float = 0.0) -> None:
-        with self.watch("rays"):
-            self.backend.cast(self.setup, self.views, tiles, faint=faint)
+    def draw_draft(self) -> None:
+        """At half size from as few key views as can serve, whatever the error."""
+        plans = (Plan(1, False, keys, _DRAFT_SPACING, 2) for keys in self.outline.fans)
+        self.draw(next(filter(self.outline.slabbing, plans), Plan()), self.outline.tiles, DRAFT)
+
+    def _draw_slabs(
+        self, plan: Plan, precision: Precision, specks: bool, rig: Rig, views: Views, tiles: Sequence[Tile]
+    ) -> None:
+        slabbing, (rows, columns) = self.outline.slabbing(plan), rig.shape
+        assert plan.keys is not None and slabbing is not None
+        with self.watch("layers"):
+            strides = precision.strides_per_voxel * slabbing.refinement
+            setup = set_up_rays(self.prepared, rig, precision._replace(strides_per_voxel=strides))
+            first_plane = 0
+            if slabbing.near > self.outline.depths[0]:
+                first_plane = min(2 * math.ceil((slabbing.near - setup.near) / (2 * setup.step)), setup.planes - 2)
+            images = [
+                multiplane_image(setup, down, across, first_plane, plan.spacing, plan.rays, specks)
+                for down, across in product(groups(rows, plan.keys[1]), groups(columns, plan.keys[0]))
+            ]
+            # The middle of the picture holds the most work. With that first, no core waits long at the end.
+            middle_first = sorted(tiles, key=lambda tile: _off_centre(tile, rig))
+            self.backend.layers(views, [(image, tile) for tile in middle_first for image in images])
+        if first_plane:
+            with self.watch("rays"):
+                self.backend.cast(setup, views, tiles, overlay_planes=first_plane)
+
+
+def _off_centre(tile: Tile, rig: Rig) -> float:
+    return math.dist((2 * tile.left + tile.width, 2 * tile.top + tile.height), rig.camera.size)

@@ -1,128 +1,159 @@
-"""The ways to draw a tile from slabs, from the cheapest to the finest, and what each costs."""
+"""The ways to draw a light field, and the geometry on which their errors and costs depend."""
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from plenovol.rendering.backends.prepare import RaySetup
-from plenovol.rendering.backends.slabs import MOST_REACH, MultiplaneImage, Tile, multiplane_image, split
+from plenovol.core.rig import Rig
+from plenovol.rendering.backends.precision import QUICK
+from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
+from plenovol.rendering.backends.slabs import MOST_REACH, Tile, split
 
-# First guesses that meet 42 dB on most scans. All loosen or tighten with the quality asked for.
-_SHIFT = 0.4  # pixels that a sample may land from its true place
-_FAINT = 0.008  # opacity below which neighbouring samples share one shading
-_GLOSSY_ANGLE, _MATTE_ANGLE = 9.0, 18.0  # degrees between a view and its key view
+_KEY_COUNTS = 1, 2, 3, 4, 6, 8, 12, 16, 24, 1024
+_WIDEST_ANGLE = math.radians(25)  # between a view and its key view
+_MOST_REFINEMENT = 3  # of the strides, so that slabs can be thinner
+_THICKEST = 3  # spacings that one stride may span; nearer to the camera, rays are cast for every view
 
-_THICKEST = 24  # planes; thicker slabs save little, and misplace small things
-_REACHES = (MOST_REACH, 96, 32)  # pixels of shift beyond which nearer content may be ray cast instead
+
+class Plan(NamedTuple):
+    """With no `keys`, every view is ray cast. Otherwise views are drawn from the slabs of so many key views."""
+
+    rays: int = 1  # through each pixel
+    converged: bool = True  # or else the march is quick
+    keys: tuple[int, int] | None = None  # across and down
+    spacing: float = 0.0  # pixels that the outermost view shifts each slab against the next
+    reduction: int = 1  # the views are drawn this many times smaller, and enlarged
+
+    def __str__(self) -> str:
+        rays = f"{self.rays} {'converged' if self.converged else 'quick'} ray{'s' * (self.rays > 1)} a pixel"
+        if self.keys is None:
+            return f"cast every view, with {rays}"
+        reduced = f", at 1/{self.reduction} size" * (self.reduction > 1)
+        return f"slabs {self.spacing:.2f} px apart from {self.keys[0]}x{self.keys[1]} key views, with {rays}{reduced}"
+
+
+DIRECT = Plan()
+
+
+class Fan(NamedTuple):
+    """The views around one key view. Shifts are in pixels for a parallax of one per mm."""
+
+    outermost: tuple[float, float]  # shifts across and down
+    mean_square: tuple[float, float]
+    angle: float  # radians to the outermost view, seen from the target
+    is_row: bool
+
+
+class Slabbing(NamedTuple):
+    """How a plan's slabs fall in the scene."""
+
+    refinement: float  # strides for each one that the march would take anyway
+    near: float  # mm: what is nearer is ray cast for every view
+    spacing: float  # at the target, where strides may be too thick for what the plan asks
+    slabs: float
+    margin: float  # pixels swept for each one drawn
 
 
 @dataclass(frozen=True)
-class Plan:
-    """`angular` counts halvings of the first guesses. `density` is slab samples per pixel; `phases`, in x and y.
+class Outline:
+    """All that plans need to know of a scene and a rig."""
 
-    `keys` is the number of key views across and down. Planes before `first_plane` are ray cast.
-    `cost` is in ray-cast views.
-    """
+    views: int
+    packets: float  # in a view
+    tiles: tuple[Tile, ...]
+    fans: dict[tuple[int, int], Fan]  # for each number of key views that can serve
+    depths: tuple[float, float]  # mm to the nearest and farthest that may be seen
+    distance: float
+    convergence: float
+    stride: float  # mm
+    pixels_per_voxel: float
+    maximum: bool
+    lit: bool
+    specular: float
+    shininess: float
 
-    angular: int
-    density: float
-    phases: tuple[int, int]
-    keys: tuple[int, int]
-    first_plane: int
-    slabs: int
-    faint: float
-    cost: float
+    def slabbing(self, plan: Plan) -> Slabbing | None:
+        """None if the plan's slabs cannot serve."""
+        assert plan.keys is not None
+        fan, (nearest, farthest) = self.fans[plan.keys], self.depths
+        outermost = max(*fan.outermost, 1e-9) / plan.reduction
+        stride_shift = outermost * self.stride / self.distance**2
+        refinement = min(max(stride_shift / plan.spacing, 1), _MOST_REFINEMENT)
+        too_thick = self.distance * math.sqrt(stride_shift / (refinement * plan.spacing * _THICKEST))
+        too_shifted = 1 / (MOST_REACH / outermost + self.convergence)
+        near = max(nearest, too_shifted, 0 if self.maximum else too_thick)
+        if near >= farthest or outermost * (self.convergence - 1 / farthest) > MOST_REACH:
+            return None
+        if self.maximum and near > nearest:  # a maximum cannot be drawn over a finished picture
+            return None
+        slabs = min(
+            outermost * (1 / near - 1 / farthest) / plan.spacing + 1, refinement * (farthest - near) / self.stride
+        )
+        parallax = (abs(1 / near - self.convergence) + abs(1 / farthest - self.convergence)) / 4
+        _, _, *sides = self.tiles[0]
+        margin = math.prod(
+            1 + (2 * parallax * shift + 4) / side for shift, side in zip(fan.outermost, sides, strict=True)
+        )
+        return Slabbing(refinement, near, max(plan.spacing, stride_shift / refinement), slabs, margin)
 
-    def stacks(self, setup: RaySetup) -> list[MultiplaneImage]:
-        rows, columns = setup.rig.shape
-        return [
-            multiplane_image(setup, down, across, self.first_plane, self.slabs, self.phases, self.faint)
-            for down, across in product(_groups(rows, self.keys[1]), _groups(columns, self.keys[0]))
-        ]
+
+def outline_of(prepared: PreparedScene, rig: Rig) -> Outline:
+    setup, camera, light = set_up_rays(prepared, rig, QUICK), rig.camera, prepared.medium.light
+    rows, columns = rig.shape
+    extents, fans = (np.ptp(rig.right), np.ptp(rig.down)), {}
+    for count in _KEY_COUNTS:
+        across, down = (
+            min(max(math.ceil(count * extent / max(*extents, 1e-30)), 1), views)
+            for extent, views in zip(extents, (columns, rows), strict=True)
+        )
+        if (across, down) not in fans:
+            (width, square_x), (height, square_y) = _slides(rig.right, across), _slides(rig.down, down)
+            (focal_x, focal_y), angle = camera.focal_length, math.atan(max(width, height) / camera.distance)
+            if angle <= _WIDEST_ANGLE:
+                squares = square_x * focal_x**2, square_y * focal_y**2
+                fans[across, down] = Fan((width * focal_x, height * focal_y), squares, angle, down == rows)
+    return Outline(
+        rows * columns,
+        math.prod(camera.size) / 16,
+        tiles_of(rig),
+        fans,
+        (max(setup.near, setup.step), float(setup.depth(setup.planes))),
+        camera.distance,
+        rig.convergence,
+        2 * setup.step,
+        setup.pixels_per_voxel,
+        prepared.medium.maximum,
+        light.lit,
+        float(light.specular),
+        float(light.shininess),
+    )
 
 
-def _groups(views: int, keys: int) -> list[range]:
+def groups(views: int, keys: int) -> list[range]:
+    """The views along one axis that each key view serves."""
     return [range(*ends) for ends in pairwise(views * key // keys for key in range(keys + 1))]
 
 
-class Planner:
-    def __init__(self, setup: RaySetup, quality: float) -> None:
-        self.setup, rig = setup, setup.rig
-        camera = rig.camera
-        self._slack = 10 ** ((42 - quality) / 20)
-        self.faint = _FAINT * min(self._slack, 3)
-        # A larger picture of the same detail has the same PSNR with proportionally larger shifts.
-        self.pixels_per_voxel = camera.focal_length[1] * 2 * setup.step / camera.distance
-        self._zoom = max(1.0, min(self.pixels_per_voxel / 2, math.sqrt(math.prod(camera.size)) / 512))
-
-        # For each number of key views, the millimetres from a key to its farthest view, across and down.
-        self._slides: dict[tuple[int, int], tuple[float, float]] = {}
-        extents = np.ptp(rig.right), np.ptp(rig.down)
-        for count in (1, 2, 3, 4, 6, 8, 12, 16, 24):
-            across, down = (
-                min(max(math.ceil(count * extent / max(*extents, 1e-30)), 1), views)
-                for extent, views in zip(extents, rig.shape[::-1], strict=True)
-            )
-            self._slides[across, down] = _farthest(rig.right, across), _farthest(rig.down, down)
-
-        self.tile_size = self._tile_size()
-        self.tiles = split(Tile(0, 0, *camera.size), *self.tile_size)
-
-    def _tile_size(self) -> tuple[int, int]:
-        """Large against the margin that shifts need, and small enough to share out and to refine one by one."""
-        camera = self.setup.rig.camera
-        width, height = camera.size
-        if self.setup.rig.shape[0] == 1:
-            return _even_part(width, 512), _even_part(height, 16 * math.ceil(height / 640))
-        side = int(np.clip(max(width, height) / 4, 64, 256))
-        return _even_part(width, side), _even_part(height, side)
-
-    def plan(self, angular: int, density: int) -> Plan | None:
-        """The cheapest plan at this fineness, if slabs can serve at all."""
-        slack = self._slack / 2**angular
-        angle = _GLOSSY_ANGLE if self.setup.prepared.medium.light.specular > 0 else _MATTE_ANGLE
-        widest = self.setup.rig.camera.distance * math.tan(math.radians(min(angle * slack, 45)))
-        plans = [
-            self._costed(angular, density, keys, reach, slack)
-            for keys, slides in self._slides.items()
-            if max(slides) <= widest
-            for reach in _REACHES
-        ]
-        return min(filter(None, plans), key=lambda plan: plan.cost, default=None)
-
-    def _costed(self, angular: int, density: int, keys: tuple[int, int], reach: int, slack: float) -> Plan | None:
-        setup, rig = self.setup, self.setup.rig
-        levers = [slide * focal for slide, focal in zip(self._slides[keys], rig.camera.focal_length, strict=True)]
-        lever, far = max(*levers, 1e-9), setup.near + setup.step * setup.planes
-        first_plane = max(math.ceil((1 / (reach / lever + rig.convergence) - setup.near) / setup.step), 0)
-        planes = setup.planes - first_plane
-        if planes <= 0 or lever * (rig.convergence - 1 / far) > MOST_REACH:
-            return None
-        if first_plane and setup.prepared.medium.maximum:  # a maximum cannot be drawn over a finished picture
-            return None
-        nearest = 1 / (setup.near + setup.step * (first_plane + 0.5))
-        spread = lever * (nearest - 1 / far)
-        for_small_things = min(planes / _THICKEST, spread / 0.2)
-        slabs = max(math.ceil(max(spread / (2 * _SHIFT * slack * self._zoom), for_small_things)), 1)
-
-        # Fitted to timings: a slab costs a sweep as much as 7 more steps, and a view a fifth of a step.
-        parallax = (abs(nearest - rig.convergence) + abs(1 / far - rig.convergence)) / 3
-        margin = math.prod(1 + 2 * parallax * arm / side for arm, side in zip(levers, self.tile_size, strict=True))
-        across, down = (density if arm else 1 for arm in levers)
-        phases = across * down
-        distinct, views = min(slabs, planes), math.prod(rig.shape)
-        sweeps = math.prod(keys) * phases**0.85 * margin * (planes + 7 * distinct)
-        steps = sweeps + views * (first_plane + 0.2 * distinct * margin**0.5 * phases**0.4)
-        return Plan(angular, density, (across, down), keys, first_plane, slabs, self.faint, steps / setup.planes)
+def _slides(offsets: tuple[float, ...], keys: int) -> tuple[float, float]:
+    """The greatest and the mean square distance from a view to its key view, along one axis."""
+    parts = [offsets[group.start : group.stop] for group in groups(len(offsets), keys)]
+    middles = [(min(part) + max(part)) / 2 for part in parts]
+    slides = [abs(offset - middle) for part, middle in zip(parts, middles, strict=True) for offset in part]
+    return max(slides), sum(slide**2 for slide in slides) / len(slides)
 
 
-def _farthest(offsets: tuple[float, ...], keys: int) -> float:
-    groups = _groups(len(offsets), keys)
-    return max(abs(offsets[view] - offsets[group[len(group) // 2]]) for group in groups for view in group)
-
-
-def _even_part(length: int, most: int) -> int:
-    """A multiple of 16 that cuts `length` into nearly equal parts of about `most` or less."""
-    return 16 * math.ceil(length / math.ceil(length / most) / 16)
+def tiles_of(rig: Rig) -> tuple[Tile, ...]:
+    """Large against the margin that shifts need, and small enough to share among cores and to redraw one by one."""
+    width, height = rig.camera.size
+    if rig.shape[0] == 1:
+        most = 512, min(max(height / 10, 16), 64)
+    else:
+        most = min(max(width / 2, 64), 384), min(max(height / 4, 32), 192)
+    tile_width, tile_height = (
+        unit * math.ceil(length / math.ceil(length / limit) / unit)
+        for length, limit, unit in zip((width, height), most, (16, 4), strict=True)
+    )
+    return tuple(split(Tile(0, 0, width, height), tile_width, tile_height))

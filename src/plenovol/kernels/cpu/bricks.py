@@ -1,0 +1,40 @@
+"""Slabs as sparse images, in bricks of 4 rows by some channels by 16 pixels, in fixed point."""
+
+from typing import NamedTuple
+
+from plenovol.kernels.compile import device
+from plenovol.kernels.cpu.fixed import FULL, Fixed, rounded
+from plenovol.kernels.cpu.packet import SIDE
+from plenovol.kernels.lanes import Array, Floats, single
+from plenovol.kernels.maths import clamp
+from plenovol.kernels.simd import WIDTH
+
+# Premultiplied red, green and blue come first. A maximum intensity projection has one channel: its shown level.
+OPACITY, HIGHLIGHTS = 3, 4
+PEAK_CHANNELS, MATTE_CHANNELS, GLOSSY_CHANNELS = 1, 4, 6
+MOST_BRICK_COLUMNS = 63
+COLOUR_ONE = 1 << 14
+_BRIGHTEST = single(1.6)  # leaves room for the overshoot of the filters
+
+
+class Slabs(NamedTuple):
+    pool: Array  # flat bricks; the first stays zero and stands for every empty one
+    bricks: Array  # [slab, brick row, brick column]: where in the pool
+    filled: Array  # [slab, brick row]: a bit for each brick column that is not empty
+    channels: int
+
+
+@device
+def stored_colour(colour: Floats) -> Fixed:
+    return rounded(clamp(colour, -_BRIGHTEST, _BRIGHTEST), COLOUR_ONE)
+
+
+@device
+def stored_opacity(opacity: Floats) -> Fixed:
+    return rounded(opacity, FULL)
+
+
+@device
+def row_start(slabs: Slabs, slab: int, y: int, column: int) -> int:
+    """Where in the pool row `y` of a brick column begins."""
+    return slabs.bricks[slab, y >> 2, column] + (y & SIDE - 1) * slabs.channels * WIDTH

@@ -1,0 +1,99 @@
+"""Specks: visible things, such as beads and thin vessels, that are narrow enough to fall between rays."""
+
+from plenovol.kernels.compile import device, kernel
+from plenovol.kernels.inputs import BLOCK, FINE_LEVELS, Grid, Tables
+from plenovol.kernels.lanes import Array
+
+# The columns of a list of specks, after their voxel coordinates. Widths are in voxels.
+WIDTH_ACROSS, WIDTH_ALONG, CONTRAST, COLUMNS = 3, 4, 5, 6
+_LEAST_CONTRAST = 12 / 255
+_RISE = 0.4  # a speck's width is taken this far up its contrast
+
+
+@device
+def _fine(tables: Tables, value: float) -> int:
+    return int(min(max(value * tables.fine_scale + tables.fine_offset, 1), FINE_LEVELS - 1) + 0.5)
+
+
+@device
+def _level_reaching(appearance: Array, low: int, high: int, target: float) -> int:
+    while high - low > 1:
+        middle = (low + high) >> 1
+        low, high = (middle, high) if appearance[middle] < target else (low, middle)
+    return high
+
+
+@device
+def _width(voxels: Array, index: int, step: int, edge: float) -> float:
+    """How far the values stay above `edge` along one axis, in voxels; endless if that passes a neighbour."""
+    value, before, after = float(voxels[index]), float(voxels[index - step]), float(voxels[index + step])
+    if max(before, after) >= edge:
+        return 1e9
+    return (value - edge) * (1 / (value - before) + 1 / (value - after))
+
+
+@device
+def _describe(grid: Grid, tables: Tables, appearance: Array, index: int, speck: Array) -> bool:
+    """Fill in the speck's size, if the voxel stands out from its neighbours along at least two axes."""
+    voxels, value = grid.voxels, grid.voxels[index]
+    x = max(voxels[index - 1], voxels[index + 1])
+    y = max(voxels[index - grid.row], voxels[index + grid.row])
+    z = max(voxels[index - grid.sheet], voxels[index + grid.sheet])
+    around = max(min(x, y), min(max(x, y), z))
+    if around >= value:
+        return False
+    low, high = _fine(tables, around), _fine(tables, value)
+    contrast = appearance[high] - appearance[low]
+    if contrast < _LEAST_CONTRAST:
+        return False
+    level = _level_reaching(appearance, low, high, appearance[low] + _RISE * min(contrast, 1))
+    edge = (level - 0.5 - tables.fine_offset) / tables.fine_scale
+    x, y, z = (
+        _width(voxels, index, 1, edge),
+        _width(voxels, index, grid.row, edge),
+        _width(voxels, index, grid.sheet, edge),
+    )
+    speck[WIDTH_ACROSS], speck[WIDTH_ALONG] = max(min(x, y), min(max(x, y), z)), max(x, y, z)
+    speck[CONTRAST] = min(contrast, 1)
+    return True
+
+
+@kernel
+def find_specks(grid: Grid, tables: Tables, appearance: Array, blocks: Array, specks: Array) -> int:
+    """List the specks in `blocks` [n, 3], which are z, y and x, as far as there is room. Returns how many.
+
+    `appearance` rises with the fine level by how much a voxel's look changes, from black to white being 1.
+    """
+    count, faintest = 0, _level_reaching(appearance, 0, FINE_LEVELS - 1, appearance[1] + _LEAST_CONTRAST)
+    floor = (faintest - 1 - tables.fine_offset) / tables.fine_scale
+    for block in blocks:
+        for z in range(block[0] * BLOCK, min((block[0] + 1) * BLOCK, int(grid.last[2]) + 1)):
+            for y in range(block[1] * BLOCK, min((block[1] + 1) * BLOCK, int(grid.last[1]) + 1)):
+                for x in range(block[2] * BLOCK, min((block[2] + 1) * BLOCK, int(grid.last[0]) + 1)):
+                    index = x + 1 + (y + 1) * grid.row + (z + 1) * grid.sheet
+                    if grid.voxels[index] > floor and _describe(grid, tables, appearance, index, specks[count]):
+                        specks[count, 0], specks[count, 1], specks[count, 2] = x, y, z
+                        count += 1
+                        if count == len(specks):
+                            return count
+    return count
+
+
+@kernel
+def mark_specks(specks: Array, reach: float, origin: tuple[int, int], segment_of: Array, speck_rays: Array) -> None:
+    """Raise `speck_rays` [segment, row, column] of the packets around each speck to what it needs.
+
+    The specks' rows are x and y in pixels, depth in strides, rays a pixel, and radius in pixels.
+    `reach` is their radius in strides.
+    """
+    rows, columns = speck_rays.shape[1:]
+    for speck in specks:
+        x, y, depth, rays, radius = speck[0] - origin[0] + 0.5, speck[1] - origin[1] + 0.5, speck[2], speck[3], speck[4]
+        if y + radius < 0 or y - radius >= 4 * rows or x + radius < 0 or x - radius >= 4 * columns:
+            continue
+        front = segment_of[min(max(int(depth - reach), 0), len(segment_of) - 1)]
+        back = segment_of[min(max(int(depth + reach), 0), len(segment_of) - 1)]
+        for segment in range(front, back + 1):
+            for row in range(max(int(y - radius), 0) >> 2, min((int(y + radius) >> 2) + 1, rows)):
+                for column in range(max(int(x - radius), 0) >> 2, min((int(x + radius) >> 2) + 1, columns)):
+                    speck_rays[segment, row, column] = max(speck_rays[segment, row, column], int(rays))

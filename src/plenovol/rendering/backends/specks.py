@@ -1,0 +1,84 @@
+"""Visible things that are narrow enough to fall between rays, and how many rays each needs."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from plenovol.core.camera import Camera
+from plenovol.core.rig import Rig
+from plenovol.kernels.cpu.specks import COLUMNS, CONTRAST, WIDTH_ACROSS, WIDTH_ALONG, find_specks
+from plenovol.kernels.inputs import BLOCK, RAY_COUNTS
+from plenovol.rendering.backends.grid import VoxelGrid
+from plenovol.rendering.backends.tables import TransferTables
+from plenovol.support.resources import in_parallel
+
+_BLOCKS_PER_JOB = 4096
+_SPECKS_PER_LOOK = 4096
+_LEAST_RAISE = 14 / 255  # of a true pixel
+_RAYS_PER_WIDTH = 0.9  # a speck is caught by rays that are no further apart than its width over this
+
+
+def enough_rays(least: ArrayLike) -> NDArray[np.int64]:
+    """The next count that a pixel can have. The greatest finds whatever can raise a pixel by 16 levels."""
+    return np.take(RAY_COUNTS, np.searchsorted(RAY_COUNTS, least), mode="clip")
+
+
+def rays_to_catch(width: ArrayLike) -> NDArray[np.int64]:
+    """For a speck so many pixels wide."""
+    return enough_rays(np.square(np.divide(_RAYS_PER_WIDTH, width)))
+
+
+def _raises(specks: NDArray[np.float32], pixels_per_voxel: ArrayLike) -> NDArray[np.bool_]:
+    """Whether each speck can raise a true pixel by enough to matter."""
+    across, along = specks[WIDTH_ACROSS] * pixels_per_voxel, np.minimum(specks[WIDTH_ALONG] * pixels_per_voxel, 2)
+    return specks[CONTRAST] * np.minimum(across * along, 1) > _LEAST_RAISE
+
+
+class Specks:
+    def __init__(self, grid: VoxelGrid, tables: TransferTables, visible: NDArray[np.bool_]) -> None:
+        """Search the `visible` blocks."""
+        blocks = np.argwhere(visible & (grid.block_high > tables.lowest_showing(_LEAST_RAISE / 2)))
+
+        def search(first: int) -> NDArray[np.float32]:
+            part = np.ascontiguousarray(blocks[first : first + _BLOCKS_PER_JOB])
+            room = np.empty((len(part) * BLOCK**3 // 2 + 1, COLUMNS), np.float32)
+            return room[: find_specks(grid.kernel_input, tables.kernel_input, tables.appearance, part, room)].copy()
+
+        found = np.concatenate(in_parallel(search, range(0, max(len(blocks), 1), _BLOCKS_PER_JOB)))
+        # The narrowest first, so that a magnified view can pass over the rest.
+        self._specks = np.ascontiguousarray(found[np.argsort(found[:, WIDTH_ACROSS], kind="stable")].T)
+        self._world_from_voxel = grid.world_from_voxel
+        self._voxel = float(np.linalg.norm(grid.world_from_voxel[:3, :3], axis=0).min())
+
+    def narrowest(self, camera: Camera) -> float:
+        """The width in pixels of the narrowest that matters, were it in the plane of focus."""
+        pixels_per_voxel = self._voxel * min(camera.focal_length) / camera.distance
+        for first in range(0, self._specks.shape[1], _SPECKS_PER_LOOK):
+            specks = self._specks[:, first : first + _SPECKS_PER_LOOK]
+            if (widths := specks[WIDTH_ACROSS, _raises(specks, pixels_per_voxel)]).size:
+                return float(widths[0] * pixels_per_voxel)
+        return math.inf
+
+    def seen_by(self, rig: Rig, eye: tuple[float, float], rays: int, far: float) -> NDArray[np.float32]:
+        """Those that so many `rays` a pixel may miss, in the view from `eye`, which sees nothing beyond `far` mm.
+
+        Rows are x and y in pixels, depth in mm, the rays that a pixel needs, and a radius in pixels.
+        """
+        camera = rig.camera
+        voxel_at_one_mm = self._voxel * min(camera.focal_length)  # in pixels
+        widest = _RAYS_PER_WIDTH * far / (voxel_at_one_mm * rays**0.5)
+        specks = self._specks[:, : np.searchsorted(self._specks[WIDTH_ACROSS], np.float32(widest))]
+        eye_from_voxel = camera.axes @ (self._world_from_voxel[:3] - np.outer(camera.position, [0, 0, 0, 1]))
+        right, down, depth = np.einsum("ij,jn->in", np.float32(eye_from_voxel[:, :3]), specks[:3]) + np.float32(
+            eye_from_voxel[:, 3:]
+        )
+        pixels_per_voxel = voxel_at_one_mm / np.maximum(depth, 1e-9)
+        across = specks[WIDTH_ACROSS] * pixels_per_voxel
+        chosen = np.flatnonzero((across < _RAYS_PER_WIDTH / rays**0.5) & _raises(specks, pixels_per_voxel))
+        x, y = (
+            ((offset[chosen] - slide) / depth[chosen] + slide * rig.convergence) * focal + (size - 1) / 2
+            for offset, slide, focal, size in zip((right, down), eye, camera.focal_length, camera.size, strict=True)
+        )
+        radius = np.minimum(specks[WIDTH_ALONG, chosen] * pixels_per_voxel[chosen], 2) / 2
+        return np.column_stack([x, y, depth[chosen], rays_to_catch(across[chosen]), radius]).astype(np.float32)

@@ -1,0 +1,149 @@
+"""The error of a light field against true pixels, estimated from a few of them.
+
+Each probe casts a lattice of rays through one pixel, whose mean is the true pixel, and one through its centre, which is
+what `direct` shows. Errors gather where the picture changes sharply, so probes are drawn there more often, and weigh less.
+"""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plenovol.core.rig import Rig
+from plenovol.rendering.backends.backend import Backend, Views
+from plenovol.rendering.backends.precision import CONVERGED, FINE
+from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
+from plenovol.rendering.methods.scatter import scattered_pixels
+
+_FIRST_PROBES, _DRAFT_PROBES = 600, 200
+_PROBES = 300, 5000  # the least and the most that a budget allows
+_PROBED_SHARE = 0.015  # a probe for so many packets of the light field
+_CANDIDATES = 12  # pixels whose contrast is read, for each one that is probed
+_FLAT_SHARE = 0.15  # of the probes are drawn without regard to contrast: what is missing from a picture has none
+_CONTRAST_POWER = 1.2
+_NOISE = 0.075  # the relative standard error to reach: a third of a decibel
+_LATTICES = 4, 8, 16  # each has this squared, less one, rays
+_LATTICE_NOISE = 2.2  # a lattice's squared error is this times `direct`'s, over its rays to the power of 1.5
+_TOLERATED_NOISE = 0.15  # of the error that is being measured
+_CONVERGED_ENOUGH = 1.0  # a squared error under this needs probes with finer steps
+_SHIFTS = 32  # of each lattice
+
+
+class Estimate(NamedTuple):
+    """Mean square errors against true pixels, in grey levels, over all views."""
+
+    error: float
+    noise: float  # its standard error
+    direct_error: float  # that of one converged ray through each pixel's centre
+    gap_noise: float  # the standard error of the difference between the two
+
+    @property
+    def psnr(self) -> float:
+        return 10 * math.log10(255**2 / self.error) if self.error else math.inf
+
+
+def probe_budget(rig: Rig, *, draft: bool = False) -> int:
+    """The most probes that a light field gets."""
+    packets = math.prod((*rig.shape, *rig.camera.size)) / 16
+    return _DRAFT_PROBES if draft else int(np.clip(_PROBED_SHARE * packets, *_PROBES))
+
+
+class _Batch(NamedTuple):
+    """Probes that were drawn together."""
+
+    indices: NDArray[np.int64]  # of their pixels, in all views flattened
+    pixels: NDArray[np.int64]  # x and y
+    weights: NDArray[np.float64]  # how much rarer their kind is among probes than among pixels
+    truth: NDArray[np.float32]
+    direct_errors: NDArray[np.float32]
+
+
+class Probes:
+    """True pixels for one light field. It adds more, or finer ones, as its errors ask, up to `budget` of them."""
+
+    def __init__(self, backend: Backend, prepared: PreparedScene, rig: Rig, views: Views, budget: int) -> None:
+        self._backend, self._prepared, self._rig, self._views, self._budget = backend, prepared, rig, views, budget
+        self._batches: list[_Batch] = []
+        self._grade, self._seed = (0, False), 1  # the lattice's number, and whether the steps are fine
+
+    def estimate(self) -> Estimate:
+        """Of the views as they are now, to within about a third of a decibel if the budget allows."""
+        if not self._batches:
+            self.add(_FIRST_PROBES)
+        estimate = self._score()
+        if (grade := self._grade_for(estimate)) != self._grade:
+            self._grade, self._batches = grade, []
+            return self.estimate()
+        if estimate.noise > _NOISE * estimate.error:
+            shortfall = (estimate.noise / (_NOISE * estimate.error)) ** 2 - 1
+            if self.add(round(self.count * min(max(shortfall, 0.3), 3))):
+                return self.estimate()
+        return estimate
+
+    def expect(self, error: float, direct_error: float) -> None:
+        """Before the first estimate: start with probes that suit errors of about these sizes."""
+        self._grade = self._grade_for(Estimate(error, 0, direct_error, 0))
+
+    @property
+    def count(self) -> int:
+        return sum(len(batch.indices) for batch in self._batches)
+
+    def add(self, count: int) -> bool:
+        """Up to so many more probes. False if the budget is spent."""
+        lattice, fine = self._grade
+        count = min(count, self._budget - self.count)
+        if self._batches and count < self.count // 4:
+            return False
+        self._seed += 1
+        numbers, pixels = scattered_pixels(self._rig, _CANDIDATES * count, self._seed)
+        importance = self._backend.contrast(self._views, numbers, pixels) ** _CONTRAST_POWER
+        importance = _FLAT_SHARE + (1 - _FLAT_SHARE) * importance / max(importance.mean(), 1e-9)
+        # Systematic sampling: one probe for each equal share of all the importance.
+        running = np.cumsum(importance, dtype=float)
+        chosen = np.searchsorted(running, (np.arange(count) + 0.5) * (running[-1] / count))
+        numbers, pixels = numbers[chosen], pixels[chosen]
+
+        setup = set_up_rays(self._prepared, self._rig, FINE if fine else CONVERGED)
+        colours, _ = self._backend.probe(setup, numbers, pixels, _patterns(_LATTICES[lattice]))
+        truth, centre = (255 * np.clip(part, 0, 1) for part in (colours[..., 1:].mean(axis=-1), colours[..., 0]))
+        width, height = self._rig.camera.size
+        indices = (numbers * height + pixels[:, 1]) * width + pixels[:, 0]
+        weights = importance.mean() / importance[chosen].astype(float)
+        self._batches.append(_Batch(indices, pixels, weights, truth, np.square(centre - truth).mean(axis=1)))
+        return True
+
+    def contributions(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """Each probe's x and y, and what it adds to the estimated error."""
+        errors, _ = self._weighted_errors()
+        return np.concatenate([batch.pixels for batch in self._batches]), errors / len(errors)
+
+    def _weighted_errors(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        probes = _Batch(*map(np.concatenate, zip(*self._batches, strict=True)))
+        errors = np.square(self._backend.read(self._views, probes.indices) - probes.truth).mean(axis=1)
+        return probes.weights * errors, probes.weights * probes.direct_errors
+
+    def _score(self) -> Estimate:
+        ours, direct = self._weighted_errors()
+        root = math.sqrt(len(ours))
+        return Estimate(*map(float, (ours.mean(), ours.std() / root, direct.mean(), (ours - direct).std() / root)))
+
+    def _grade_for(self, estimate: Estimate) -> tuple[int, bool]:
+        lattice, fine = self._grade
+        noise = _LATTICE_NOISE * estimate.direct_error / (_LATTICES[lattice] ** 2 - 1) ** 1.5
+        lattice += noise > _TOLERATED_NOISE * estimate.error and lattice < len(_LATTICES) - 1
+        return lattice, fine or (estimate.error < _CONVERGED_ENOUGH and self._prepared.medium.light.lit)
+
+
+@cache
+def _patterns(side: int) -> NDArray[np.float32]:
+    """[shift, 3, ray]: the centre, then a lattice that is shifted at random, so that its mean has no bias.
+
+    Each ray's samples are staggered, so that the errors of their steps average out too.
+    """
+    count, rng = side**2 - 1, np.random.default_rng(side)
+    rays = np.arange(count)
+    lattice = np.array([rays / count, rays * side / count, rays * (math.sqrt(5) - 1) / 2])
+    shifted = (lattice + rng.random((_SHIFTS, 3, 1))) % 1 * [[1], [1], [2]] - [[0.5], [0.5], [0]]
+    return np.concatenate([np.zeros((_SHIFTS, 3, 1)), shifted], axis=2).astype(np.float32)
