@@ -37,7 +37,7 @@ from plenovol.kernels.lanes import Array, Integers, minimum
 from plenovol.kernels.simd import WIDTH
 
 LINE = (MOST_BRICK_COLUMNS + 4) * WIDTH  # one channel of a filtered line, with zeros on each side of it
-# From one channel of a view's sums to the next. What is shifted out of the tile lands between them, or before the first.
+# From one channel of a view's sums to the next. What is shifted out of the tile lands in the gaps.
 SPAN = LINE + WIDTH
 CLEAR = COLOUR_ONE  # a transmittance of 1; the colours that it weights then have half that for 1
 _TO_BYTE = 255 * 4

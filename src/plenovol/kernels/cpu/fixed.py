@@ -122,7 +122,7 @@ def nonzero_bits(_: Any, row: Any) -> Typed:
 @intrinsic
 def load_fixed(_: Any, array: Any, index: Any) -> Typed:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        return builder.load(address_in(context, builder, array, *values, _ROW), align=2)
+        return builder.load(address_in(context, builder, array, values[0], values[1], _ROW), align=2)
 
     return FIXED(array, types.intp), emit
 
@@ -130,7 +130,7 @@ def load_fixed(_: Any, array: Any, index: Any) -> Typed:
 @intrinsic
 def store_fixed(_: Any, array: Any, index: Any, row: Any) -> Typed:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        builder.store(values[2], address_in(context, builder, array, *values[:2], _ROW), align=2)
+        builder.store(values[2], address_in(context, builder, array, values[0], values[1], _ROW), align=2)
 
     return types.none(array, types.intp, FIXED), emit
 

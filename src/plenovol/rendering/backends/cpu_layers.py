@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from plenovol.errors import InputError
 from plenovol.kernels.cpu.bricks import Slabs
 from plenovol.kernels.cpu.packet import SIDE
 from plenovol.kernels.cpu.planes import BRICK, FAINTEST, fill_bricks, mark_bricks
@@ -47,6 +48,8 @@ class LayerStack:
         in_parallel(lambda rows: mark_bricks(layers, scale, rows, marks), bands, threads)
         used = int(np.count_nonzero(marks)) + 1
         require_memory(2 * BRICK * used, "drawing the layers")
+        if BRICK * used >= 1 << 31:
+            raise InputError("the views are too large for the method learned: its layers would pass 4 GB")
         bricks = marks.cumsum(dtype=np.int64).reshape(shape) * marks * BRICK
         self._pool = aligned(BRICK * used)
         self._pool[:BRICK] = 0
@@ -93,7 +96,7 @@ class LayerStack:
         y = np.clip(top[:, None] + 1 + np.arange(rows), 0, self._bricks.shape[0] - 1)
         x = np.clip(left[:, None] + 1 + np.arange(columns), 0, self._bricks.shape[1] - 1)
         bricks = self._bricks[y[:, :, None], x[:, None], np.arange(len(x))[:, None, None]]
-        return Slabs(self._pool, np.ascontiguousarray(bricks[:, None]), (bricks > 0) @ (1 << np.arange(columns)), 4)
+        return Slabs(self._pool, np.ascontiguousarray(bricks, np.int32), (bricks > 0) @ (1 << np.arange(columns)), 4)
 
 
 def _slab_shifts(layers: NDArray[np.float32], largest_offset: float) -> NDArray[np.float64]:

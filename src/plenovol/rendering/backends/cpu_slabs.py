@@ -25,7 +25,7 @@ _NO_PEAKS = np.zeros(0, np.int32)
 
 def aligned(count: int, dtype: type = np.int16) -> NDArray[Any]:
     """An empty array that starts on a cache line."""
-    spare = np.empty(count + 64, dtype)
+    spare: NDArray[Any] = np.empty(count + 64, dtype)
     return spare[-spare.ctypes.data % 64 // spare.itemsize :][:count]
 
 

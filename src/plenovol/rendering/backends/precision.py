@@ -25,9 +25,11 @@ class Precision(NamedTuple):
 
 
 # `direct`, and what the slabs of `auto` use when their own integration is what falls short.
-CONVERGED = Precision(1, 1 / 256, 0.01, 8, 8, 0.004, 0.02, 0.15)
+CONVERGED = Precision(1, 1 / 256, 0.01, 8, 8, 0.004, 0.02, 0.12)
 # `reference`, and the checks of pictures that are themselves very close to the truth.
 FINE = Precision(3, 1 / 2048, 0.002, 2, 8, 0.0002, 0.002, 0.02)
+# The staggered rays of a probe average out much of their error, but not what they would share with QUICK.
+CHECK = Precision(2, 1 / 512, 0.02, 4, 4, 0.01, 0.05, math.inf)
 QUICK = Precision(1, 1 / 100, 0.06, 8, 6, 0.018, math.inf, math.inf)
 DRAFT = Precision(0.75, 1 / 64, 0.15, math.inf, 2, 0.04, math.inf, math.inf)
 

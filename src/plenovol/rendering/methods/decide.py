@@ -13,7 +13,9 @@ from plenovol.rendering.methods.pilot import Pilot
 from plenovol.rendering.methods.plans import DIRECT, Outline, Plan
 
 # With 8 views a side, 0.875 moves slabs by whole quarters of a pixel from view to view, which needs the fewest filters.
-_SPACINGS = tuple(0.875 * 2 ** (third / 3) for third in range(6, -9, -1))
+_SPACINGS = tuple(0.875 * 2 ** (third / 3) for third in range(3, -9, -1))
+_SPECK_SPACING = 0.9  # at most, where there are specks: they must stay in their pixels
+_NEARLY_FREE = 1.04  # thinner slabs are taken while they cost no more than this
 _REDUCTIONS = 1, 2, 4
 _AIM = 0.8  # of the allowed error, for a first plan: forecasts are rough, and a second attempt is costly
 _AIM_BESIDE_DIRECT = 0.92  # the same, where the allowed error is `direct`'s, and so is forecast from the same detail
@@ -85,12 +87,24 @@ def cheapest(situation: Situation, error: float, *, whole: bool = True) -> Optio
                 option = _widest_within(situation, plan, error)
                 if option and (best is None or option.seconds < best.seconds):
                     best = option
-    return best
+    return best and _thinned(situation, best)
+
+
+def _thinned(situation: Situation, option: Option) -> Option:
+    """A small subject adds little error however it is misplaced, but then it is also cheap to place well."""
+    most_seconds = _NEARLY_FREE * option.seconds
+    for spacing in (spacing for spacing in _SPACINGS if spacing < option.plan.spacing):
+        thinner = option_for(situation, option.plan._replace(spacing=spacing))
+        if thinner is None or thinner.seconds > most_seconds:
+            break
+        option = thinner
+    return option
 
 
 def _widest_within(situation: Situation, plan: Plan, error: float) -> Option | None:
     """The plan with its slabs as far apart as `error` allows."""
-    best, low, high = None, 0, len(_SPACINGS)
+    too_wide = sum(spacing > _SPECK_SPACING for spacing in _SPACINGS) if situation.pilot.speck_rays > 1 else 0
+    best, low, high = None, too_wide, len(_SPACINGS)
     while low < high:
         middle = (low + high) // 2 if best else high - 1
         option = option_for(situation, plan._replace(spacing=_SPACINGS[middle]))

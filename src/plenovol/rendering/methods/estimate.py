@@ -1,7 +1,8 @@
 """The error of a light field against true pixels, estimated from a few of them.
 
 Each probe casts a lattice of rays through one pixel, whose mean is the true pixel, and one through its centre, which is
-what `direct` shows. Errors gather where the picture changes sharply, so probes are drawn there more often, and weigh less.
+what `direct` aims at. Errors gather where the picture changes sharply, so probes are drawn there more often, and
+weigh less.
 """
 
 import math
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from plenovol.core.rig import Rig
 from plenovol.rendering.backends.backend import Backend, Views
-from plenovol.rendering.backends.precision import CONVERGED, FINE
+from plenovol.rendering.backends.precision import CHECK, FINE
 from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
 from plenovol.rendering.methods.scatter import scattered_pixels
 
@@ -27,7 +28,7 @@ _NOISE = 0.075  # the relative standard error to reach: a third of a decibel
 _LATTICES = 4, 8, 16  # each has this squared, less one, rays
 _LATTICE_NOISE = 2.2  # a lattice's squared error is this times `direct`'s, over its rays to the power of 1.5
 _TOLERATED_NOISE = 0.15  # of the error that is being measured
-_CONVERGED_ENOUGH = 1.0  # a squared error under this needs probes with finer steps
+_LEAST_PLAIN_ERROR = 0.8  # a smaller one is measured with finer steps
 _SHIFTS = 32  # of each lattice
 
 
@@ -105,7 +106,7 @@ class Probes:
         chosen = np.searchsorted(running, (np.arange(count) + 0.5) * (running[-1] / count))
         numbers, pixels = numbers[chosen], pixels[chosen]
 
-        setup = set_up_rays(self._prepared, self._rig, FINE if fine else CONVERGED)
+        setup = set_up_rays(self._prepared, self._rig, FINE if fine else CHECK)
         colours, _ = self._backend.probe(setup, numbers, pixels, _patterns(_LATTICES[lattice]))
         truth, centre = (255 * np.clip(part, 0, 1) for part in (colours[..., 1:].mean(axis=-1), colours[..., 0]))
         width, height = self._rig.camera.size
@@ -133,7 +134,7 @@ class Probes:
         lattice, fine = self._grade
         noise = _LATTICE_NOISE * estimate.direct_error / (_LATTICES[lattice] ** 2 - 1) ** 1.5
         lattice += noise > _TOLERATED_NOISE * estimate.error and lattice < len(_LATTICES) - 1
-        return lattice, fine or (estimate.error < _CONVERGED_ENOUGH and self._prepared.medium.light.lit)
+        return lattice, fine or (estimate.error < _LEAST_PLAIN_ERROR and self._prepared.medium.light.lit)
 
 
 @cache

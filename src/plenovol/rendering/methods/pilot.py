@@ -54,7 +54,8 @@ def cast_pilot(backend: Backend, prepared: PreparedScene, rig: Rig) -> Pilot:
         sum(ripples),
         float(lit.mean()),
         float((lit.max(axis=(1, 2, 3)) > 1).mean()),
-        *map(float, work.mean(axis=0)),
+        float(work[:, 0].mean()),
+        float(work[:, 1].mean()),
         least_rays,
         prepared.specks.narrowest(rig.camera),
     )

@@ -149,7 +149,7 @@ def tiles_of(rig: Rig) -> tuple[Tile, ...]:
     """Large against the margin that shifts need, and small enough to share among cores and to redraw one by one."""
     width, height = rig.camera.size
     if rig.shape[0] == 1:
-        most = 512, min(max(height / 10, 16), 64)
+        most = 512.0, min(max(height / 10, 16), 64)
     else:
         most = min(max(width / 2, 64), 384), min(max(height / 4, 32), 192)
     tile_width, tile_height = (
