@@ -209,12 +209,12 @@ def test_the_panel_image_is_the_librarys(page, serve, tmp_path, optics):
 
 def test_every_mode_draws_and_the_split_follows_the_pointer(page, serve, tmp_path):
     recipe = opened(page, serve(method="warp", baseline=6))
-    field, truth = pv.render(recipe()), pv.render(recipe(), method="direct")
+    field, truth = pv.render(recipe()), pv.render(recipe(), method="reference")
     pictures = []
     for mode in ("Grid", "Stereo", "Anaglyph", "Error", "Depth", "Disparity", "Epipolar", "Split"):
         press(page, mode)
         pictures.append(picture(page))
-        assert "dB" in page.inner_text("footer") and "warp" in page.inner_text(".times")
+        assert "dB PSNR from the true picture" in page.inner_text("footer") and "warp" in page.inner_text(".times")
     assert all(shown.any() for shown in pictures) and len({shown.tobytes() for shown in pictures}) == len(pictures)
 
     page.get_by_text("Export").click()
@@ -225,6 +225,9 @@ def test_every_mode_draws_and_the_split_follows_the_pointer(page, serve, tmp_pat
     page.locator(".pad circle").nth(11).click()
     page.mouse.move(*at(page, 0.25, 0.5))
     assert np.array_equal(picture(page), np.hstack([field.views[2, 3, :, :16], truth.views[2, 3, :, 16:]]))
+    score = psnr(field.views[2, 3], truth.views[2, 3])
+    assert page.inner_text(".caption") == f"View (2, 3) is {score:.1f} dB PSNR from the true picture"
+    assert not page.locator(".notice").is_visible()
 
 
 def test_one_file_gives_parallax_and_focuses_where_clicked(page, tmp_path):

@@ -70,7 +70,7 @@ def test_a_saved_recipe_renders_the_same_pixels(serve, tmp_path, options, change
 def test_each_mode_shows_the_librarys_picture(serve):
     tab = serve(display=SMALL, method="warp").tab()
     recipe = pv.load_recipe(saved(tab, "recipe"))
-    field, truth = pv.render(recipe), pv.render(recipe, method="direct")
+    field, truth = pv.render(recipe), pv.render(recipe, method="reference")
     expected = {"grid": quilt.mosaic, "quilt": quilt.quilt, "stereo": stereo.side_by_side, "anaglyph": stereo.anaglyph}
     for step, (mode, picture) in enumerate(expected.items()):
         tab.show(mode, camera=turned(tab, step + 1))  # so that each mode's draft is drawn too
@@ -149,6 +149,61 @@ def test_a_stale_render_really_stops(serve, monkeypatch, ending):
     tab.move(method="auto") if ending == "move" else tab.socket.close()
     assert stopped.wait(PATIENCE)
     assert viewer.tab().show(method="layers")["pixels"].any()
+
+
+def test_a_true_picture_is_rendered_for_one_view_and_only_once(serve, monkeypatch):
+    tab, shapes, render = serve().tab(), [], pv.Renderer.render
+
+    def noted(renderer, rig, method="auto", **options):
+        if method == "reference":
+            shapes.append(rig.shape)
+        return render(renderer, rig, method, **options)
+
+    monkeypatch.setattr(pv.Renderer, "render", noted)
+    direct = tab.show(method="direct")
+    assert 20 < direct["estimated_psnr"] < 100 and not shapes
+    for mode, view in ("split", (1, 1)), ("error", (1, 1)), ("split", (2, 0)), ("split", (1, 1)):
+        assert "dB PSNR from the true picture" in tab.show(mode, view=view)["caption"]
+    assert shapes == [(1, 1)] * 2 == [(1, 1) for header in tab.seen if header["type"] == "waiting"]
+
+    assert tab.show("split", method="reference")["caption"] == "View (0, 0) is the true picture"
+    assert shapes[2:] == [(3, 4)]
+
+
+@pytest.mark.parametrize(
+    ("newer", "cancels"),
+    [
+        ({"mode": "error"}, False),
+        ({"mode": "split", "view": (1, 1)}, True),
+        ({}, True),
+        ({"mode": "split", "focus": 1}, True),
+    ],
+)
+def test_a_true_picture_stops_when_it_is_no_longer_wanted(serve, monkeypatch, newer, cancels):
+    tab, started, arrived, outcomes = serve().tab(), threading.Event(), threading.Event(), []
+    render, receive = pv.Renderer.render, session.Session.receive
+
+    def held(renderer, rig, method="auto", **options):
+        if method != "reference" or started.is_set():
+            return render(renderer, rig, method, **options)
+        started.set()
+        arrived.wait(PATIENCE)
+        outcomes.append("began")
+        field = render(renderer, rig, method, **options)
+        outcomes.append("finished")
+        return field
+
+    def watched(self, text):
+        receive(self, text)
+        if json.loads(text)["id"] == 2:
+            arrived.set()
+
+    monkeypatch.setattr(pv.Renderer, "render", held)
+    monkeypatch.setattr(session.Session, "receive", watched)
+    tab.move("split")
+    assert started.wait(PATIENCE)
+    assert tab.show(**newer)["pixels"].any()
+    assert outcomes == (["began"] if cancels else ["began", "finished"])
 
 
 def test_no_light_field_outlives_its_use(serve, monkeypatch):

@@ -12,30 +12,34 @@ from plenovol.fields.displays.stereo import SEPARATION
 from plenovol.jobs.job import Job
 from plenovol.viewer.messages import Mode
 
-_SECONDS = 0.015  # that a draft aims to take
-_LEAST, _MOST = 192, 512  # pixels along a view's longer side
-_STEP = 32
+_TARGET_SECONDS = 0.015
+_LEAST_SIDE, _MOST_SIDE = 192, 512  # pixels along a view's longer side
+_SIDE_STEP = 32  # so that the size does not change with every draft
+_DAMPING = 0.15  # the exponent by which one draft's time corrects the size
 _MOST_VIEWS = 24  # More views than this share the pixels of this many.
 
 
 class Drafter:
+    """Adjusts the size of its drafts to how long the last ones took."""
+
     def __init__(self) -> None:
         self._side = 256.0
 
     def draw(self, job: Job, mode: Mode) -> LightField:
-        rig = _needed(job.rig(), mode)
-        side = _STEP * round(self._side / _STEP) * math.sqrt(min(_MOST_VIEWS / math.prod(rig.shape), 1))
+        rig = _views_needed(job.rig(), mode)
+        side = _SIDE_STEP * round(self._side / _SIDE_STEP) * math.sqrt(min(_MOST_VIEWS / math.prod(rig.shape), 1))
         scale = min(side / max(rig.camera.size), 1)
         width, height = (math.ceil(scale * length) for length in rig.camera.size)
 
-        # The renderer's draft has detail for half its size, so the page is spared the other pixels.
+        # The renderer draws a draft at half size and enlarges it: ask for twice the size, and send it reduced.
         field = job.renderer.render(_resized(rig, 2 * width, 2 * height), quality="draft")
         views = np.array([[np.asarray(Image.fromarray(view).reduce(2)) for view in row] for row in field.views])
-        self._side = min(max(self._side * (_SECONDS / sum(field.times.values())) ** 0.15, _LEAST), _MOST)
+        correction = (_TARGET_SECONDS / sum(field.times.values())) ** _DAMPING
+        self._side = min(max(self._side * correction, _LEAST_SIDE), _MOST_SIDE)
         return replace(field, views=views, rig=_resized(rig, width, height))
 
 
-def _needed(rig: Rig, mode: Mode) -> Rig:
+def _views_needed(rig: Rig, mode: Mode) -> Rig:
     if mode in ("grid", "quilt", "panel"):
         return rig
     if mode in ("stereo", "anaglyph"):

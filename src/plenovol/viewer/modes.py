@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from plenovol.core.lightfield import LightField
-from plenovol.core.rig import Rig
 from plenovol.errors import InputError
 from plenovol.evaluation.metrics import psnr
 from plenovol.fields.analysis.epipolar import epipolar
@@ -23,6 +22,7 @@ from plenovol.viewer.replies import Legend
 Pixels = NDArray[np.uint8]
 
 _SHEET_SIDE = 1400  # a mosaic or quilt is reduced to this, for the screen
+COMPARING = ("split", "error")  # the modes that need a true picture
 _WORST_ERROR = 32  # levels of 255 at the top of the error map
 _MARK = (90, 200, 250)
 _GUTTER = 6
@@ -36,7 +36,7 @@ class Shown(NamedTuple):
 
 
 def show(field: LightField, mode: Mode) -> Shown:
-    """The modes that need only the views. For the others, the views as they are."""
+    """The picture of a mode that needs only the views. Any other mode gets the views as they are, as in a draft."""
     if mode in ("stereo", "anaglyph"):
         if field.views.shape[1] < 2:
             raise InputError("stereo needs views side by side: choose a wider grid")
@@ -48,12 +48,12 @@ def show(field: LightField, mode: Mode) -> Shown:
     return Shown(field.views.reshape(-1, *field.views.shape[2:]), pixel_aspect(field))
 
 
-def inspect(field: LightField, request: Show, direct: Callable[[Rig], Pixels]) -> Shown:
-    """Any mode, of a whole light field with its depth map. `direct` ray casts the only view of a rig."""
-    assert field.rig is not None and field.depth is not None
+def inspect(field: LightField, request: Show, true_view: Callable[[int, int], Pixels]) -> Shown:
+    """Any mode, of a whole light field with its depth map. `true_view` gives the true pixels of a row and column."""
+    assert field.depth is not None
     match request.mode:
         case "split" | "error":
-            shown = _compared(field, field.rig, request, direct)
+            shown = _compared(field, request, true_view)
         case "depth":
             shown = _map(field.depth, "viridis_r", "mm from the camera")
         case "disparity":
@@ -65,13 +65,12 @@ def inspect(field: LightField, request: Show, direct: Callable[[Rig], Pixels]) -
     return shown._replace(pixel_aspect=pixel_aspect(field))
 
 
-def _compared(field: LightField, rig: Rig, request: Show, direct: Callable[[Rig], Pixels]) -> Shown:
-    row, column = map(min, request.view, np.subtract(rig.shape, 1))
-    ours = field.views[row, column]
-    truth = direct(Rig(rig.camera, (rig.right[column],), (rig.down[row],), rig.parallel))
-    score = psnr(ours, truth)
-    verdict = "the same as direct" if np.array_equal(ours, truth) else f"{score:.1f} dB against direct"
-    caption = f"View ({row}, {column}) is {verdict}"
+def _compared(field: LightField, request: Show, true_view: Callable[[int, int], Pixels]) -> Shown:
+    rows, columns = field.views.shape[:2]
+    row, column = min(request.view[0], rows - 1), min(request.view[1], columns - 1)
+    ours, truth = field.views[row, column], true_view(row, column)
+    distance = "" if np.array_equal(ours, truth) else f"{psnr(ours, truth):.1f} dB PSNR from "
+    caption = f"View ({row}, {column}) is {distance}the true picture"
     if request.mode == "split":
         return Shown(np.stack([ours, truth]), caption=caption)
     error = np.abs(ours.astype(np.int16) - truth).max(axis=2)

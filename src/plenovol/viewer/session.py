@@ -4,7 +4,8 @@ import logging
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from threading import Event, Lock
 from typing import Any
 
@@ -16,7 +17,7 @@ from plenovol.viewer import modes
 from plenovol.viewer.about import opening
 from plenovol.viewer.drafts import Drafter
 from plenovol.viewer.messages import Cast, Choose, Open, Request, Save, Settings, Show, parse_request
-from plenovol.viewer.replies import ChosenCamera, ChosenLook, Done, LiveField, Opened, Problem
+from plenovol.viewer.replies import ChosenCamera, ChosenLook, Done, LiveField, Opened, Problem, Waiting
 from plenovol.viewer.saving import Saver
 from plenovol.viewer.studio import Studio
 
@@ -24,8 +25,24 @@ STILL = 0.15  # seconds without a change before the checked render starts
 _CLICK_TO_FOCUS = ("parallax", "anaglyph", "panel")  # the modes that need the depth map
 
 
+@dataclass
+class _Checked:
+    """The whole light field of some settings, and the true pixels of those of its views that have been compared."""
+
+    settings: Settings
+    field: LightField
+    true_views: dict[tuple[int, int], modes.Pixels]
+
+
+def _compared_view(request: Show) -> tuple[int, int] | None:
+    return request.view if request.mode in modes.COMPARING else None
+
+
 class Session:
-    """`send` takes a header and a payload. It may block, and raises `Cancelled` once the page has gone."""
+    """`send` takes a header and a payload. It may block, and raises `Cancelled` once the page has gone.
+
+    `jpeg` compresses the pictures, for a notebook's slower channel.
+    """
 
     def __init__(
         self, studio: Studio, saver: Saver, send: Callable[[dict[str, Any], bytes], None], jpeg: bool = False
@@ -34,9 +51,11 @@ class Session:
         self._worker, self._lock = ThreadPoolExecutor(1), Lock()
         self._waiting: dict[str, Request | InputError] = {}  # the newest of each kind
         self._running: Request | InputError | None = None
-        self._stale, self._busy = Event(), False
+        # Set when the running request's light field, or its true view, is no longer wanted.
+        self._stale, self._stale_truth = Event(), Event()
+        self._busy = False
         self._drafter = Drafter()
-        self._checked: tuple[Settings, LightField] | None = None
+        self._checked: _Checked | None = None
 
     def receive(self, text: str | bytes) -> None:
         """Returns at once."""
@@ -48,9 +67,7 @@ class Session:
         with self._lock:
             if isinstance(request, Show | Choose):
                 self._waiting.pop("show", None)
-                same = isinstance(self._running, Show) and self._running.settings == request.settings
-                if isinstance(request, Choose) or not same:
-                    self._stale.set()
+                self._cancel_unwanted(request)
             self._waiting[getattr(request, "type", "refused")] = request
             if not self._busy:
                 self._busy = True
@@ -61,7 +78,16 @@ class Session:
         with self._lock:
             self._waiting.clear()
             self._stale.set()
+            self._stale_truth.set()
         self._worker.shutdown(wait=False)
+
+    def _cancel_unwanted(self, newer: Show | Choose) -> None:
+        running = self._running
+        if not (isinstance(running, Show) and isinstance(newer, Show) and running.settings == newer.settings):
+            self._stale.set()
+            self._stale_truth.set()
+        elif _compared_view(running) != _compared_view(newer):
+            self._stale_truth.set()
 
     def _work(self) -> None:
         while (request := self._next()) is not None:
@@ -73,7 +99,8 @@ class Session:
     def _next(self) -> Request | InputError | None:
         with self._lock:
             self._running = self._waiting.pop(next(iter(self._waiting))) if self._waiting else None
-            self._stale, self._busy = Event(), self._running is not None
+            self._stale, self._stale_truth = Event(), Event()
+            self._busy = self._running is not None
             return self._running
 
     def _answer_or_explain(self, request: Request | InputError) -> None:
@@ -110,7 +137,7 @@ class Session:
     def _show(self, request: Show) -> None:
         studio, settings, stale = self._studio, request.settings, self._stale
         recipe = studio.recipe_for(settings)
-        if self._checked is None or self._checked[0] != settings:
+        if self._checked is None or self._checked.settings != settings:
             self._checked = None
             # A draft is never cancelled: during a drag, none would ever be finished.
             with studio.job(recipe) as job:
@@ -121,14 +148,26 @@ class Session:
                 return
             with studio.job(recipe) as job:
                 options = recipe.keywords("Renderer.render")
-                self._checked = settings, job.renderer.render(job.rig(), **options, depth=True, cancel=stale)
+                field = job.renderer.render(job.rig(), **options, depth=True, cancel=stale)
+            self._checked = _Checked(settings, field, {})
 
-        def direct(rig: Rig) -> modes.Pixels:
-            with studio.job(recipe) as job:
-                return job.renderer.render(rig, "direct", cancel=stale).views[0, 0]
+        field = self._checked.field
+        shown = modes.inspect(field, request, partial(self._true_view, self._checked))
+        self._present(request, field, shown, checked=True)
 
-        field = self._checked[1]
-        self._present(request, field, modes.inspect(field, request, direct), checked=True)
+    def _true_view(self, checked: _Checked, row: int, column: int) -> modes.Pixels:
+        """Only this view is rendered, and only once, since true pixels are slow."""
+        field, rig = checked.field, checked.field.rig
+        assert rig is not None
+        if field.method == "reference":
+            return field.views[row, column]
+        if (row, column) not in checked.true_views:
+            self._send(*Waiting(text=f"Rendering the true picture of view ({row}, {column})…").message())
+            alone = Rig(rig.camera, (rig.right[column],), (rig.down[row],), rig.parallel)
+            with self._studio.job(self._studio.recipe_for(checked.settings)) as job:
+                truth = job.renderer.render(alone, "reference", cancel=self._stale_truth)
+            checked.true_views[row, column] = truth.views[0, 0]
+        return checked.true_views[row, column]
 
     def _present(self, request: Show, field: LightField, shown: modes.Shown, *, checked: bool) -> None:
         messages = field_messages(
