@@ -276,7 +276,9 @@ def test_cast_shows_the_devices_own_quilt_from_a_private_folder(serve, monkeypat
 
     casts = []
     monkeypatch.setattr("plenovol.viewer.saving.Bridge", Bridge)
-    assert serve(bridge_port=7).tab().ask("cast")["text"] == "Showing on Looking Glass 1 (portrait)"
+    tab = serve(bridge_port=7).tab()
+    tab.settings["depthiness"] = 0  # so that every tile is the middle view
+    assert tab.ask("cast")["text"] == "Showing on Looking Glass 1 (portrait)"
     picture = pixels(casts[0])
     assert picture.shape == (80, 90, 3) and casts[0].parent.stat().st_mode & 0o077 == 0
     middle = picture[:40, :30].any(axis=2)
