@@ -1,6 +1,5 @@
 """Time the loading of a generated int16 CT series against SimpleITK, and measure peak memory."""
 
-import argparse
 import statistics
 import sys
 import tempfile
@@ -14,7 +13,7 @@ import numpy as np
 import psutil
 
 Loader = Callable[[Path], np.ndarray]
-SIDE = 512
+SIDE, SLICES, REPEATS = 512, 600, 3
 
 
 def with_plenovol(folder: Path) -> np.ndarray:
@@ -50,13 +49,13 @@ def write(folder: Path, slices: int, scanner_like: bool) -> None:
         save(dataset, folder / f"{index * 7919 % 100003}.dcm")
 
 
-def measure(load: Loader, folder: Path, repeats: int) -> tuple[float, float, float, int]:
+def time_loads(load: Loader, folder: Path) -> tuple[float, float, float, int]:
     """In a fresh process: seconds with imports, seconds warm, peak bytes added, and a checksum."""
     import resource
 
     before = psutil.Process().memory_info().rss
     seconds = []
-    for _ in range(1 + repeats):
+    for _ in range(1 + REPEATS):
         start = time.perf_counter()
         checksum = int(load(folder)[-1].sum())
         seconds.append(time.perf_counter() - start)
@@ -64,29 +63,30 @@ def measure(load: Loader, folder: Path, repeats: int) -> tuple[float, float, flo
     return seconds[0], statistics.median(seconds[1:]), peak - before, checksum
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--slices", type=int, default=600)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument(
-        "--scanner-like",
-        action="store_true",
-        help="add an intercept, a padding value and 200 private elements",
-    )
-    arguments = parser.parse_args()
-    size = arguments.slices * SIDE * SIDE * 2
-    checksums = set()
-    with tempfile.TemporaryDirectory() as scratch:
-        write(Path(scratch), arguments.slices, arguments.scanner_like)
-        print(f"{SIDE} x {SIDE} x {arguments.slices} int16, {size / 1e6:.0f} MB")
-        for name, load in ("plenovol", with_plenovol), ("SimpleITK", with_simpleitk):
-            with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                cold, warm, peak, checksum = process.submit(measure, load, Path(scratch), arguments.repeats).result()
-            checksums.add(checksum)
-            print(f"{name:10} {warm:.2f} s, {cold:.2f} s with imports, peak memory {peak / size:.2f} x the data")
-    if len(checksums) > 1:
-        sys.exit("the readers disagree")
+def measure(data: Path | None) -> dict[str, dict[str, float]]:
+    results = {}
+    for series, scanner_like in ("Short headers", False), ("As a scanner writes it", True):
+        checksums = set()
+        with tempfile.TemporaryDirectory() as scratch:
+            write(Path(scratch), SLICES, scanner_like)
+            for reader, load in ("plenovol", with_plenovol), ("SimpleITK", with_simpleitk):
+                with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                    cold, warm, peak, checksum = process.submit(time_loads, load, Path(scratch)).result()
+                checksums.add(checksum)
+                results[f"{series}: {reader}"] = {"warm": warm, "cold": cold, "memory": peak / (2 * SLICES * SIDE**2)}
+        if len(checksums) > 1:
+            sys.exit("the readers disagree")
+    return results
 
 
-if __name__ == "__main__":
-    main()
+def section(results: dict[str, dict[str, float]]) -> list[str]:
+    from plenovol.benchmark.report import table  # here, so that the timed processes start without plenovol
+
+    columns = {"Seconds": "{warm:.2f}", "With imports": "{cold:.2f}", "Memory, times the data": "{memory:.2f}"}
+    return [
+        "## Reading DICOM",
+        f"A generated {SIDE} x {SIDE} x {SLICES} int16 series in the page cache, beside SimpleITK: the median "
+        f"of {REPEATS} loads. "
+        "A scanner's has an intercept, a padding value and 200 private elements. Memory is the process's peak growth.",
+        table("Series and reader", columns, results.items()),
+    ]

@@ -1,9 +1,5 @@
-"""Time `synthesize --model` on a 270x187 picture against the same network in eager PyTorch.
+"""Time `synthesize --model` on a 270x187 picture against the same network in eager PyTorch."""
 
-python benchmarks/single_image_speed.py [WIDTH [THREADS]]
-"""
-
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +9,7 @@ from time import perf_counter
 import numpy as np
 import torch
 
+from plenovol.benchmark.report import Figures, Results, table
 from plenovol.learning.export import export
 from plenovol.learning.single_image.networks import SingleImage
 from plenovol.learning.task import Graph
@@ -23,8 +20,8 @@ from plenovol.synthesis.predict import KIND, predict
 ROUNDS = 5
 
 
-def main(width: int = 128, threads: int | None = None) -> None:
-    threads = threads or core_count()
+def time_network(width: int) -> Figures:
+    threads = core_count()
     torch.set_num_threads(threads)
     module = SingleImage((8, 8), width, 4, 4.0).eval()  # the time does not depend on the weights
     picture = np.random.default_rng(0).integers(0, 256, (187, 270, 3), np.uint8)
@@ -35,8 +32,8 @@ def main(width: int = 128, threads: int | None = None) -> None:
         model = load_model(path, threads)
 
     runs: dict[str, Callable[[], object]] = {
-        "ONNX Runtime, to 8-bit views": lambda: predict(model, picture),
-        "eager PyTorch, to floats": torch.inference_mode()(lambda: module(image)),
+        "onnx": lambda: predict(model, picture),
+        "torch": torch.inference_mode()(lambda: module(image)),
     }
     seconds: dict[str, list[float]] = {name: [] for name in runs}
     for _ in range(1 + ROUNDS):
@@ -44,9 +41,18 @@ def main(width: int = 128, threads: int | None = None) -> None:
             start = perf_counter()
             run()
             seconds[name].append(perf_counter() - start)
-    for name, (_, *warm) in seconds.items():
-        print(f"{name}: {median(warm):.3f} s (width {width}, {threads} threads)")
+    return {name: median(warm) for name, (_, *warm) in seconds.items()}
 
 
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+def measure(data: Path | None) -> Results:
+    return {"128 (the paper's)": time_network(128), "32": time_network(32)}
+
+
+def section(results: Results) -> list[str]:
+    columns = {"ONNX Runtime to 8-bit views, s": "{onnx:.2f}", "Eager PyTorch to floats, s": "{torch:.2f}"}
+    return [
+        "## A light field from one picture",
+        "The [single-image network](single-image.md) turns a 270 x 187 picture into 8 x 8 views: the median "
+        f"of {ROUNDS} runs.",
+        table("Width of the network", columns, results.items()),
+    ]

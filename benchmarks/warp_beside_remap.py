@@ -1,9 +1,5 @@
-"""The paper's warp of 64 views beside OpenCV's `remap`, on all cores. Target: 3 times as fast, within one level.
+"""Time the paper's warp of 64 views beside OpenCV's `remap`, on all cores."""
 
-Usage: python benchmarks/warp_beside_remap.py [DATA_FOLDER]
-"""
-
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -13,6 +9,7 @@ import cv2
 import numpy as np
 
 import plenovol as pv
+from plenovol.benchmark.report import Figures, table
 from plenovol.benchmark.scenes import load_subject, scene_names
 from plenovol.rendering.methods.warp import colour_and_depth, warp_by_disparity
 
@@ -23,7 +20,7 @@ def milliseconds(work: Callable[[], object]) -> float:
     return 1e3 * median(repeat(work, number=1, repeat=15))
 
 
-def compare(name: str, data: Path | None) -> tuple[float, float]:
+def compare(name: str, data: Path | None) -> Figures:
     subject, paper = load_subject(name, data), pv.Warp.paper()
     renderer, rig = pv.Renderer(subject.scene, device="cpu"), subject.rig("grid")
     image, depth = colour_and_depth(renderer.backend, renderer.prepared, rig.camera, paper)
@@ -42,16 +39,22 @@ def compare(name: str, data: Path | None) -> tuple[float, float]:
     ready = maps()
     warp = milliseconds(lambda: warp_by_disparity(renderer.backend, image, disparity, STEPS, STEPS, paper, ours))
     whole, alone = milliseconds(lambda: remap(*maps())), milliseconds(lambda: remap(*ready))
-    difference = np.abs(ours.astype(np.int16) - theirs).max()
-    print(
-        f"{name:12} ours {warp:5.1f} ms; OpenCV {whole:5.1f}, or {alone:5.1f} with its maps ready; apart {difference}"
-    )
-    return whole / warp, alone / warp
+    return {"ours": warp, "whole": whole, "alone": alone, "apart": int(np.abs(ours.astype(np.int16) - theirs).max())}
 
 
-if __name__ == "__main__":
-    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else None
-    ratios = zip(*(compare(name, folder) for name in scene_names(folder)), strict=True)
-    print(
-        f"OpenCV {cv2.__version__}: " + "{:.1f}x, or {:.1f}x with its maps ready".format(*map(geometric_mean, ratios))
-    )
+def measure(data: Path | None) -> Figures:
+    scenes = [compare(name, data) for name in scene_names(data)]
+    means = {key: geometric_mean(scene[key] for scene in scenes) for key in ("ours", "whole", "alone")}
+    return {**means, "apart": max(scene["apart"] for scene in scenes), "opencv": cv2.__version__}
+
+
+def section(results: Figures) -> list[str]:
+    names = {"plenovol": "ours", "OpenCV": "whole", "OpenCV, with its coordinate maps made beforehand": "alone"}
+    rows = [(name, {"time": results[key], "ratio": results[key] / results["ours"]}) for name, key in names.items()]
+    return [
+        "## The paper's warp",
+        f"Warping the grid's 64 views, beside `remap` in OpenCV {results['opencv']}: the geometric mean over "
+        "the scenes. "
+        f"The largest difference between their pixels is {results['apart']} of 255.",
+        table("Warp", {"Milliseconds": "{time:.0f}", "Against ours": "{ratio:.1f}"}, rows),
+    ]

@@ -1,11 +1,8 @@
-"""Time writing a Portrait quilt of the `head` scene against VTK drawing one of its views.
+"""Time writing a Portrait light field of the `head` scene, beside VTK drawing one of its views."""
 
-python benchmarks/write_quilt.py DATA_FOLDER
-"""
-
-import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -13,8 +10,8 @@ from time import perf_counter
 
 import plenovol as pv
 from plenovol.benchmark.peer import VtkPeer
+from plenovol.benchmark.report import Results, table
 from plenovol.benchmark.scenes import load_subject
-from plenovol.support.resources import core_count
 
 REPEATS = 5
 
@@ -28,26 +25,29 @@ def seconds(work: Callable[[], object]) -> float:
     return median(times[1:])
 
 
-def main(data: Path) -> None:
+def measure(data: Path) -> Results:
     head = load_subject("head", data)
     scene, rig = head.scene, head.rig("portrait")
     field = pv.Renderer(scene).render(rig)
-    peer = VtkPeer(scene)
-    one_view = seconds(partial(peer.view, rig, 0, 24))
-    print(f"{core_count()} cores\n{'VTK, one view':14} {1000 * one_view:5.0f} ms")
+    with closing(VtkPeer(scene)) as peer:
+        results = {"For comparison, VTK draws one view": {"seconds": seconds(partial(peer.view, rig, 0, 24))}}
     with tempfile.TemporaryDirectory() as folder:
         for title, name, options in (
-            ("quilt, JPEG", "head.jpg", {}),
-            ("quilt, PNG", "head.png", {}),
-            ("native, PNG", "native.png", {"calibration": data / "displays" / "visual_portrait.json"}),
-            ("sweep, GIF", "head.gif", {}),
-            ("sweep, WebP", "head.webp", {}),
-            ("sweep, MP4", "head.mp4", {}),
+            ("Quilt as JPEG", "head.jpg", {}),
+            ("Quilt as PNG", "head.png", {}),
+            ("Native image as PNG", "native.png", {"calibration": data / "displays" / "visual_portrait.json"}),
+            ("Sweep as MP4", "head.mp4", {}),
+            ("Sweep as GIF", "head.gif", {}),
+            ("Sweep as WebP", "head.webp", {}),
         ):
             save = partial(pv.save, field, Path(folder) / name, **options)
-            time, size = seconds(save), save().stat().st_size
-            print(f"{title:14} {1000 * time:5.0f} ms  {time / one_view:5.2f} of VTK's  {size / 1e6:5.1f} MB")
+            results[title] = {"seconds": seconds(save), "megabytes": save().stat().st_size / 1e6}
+    return results
 
 
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+def section(results: Results) -> list[str]:
+    return [
+        "## Writing",
+        f"The 48 views of `head` for a Portrait, written to a file: the median of {REPEATS} runs.",
+        table("Work", {"Seconds": "{seconds:.3f}", "File, MB": "{megabytes:.1f}"}, results.items()),
+    ]

@@ -1,8 +1,12 @@
 import math
 
 import numpy as np
+import pytest
 
-from plenovol.benchmark.wide import wide_jobs
+import plenovol as pv
+from plenovol.benchmark import measure
+from plenovol.benchmark.wide import WideJob, wide_jobs
+from plenovol.readers.phantom import heart
 
 
 def test_a_job_depends_only_on_the_seed_and_its_number():
@@ -22,3 +26,14 @@ def test_twenty_jobs_cover_every_volume_and_kind_of_rig(data):
     assert sum(job.rig.quilt is not None for job in jobs) == 5
     assert sum(math.prod(job.rig.shape) < 32 for job in jobs) == 4
     assert sum(job.quality is not None for job in jobs) == 3
+
+
+def test_direct_is_scored_on_only_the_views_that_it_drew(monkeypatch):
+    scene = heart(48)
+    job = WideJob("1 heart", scene, pv.Rig.grid(pv.frame(pv.Renderer(scene), size=(32, 32)), 4, 4), 25.0)
+    whole = measure.measure_job(job, 1, "cpu")
+    monkeypatch.setattr(measure, "DIRECT_SECONDS", 0)
+    part = measure.measure_job(job, 1, "cpu")
+    assert part["direct_views"] == 4
+    assert part["direct_psnr"] == pytest.approx(whole["direct_psnr"], abs=0.7)
+    assert part["psnr"] == pytest.approx(whole["psnr"], abs=0.5)

@@ -68,10 +68,12 @@ def test_demo_writes_pictures_and_scores_every_method(tmp_path, capsys):
         assert sweep.n_frames > 8
 
     rows = {line[:12].strip(): line[12:].split() for line in capsys.readouterr().out.splitlines()}
-    mean = {name: float(rows[name][2]) for name in ("auto", "layers", "warp", "paper's warp")}
+    names = "direct", "auto", "layers", "warp", "paper's warp"
+    measured, reported = ({name: float(rows[name][column]) for name in names} for column in (2, 3))
     assert rows["direct"][1] == "1.0x"
-    assert mean["auto"] >= 40
-    assert mean["auto"] >= mean["layers"] > mean["paper's warp"]
+    assert measured["auto"] >= min(42, measured["direct"]) - 0.5
+    assert measured["auto"] > measured["paper's warp"]
+    assert reported == pytest.approx(measured, abs=2)
 
 
 @pytest.mark.parametrize(("options", "cause"), [([], "cannot make the folder"), (["--size", "-3"], "size")])

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,18 @@ from plenovol.core.transfer import TransferFunction
 from plenovol.errors import InputError
 from plenovol.readers.load import load_volume
 from plenovol.readers.phantom import heart
+from plenovol.rendering.framing import frame
+from plenovol.rendering.renderer import Renderer
 from plenovol.support import checks
 from plenovol.support.checks import Vector
 
-GENERATED = ("heart", "heart-unlit")
+HEART = "heart"  # the demo's, from the demo's camera
 
 
 @dataclass(frozen=True)
 class Subject:
+    """A scene, and where its camera stands: far enough from `target` to see `half_height` mm above and below it."""
+
     scene: Scene
     target: Vector
     towards_camera: Vector
@@ -42,16 +46,17 @@ class Subject:
 
 
 def scene_names(data: Path | None) -> list[str]:
-    return list(GENERATED if data is None else _descriptions(data))
+    """Those in the folder's scenes.json, if there is a folder, and then the demo's heart."""
+    return list(dict.fromkeys([*(_descriptions(data) if data else ()), HEART]))
 
 
 def load_subject(name: str, data: Path | None) -> Subject:
     checks.choice("scene", name, scene_names(data))
-    if data is None:
+    if data is None or name not in _descriptions(data):
         scene = heart()
-        corners = scene.volume.corners
-        scene = scene if name == "heart" else replace(scene, lighting=None)
-        return Subject(scene, corners.mean(axis=0), (0.55, 0.8, 0.25), (0, 0, 1), 0.55 * np.ptp(corners, axis=0).max())
+        camera = frame(Renderer(scene))
+        half_height = camera.distance * math.tan(math.radians(camera.fov / 2))
+        return Subject(scene, camera.target, tuple(-camera.axes[2]), camera.up, half_height)
     entry = _descriptions(data)[name]
     try:
         scene = Scene(

@@ -1,14 +1,12 @@
-"""Render a generated heart by every method, compare them, and write pictures."""
+"""Render a generated heart by several methods, compare them, and write pictures."""
 
 import argparse
 from pathlib import Path
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
 
 from plenovol.errors import InputError
 
-if TYPE_CHECKING:
-    from plenovol.core.lightfield import LightField
+_METHODS = {"direct": "direct", "auto": "auto", "layers": "layers", "warp": "warp", "paper": "paper's warp"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,11 +17,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     import plenovol as pv
+    from plenovol.benchmark.accuracy import SIDE, Squares, TrueSample
+    from plenovol.benchmark.measure import METHODS
+    from plenovol.benchmark.timing import warm_up
     from plenovol.readers.phantom import heart
     from plenovol.support import checks
     from plenovol.support.atomic import check_writable
 
-    folder, size = arguments.output, checks.count("size", arguments.size, 2048)
+    folder, size = arguments.output, int(checks.number("size", arguments.size, SIDE, 2048))
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -33,45 +34,32 @@ def run(arguments: argparse.Namespace) -> None:
     start = perf_counter()
     renderer = pv.Renderer(heart())
     rig = pv.Rig.grid(pv.frame(renderer, size=(size, size)))
-    methods: dict[str, dict[str, Any]] = {
-        "auto": {"method": "auto"},
-        "layers": {"method": "layers"},
-        "warp": {"method": "warp"},
-        "paper's warp": {"method": "warp", "warp": pv.Warp.paper()},
-    }
-    # A rehearsal of each job, so that compiling and loading code stay out of the table.
-    view = renderer.render(pv.Rig(rig.camera), "direct")
-    for options in methods.values():
-        renderer.render(rig, **options)
+    for method in _METHODS:
+        warm_up(renderer, rig, **METHODS[method])
     print(f"Set-up (the phantom, compiled code and a warm-up) took {perf_counter() - start:.1f} s.")
-    print(f"8x8 views of {size}x{size}, scored by PSNR against direct, which ray casts them all:\n")
+    print(f"8x8 views of {size}x{size}. direct casts one ray through each pixel of each view.")
+    print(
+        "PSNR is against true pixels, which average many rays: measured on a sample, and as each method reports it.\n"
+    )
 
-    print(_row("method", "seconds", "speed-up", "mean dB", "worst dB", "estimated dB"))
-    truth = renderer.render(rig, "direct")
-    print(_row("direct", f"{_seconds(truth):.3f}", "1.0x"), flush=True)
-    fields = {name: renderer.render(rig, **options) for name, options in methods.items()}
-    for name, field in fields.items():
-        print(_row(name, *_scores(field, truth)))
+    print(_row("method", "seconds", "speed-up", "measured dB", "reported dB"), flush=True)
+    fields = {method: renderer.render(rig, **METHODS[method]) for method in _METHODS}
+    squares = Squares(rig)
+    pictures = {method: squares.cut(field.views) for method, field in fields.items()}
+    truth = TrueSample(renderer, squares, pictures, ["auto"], precision=0.2, most=2048)
+    seconds = {method: sum(field.times.values()) for method, field in fields.items()}
+    for method, name in _METHODS.items():
+        speed = f"{seconds[method]:.3f}", f"{seconds['direct'] / seconds[method]:.1f}x"
+        print(
+            _row(name, *speed, f"{truth.psnr(pictures[method]).decibels:.1f}", f"{fields[method].estimated_psnr:.1f}")
+        )
 
     print()
-    for name, field in ("view.png", view), ("mosaic.png", fields["auto"]), ("sweep.gif", fields["auto"]):
+    auto = fields["auto"]
+    view = pv.LightField(auto.views[auto.centre][None, None], pv.Rig(rig.camera))
+    for name, field in ("view.png", view), ("mosaic.png", auto), ("sweep.gif", auto):
         print("wrote", pv.save(field, folder / name))
     print("\nNow try a scan of your own: plenovol render SCAN -o sweep.gif")
-
-
-def _seconds(field: "LightField") -> float:
-    return sum(field.times.values())
-
-
-def _scores(field: "LightField", truth: "LightField") -> tuple[str, ...]:
-    import numpy as np
-
-    from plenovol.evaluation.metrics import psnr
-
-    novel = [view for view in np.ndindex(truth.views.shape[:2]) if view != truth.centre]
-    scores = [psnr(field.views[view], truth.views[view]) for view in novel]
-    speed = f"{_seconds(field):.3f}", f"{_seconds(truth) / _seconds(field):.1f}x"
-    return *speed, *(f"{decibels:.1f}" for decibels in (np.mean(scores), min(scores), field.estimated_psnr))
 
 
 def _row(name: str, *cells: str) -> str:
