@@ -14,7 +14,7 @@ from numba.extending import overload
 
 from plenovol.kernels import simd
 from plenovol.kernels.compile import Function
-from plenovol.kernels.simd import FLOATS, INDEX, INTEGERS, MASK, LanesType
+from plenovol.kernels.simd import FLOATS, INDEX, INTEGERS, MASK, WIDTH, LanesType
 
 # A number for each ray: a scalar or a packet of them.
 Floats: TypeAlias = Any
@@ -114,6 +114,12 @@ def _define_extreme(function: Any, across_rays: Any, symbol: str) -> None:
     _define_unary(across_rays, lambda x: x.dtype, reduce)
 
 
+def _emit_any(builder: ir.IRBuilder, mask: ir.Value, result: ir.Type) -> ir.Value:
+    """Halves first: without AVX-512, LLVM would pack the whole mask into bytes."""
+    halves = (simd.pick(builder, mask, range(start, start + WIDTH // 2)) for start in (0, WIDTH // 2))
+    return simd.call(builder, "vector.reduce.or", result, builder.or_(*halves))
+
+
 def _emit_select(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
     yes, no = (simd.convert(context, builder, values[i], signature.args[i], signature.return_type) for i in (1, 2))
     return builder.select(values[0], yes, no)
@@ -122,7 +128,7 @@ def _emit_select(context: Any, builder: ir.IRBuilder, signature: Any, values: An
 _define_extreme(minimum, lowest, "<")
 _define_extreme(maximum, highest, ">")
 _define_unary(sqrt, lambda _: FLOATS, lambda builder, x, out: simd.call(builder, "sqrt", out, x))
-_define_unary(any_ray, lambda _: types.boolean, lambda b, x, out: simd.call(b, "vector.reduce.or", out, x))
+_define_unary(any_ray, lambda _: types.boolean, _emit_any)
 _define_unary(truncate, lambda _: INTEGERS, ir.IRBuilder.fptosi)
 _define_unary(to_float, lambda _: FLOATS, ir.IRBuilder.sitofp)
 _define_unary(float_from_bits, lambda _: FLOATS, ir.IRBuilder.bitcast)

@@ -14,6 +14,9 @@ from plenovol.kernels.maths import along, dot, power, scaled
 _SIXTH = single(1 / 6)
 # The share of a gradient's variance that a point allows for. All of it would flatten the shading too much.
 _VARIANCE_SHARE = single(0.4)
+# By the number of points: each one's share, and the gap between them that gives a standard deviation of 1.
+_SHARES = tuple(single(1 / max(points, 1)) for points in range(4))
+_GAPS = tuple(single((12 / max(points**2 - 1, 1)) ** 0.5) for points in range(4))
 
 
 class Shade(NamedTuple):
@@ -72,8 +75,10 @@ def shade_step(
 
     `front` and `back` are the gradients at its ends.
     """
-    change, share = along(back, front, -ONE), ONE / single(points)
-    gap = spread * sqrt(single(12) / single(max(points * points - 1, 1)))
+    change = along(back, front, -ONE)
+    if points == 1:
+        return shade_point(light, along(front, change, centre), scaled(change, spread), heading, side_headings)
+    share, gap = _SHARES[points], spread * _GAPS[points]
     place, deviation = centre - gap * (single(points - 1) / TWO), scaled(change, spread * share)
     diffuse = highlight = left = right = ZERO * centre
     for _ in range(points):

@@ -165,3 +165,14 @@ def packets_in(_: Any, array: Any, example: Any) -> Typed:
         return address_in(context, builder, array, values[0], INDEX(0), context.get_data_type(example))
 
     return types.CPointer(example)(array, example), emit
+
+
+@intrinsic
+def mean_of_lanes(_: Any, packet: Any) -> Typed:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        vector = values[0]
+        while half := vector.type.count // 2:
+            vector = builder.fadd(*(simd.pick(builder, vector, range(start, start + half)) for start in (0, half)))
+        return builder.fmul(builder.extract_element(vector, INDEX(0)), ir.FloatType()(1 / WIDTH))
+
+    return types.float32(FLOATS), emit

@@ -1,11 +1,14 @@
 """Specks: visible things, such as beads and thin vessels, that are narrow enough to fall between rays."""
 
 from plenovol.kernels.compile import device, kernel
+from plenovol.kernels.cpu.packet import SIDE
 from plenovol.kernels.inputs import BLOCK, FINE_LEVELS, Grid, Tables
 from plenovol.kernels.lanes import Array
+from plenovol.kernels.simd import WIDTH
 
 # The columns of a list of specks, after their voxel coordinates. Widths are in voxels.
 WIDTH_ACROSS, WIDTH_ALONG, CONTRAST, COLUMNS = 3, 4, 5, 6
+PIXEL_BITS = (1 << WIDTH) - 1
 _LEAST_CONTRAST = 12 / 255
 _RISE = 0.4  # a speck's width is taken this far up its contrast
 
@@ -80,20 +83,22 @@ def find_specks(grid: Grid, tables: Tables, appearance: Array, blocks: Array, sp
 
 
 @kernel
-def mark_specks(specks: Array, reach: float, origin: tuple[int, int], segment_of: Array, speck_rays: Array) -> None:
-    """Raise `speck_rays` [segment, row, column] of the packets around each speck to what it needs.
+def mark_specks(specks: Array, reach: float, origin: tuple[int, int], segment_of: Array, marks: Array) -> None:
+    """Mark the pixels that each speck may touch. See `sweep.Region` for `marks`.
 
     The specks' rows are x and y in pixels, depth in strides, rays a pixel, and radius in pixels.
     `reach` is their radius in strides.
     """
-    rows, columns = speck_rays.shape[1:]
+    _, rows, columns = marks.shape
     for speck in specks:
         x, y, depth, rays, radius = speck[0] - origin[0] + 0.5, speck[1] - origin[1] + 0.5, speck[2], speck[3], speck[4]
-        if y + radius < 0 or y - radius >= 4 * rows or x + radius < 0 or x - radius >= 4 * columns:
+        if y + radius < 0 or y - radius >= SIDE * rows or x + radius < 0 or x - radius >= SIDE * columns:
             continue
         front = segment_of[min(max(int(depth - reach), 0), len(segment_of) - 1)]
         back = segment_of[min(max(int(depth + reach), 0), len(segment_of) - 1)]
         for segment in range(front, back + 1):
-            for row in range(max(int(y - radius), 0) >> 2, min((int(y + radius) >> 2) + 1, rows)):
-                for column in range(max(int(x - radius), 0) >> 2, min((int(x + radius) >> 2) + 1, columns)):
-                    speck_rays[segment, row, column] = max(speck_rays[segment, row, column], int(rays))
+            for row in range(max(int(y - radius), 0), min(int(y + radius) + 1, SIDE * rows)):
+                for column in range(max(int(x - radius), 0), min(int(x + radius) + 1, SIDE * columns)):
+                    mark = marks[segment, row >> 2, column >> 2]
+                    pixels = mark & PIXEL_BITS | 1 << (row & 3) * SIDE + (column & 3)
+                    marks[segment, row >> 2, column >> 2] = max(mark >> WIDTH, int(rays)) << WIDTH | pixels

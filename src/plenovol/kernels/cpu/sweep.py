@@ -6,6 +6,9 @@ the segments in front hide from every view.
 
 from typing import NamedTuple
 
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
 from plenovol.kernels.blending import Trace, start_trace
 from plenovol.kernels.classify import shown_level
 from plenovol.kernels.compile import device, kernel
@@ -15,23 +18,42 @@ from plenovol.kernels.cpu.march import Binning, march
 from plenovol.kernels.cpu.packet import (
     SIDE,
     broadcast,
+    lane_numbers,
     load_row,
     load_square,
+    mean_of_lanes,
     square_at,
     stack_array,
     store_row,
     store_square,
 )
+from plenovol.kernels.cpu.specks import PIXEL_BITS
 from plenovol.kernels.cpu.visibility import BORDER, most_visible, packet_index, widen
 from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.inputs import FINE_LEVELS, MOST_SLABS_PER_SEGMENT, KeyView, Medium, Quadrature, RayGeometry
-from plenovol.kernels.lanes import HALF, HUGE, ONE, ZERO, Array, Triple, any_ray, maximum, minimum, single, sqrt
+from plenovol.kernels.lanes import (
+    HALF,
+    HUGE,
+    ONE,
+    ZERO,
+    Array,
+    Floats,
+    Triple,
+    any_ray,
+    maximum,
+    minimum,
+    select,
+    single,
+    sqrt,
+)
 from plenovol.kernels.maths import along
 from plenovol.kernels.rays import Ray, between, clipped, plane_range, skip_empty, subpixel_offset, unclipped_ray
 from plenovol.kernels.simd import WIDTH
 
 _PACKETS_PER_BRICK = WIDTH // SIDE
 _PER_FINE_LEVEL = single(1 / (FINE_LEVELS - 1))
+_PIXEL_COST = 0.75  # of a packet whose rays share one pixel, and so their voxels
+_SUBPIXELS = np.array([subpixel_offset(ray, WIDTH) for ray in range(WIDTH)], np.float32).T.flatten()
 _LEAST_SEEN_SPECK = single(1 / 24)  # behind less light than this, not even a white speck matters
 
 
@@ -40,7 +62,8 @@ class Region(NamedTuple):
 
     origin: tuple[float, float]  # its first pixel
     windows: Array  # [segment, 4]: left, top, right and bottom of the packets that some view sees
-    speck_rays: Array  # [segment, row, column]: where not zero, a speck needs this many rays a pixel
+    # [segment, row, column]: a bit for each pixel that a speck may touch, and above those, the rays that they need.
+    marks: Array
 
 
 class Scratch(NamedTuple):
@@ -158,6 +181,49 @@ def _march_segment(
     return max(progress.resume, segment.back), progress.blended
 
 
+@device
+def _with_pixel(means: Trace, rays: Trace, pixel: int) -> Trace:
+    """A packet's means, in which one pixel is replaced by the mean of a whole packet of its own rays."""
+    here = (lane_numbers() >= pixel) & (lane_numbers() <= pixel)
+    colour = (
+        select(here, mean_of_lanes(rays.colour[0]), means.colour[0]),
+        select(here, mean_of_lanes(rays.colour[1]), means.colour[1]),
+        select(here, mean_of_lanes(rays.colour[2]), means.colour[2]),
+    )
+    sides = (
+        select(here, mean_of_lanes(rays.side_highlights[0]), means.side_highlights[0]),
+        select(here, mean_of_lanes(rays.side_highlights[1]), means.side_highlights[1]),
+    )
+    transmittance = select(here, mean_of_lanes(rays.transmittance), means.transmittance)
+    return Trace(colour, transmittance, sides, means.depth, means.depth_weight)
+
+
+@device
+def _square(corner: tuple[float, float], number: int, rays: int) -> tuple[Floats, Floats]:
+    """One of so many rays through each pixel of a packet."""
+    x, y = subpixel_offset(number, rays)
+    return square_at(corner[0] + x, corner[1] + y)
+
+
+@device
+def _subpixels(corner: tuple[float, float], pixel: int) -> tuple[Floats, Floats]:
+    """A whole packet of rays through one of a packet's pixels."""
+    x, y = load_row(_SUBPIXELS, 0), load_row(_SUBPIXELS, WIDTH)
+    return x + (corner[0] + single(pixel & 3)), y + (corner[1] + single(pixel >> 2))
+
+
+@device
+def _sampling_of(medium: Medium, key: KeyView, mark: int, need: float) -> tuple[int, int]:
+    """The rays for each pixel of a packet, and a bit for each pixel that then gets a packet of its own."""
+    rays, pixels = mark >> WIDTH, mark & PIXEL_BITS
+    if rays <= key.rays or (need <= _LEAST_SEEN_SPECK and not medium.maximum):
+        return key.rays, 0
+    count = 0
+    for pixel in range(WIDTH):
+        count += pixels >> pixel & 1
+    return (key.rays, pixels) if key.rays + count * _PIXEL_COST < rays else (rays, 0)
+
+
 @kernel
 def sweep(
     medium: Medium,
@@ -176,39 +242,44 @@ def sweep(
     for slab in range(MOST_SLABS_PER_SEGMENT):
         traces[slab] = means[slab] = clear
     for number in range(len(region.windows)):
-        (left, top, right, bottom), speck_rays = region.windows[number], region.speck_rays[number]
-        segment = _segment(key, number)
+        (left, top, right, bottom), marks, segment = region.windows[number], region.marks[number], _segment(key, number)
         widen(visibility, stride, key.drift[number, 0], key.drift[number, 1])
         for row in range(top, bottom):
             for column in range(left, right):
                 needs[row, column] = ZERO
-                if resume[row, column] < segment.back or speck_rays[row, column]:
+                if resume[row, column] < segment.back or marks[row, column]:
                     needs[row, column] = most_visible(visibility, packet_index(stride, row, column), stride)
 
         for row in range(top, bottom):
             for column in range(left, right):
-                need, start, rays = needs[row, column], resume[row, column], key.rays
+                need, index = needs[row, column], packet_index(stride, row, column)
                 if need <= (ZERO if medium.maximum else quadrature.cutoff):
                     continue
-                # A speck's rays are not those that found where the packet may resume.
-                if speck_rays[row, column] > rays and (need > _LEAST_SEEN_SPECK or medium.maximum):
-                    start, rays = ZERO, speck_rays[row, column]
-                x, y = square_at(region.origin[0] + single(column * SIDE), region.origin[1] + single(row * SIDE))
-                averaged, index = rays > 1 or medium.maximum, packet_index(stride, row, column)
-                reached, shown = HUGE, False
-                for subpixel in range(rays):
-                    offset_x, offset_y = subpixel_offset(subpixel, rays)
-                    ray = unclipped_ray(geometry, key.eye, x + offset_x, y + offset_y)
-                    ray = _clipped(medium, ray, ends[row, column], rays == 1, start >= ZERO)
+                corner = region.origin[0] + single(column * SIDE), region.origin[1] + single(row * SIDE)
+                rays, pixels = _sampling_of(medium, key, marks[row, column], need)
+                averaged, reached, shown, turn = rays > 1 or pixels > 0 or medium.maximum, HUGE, False, 0
+                # Each turn is one ray of every pixel or, after those, all the rays of one pixel.
+                while turn < rays or pixels:
+                    pixel = trailing_zeros(pixels) if turn >= rays else -1
+                    x, y = _subpixels(corner, pixel) if pixel >= 0 else _square(corner, turn, rays)
+                    # Only the key view's usual rays have found where they may resume.
+                    usual = pixel < 0 and rays == key.rays
+                    start = resume[row, column] if usual else ZERO
+                    ray = unclipped_ray(geometry, key.eye, x, y)
+                    ray = _clipped(medium, ray, ends[row, column], usual and rays == 1, start >= ZERO)
                     plane, blended = _march_segment(
                         medium, geometry, quadrature, key, ray, segment, start, need, traces
                     )
-                    reached, shown = min(reached, plane), shown or blended
-                    for slab in range(segment.slabs if blended and averaged else 0):
-                        if medium.maximum and rays == 1:
+                    reached, shown = min(reached, plane) if usual else reached, shown or blended
+                    for slab in range(segment.slabs if averaged and (blended or pixel >= 0) else 0):
+                        if pixel >= 0:
+                            means[slab] = _with_pixel(means[slab], _add_ray(medium, clear, traces[slab], ONE), pixel)
+                        else:
+                            means[slab] = _add_ray(medium, means[slab], traces[slab], ONE / single(rays))
+                        if medium.maximum and usual and rays == 1:
                             _darken(medium, visibility, index, stride, traces[slab])
-                        means[slab] = _add_ray(medium, means[slab], traces[slab], ONE / single(rays))
                         traces[slab] = clear
+                    turn, pixels = turn + 1, pixels & pixels - 1 if pixel >= 0 else pixels
                 if rays == key.rays:
                     resume[row, column] = reached
                 results = means if averaged else traces

@@ -12,6 +12,7 @@ class Work(NamedTuple):
     fine_samples: float = 0  # the same counts, where the march is converged instead
     fine_gradients: float = 0
     swept_packets: float = 0  # each time that one is taken up in a segment of the sweep
+    speck_packets: float = 0  # the same, for the further rays around specks
     blended_packets: float = 0  # of a slab, into a view
     written_packets: float = 0
     enlarged_packets: float = 0
@@ -23,4 +24,4 @@ def seconds(work: Work, costs: Work) -> float:
 
 
 # On one core, from benchmarks/fit_models.py. Only their ratios matter.
-CPU_COSTS = Work(1e-6, 1e-7, 1.3e-7, 1.3e-7, 2.4e-7, 3e-7, 2e-8, 1.5e-8, 8e-8, 5e-4)
+CPU_COSTS = Work(1.6e-7, 7.7e-8, 2.9e-7, 1e-7, 3.2e-7, 1.8e-7, 1e-6, 5e-9, 6e-8, 7e-8, 9e-4)

@@ -113,13 +113,11 @@ class SlabPainter:
 def _sweep(image: MultiplaneImage, origin: NDArray[np.int64], windows: NDArray[np.int64], slabs: Slabs) -> None:
     setup, (_, rows, brick_columns) = image.setup, slabs.bricks.shape
     packets = rows, brick_columns * WIDTH // SIDE
-    speck_rays = np.zeros((len(windows), *packets), np.uint8)
-    mark_specks(
-        image.specks, 0.75 * setup.precision.strides_per_voxel, (origin[0], origin[1]), image.segment_of, speck_rays
-    )
+    marks = np.zeros((len(windows), *packets), np.int32)
+    mark_specks(image.specks, 0.75 * setup.precision.strides_per_voxel, (origin[0], origin[1]), image.segment_of, marks)
     visibility = np.zeros((rows * SIDE + 2 * BORDER[1], brick_columns * WIDTH + 2 * BORDER[0]), np.float32)
     visibility[BORDER[1] : -BORDER[1], BORDER[0] : -BORDER[0]] = 1
     ends = aligned(math.prod(packets) * 2 * WIDTH, np.float32).reshape(*packets, -1)
     scratch = Scratch(visibility.ravel(), np.empty(packets, np.float32), np.full(packets, -1, np.float32), ends)
-    region = Region(floats(origin), windows, speck_rays)
+    region = Region(floats(origin), windows, marks)
     sweep(setup.prepared.medium, setup.geometry, setup.quadrature, image.key, region, slabs, scratch)

@@ -25,7 +25,7 @@ class Precision(NamedTuple):
 
 
 # `direct`, and what the slabs of `auto` use when their own integration is what falls short.
-CONVERGED = Precision(1, 1 / 256, 0.01, 8, 8, 0.004, 0.02, 0.12)
+CONVERGED = Precision(1, 1 / 256, 0.02, 8, 8, 0.005, 0.025, 0.15)
 # `reference`, and the checks of pictures that are themselves very close to the truth.
 FINE = Precision(3, 1 / 2048, 0.002, 2, 8, 0.0002, 0.002, 0.02)
 # The staggered rays of a probe average out much of their error, but not what they would share with QUICK.

@@ -51,6 +51,9 @@ class Specks:
         self._world_from_voxel = grid.world_from_voxel
         self._voxel = float(np.linalg.norm(grid.world_from_voxel[:3, :3], axis=0).min())
 
+    def __len__(self) -> int:
+        return self._specks.shape[1]
+
     def narrowest(self, camera: Camera) -> float:
         """The width in pixels of the narrowest that matters, were it in the plane of focus."""
         pixels_per_voxel = self._voxel * min(camera.focal_length) / camera.distance
@@ -60,15 +63,18 @@ class Specks:
                 return float(widths[0] * pixels_per_voxel)
         return math.inf
 
-    def seen_by(self, rig: Rig, eye: tuple[float, float], rays: int, far: float) -> NDArray[np.float32]:
+    def seen_by(
+        self, rig: Rig, eye: tuple[float, float], rays: int, far: float, one_in: int = 1
+    ) -> NDArray[np.float32]:
         """Those that so many `rays` a pixel may miss, in the view from `eye`, which sees nothing beyond `far` mm.
 
         Rows are x and y in pixels, depth in mm, the rays that a pixel needs, and a radius in pixels.
+        Only `one_in` so many are listed.
         """
         camera = rig.camera
         voxel_at_one_mm = self._voxel * min(camera.focal_length)  # in pixels
         widest = _RAYS_PER_WIDTH * far / (voxel_at_one_mm * rays**0.5)
-        specks = self._specks[:, : np.searchsorted(self._specks[WIDTH_ACROSS], np.float32(widest))]
+        specks = self._specks[:, : np.searchsorted(self._specks[WIDTH_ACROSS], np.float32(widest)) : one_in]
         eye_from_voxel = camera.axes @ (self._world_from_voxel[:3] - np.outer(camera.position, [0, 0, 0, 1]))
         right, down, depth = np.einsum("ij,jn->in", np.float32(eye_from_voxel[:, :3]), specks[:3]) + np.float32(
             eye_from_voxel[:, 3:]

@@ -17,27 +17,32 @@ class Causes(NamedTuple):
     cast_aliasing: float = 0  # of rays that are not filtered
     slab_aliasing: float = 0  # what the filter leaves of it
     slab_blur: float = 0  # from shifting by fractions of a pixel, however many rays there are
-    enlarging: float = 0
+    edge_blur: float = 0
+    peak_blur: float = 0  # a maximum of filtered slabs is not the filtered maximum
+    enlarged_detail: float = 0
+    enlarged_edges: float = 0
     misplacing: float = 0  # each sample moves as its slab does, not as its own depth asks
-    quick_march: float = 0
     quick_shading: float = 0
-    converged_march: float = 0
+    quick_peaks: float = 0
+    quick_edges: float = 0  # steps misplace a hard edge, by more pixels the larger the voxels are
+    converged_edges: float = 0
     row_highlights: float = 0  # between the eyes whose highlights are kept
     grid_highlights: float = 0
     obliquity: float = 0  # oblique rays meet more than the key view's
     rounding: float = 0
 
 
-COEFFICIENTS = Causes(0.008, 0.005, 0.005, 0.02, 1.0, 0.002, 1.0, 0.0005, 1.0, 1.0, 0.01, 0.2)
+COEFFICIENTS = Causes(0.02, 0.005, 0.005, 0, 0, 0.08, 0, 0.5, 0.5, 0, 0, 0, 0, 0, 0.0007, 0.4)
 
 
 def causes(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | None) -> Causes:
-    aliasing = pilot.ripple / plan.rays**1.5
+    aliasing, edges = pilot.aliasing / plan.rays**1.5, pilot.aliasing * min(outline.pixels_per_voxel, 12) ** 2
     march = Causes(rounding=pilot.cover)
     if plan.converged:
-        march = march._replace(converged_march=pilot.bend)
+        march = march._replace(converged_edges=edges)
     else:
-        march = march._replace(quick_march=pilot.bend, quick_shading=pilot.cover * outline.lit)
+        peaks = pilot.bend * outline.maximum * outline.pixels_per_voxel
+        march = march._replace(quick_shading=pilot.cover * outline.lit, quick_peaks=peaks, quick_edges=edges)
     if plan.keys is None or slabbing is None:
         return march._replace(cast_aliasing=aliasing)
     fan = outline.fans[plan.keys]
@@ -45,10 +50,14 @@ def causes(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | None
     slope = sum(slope * square for slope, square in zip(pilot.slope, fan.mean_square, strict=True)) / outermost**2
     # A highlight fades within about one over the root of the shininess, in radians.
     widths, highlight = min(fan.angle * math.sqrt(outline.shininess), 2.5), pilot.cover * outline.specular**2
+    filtered = fan.angle > 0 or plan.rays == 1
     return march._replace(
         slab_aliasing=aliasing,
-        slab_blur=pilot.bend if fan.angle or plan.rays == 1 else 0,
-        enlarging=pilot.bend * (plan.reduction - 1) ** 2.5,
+        slab_blur=pilot.bend * filtered,
+        edge_blur=pilot.aliasing * filtered,
+        peak_blur=pilot.bend * filtered * outline.maximum,
+        enlarged_detail=pilot.bend * (plan.reduction - 1) ** 2.5,
+        enlarged_edges=pilot.aliasing * (plan.reduction - 1),
         misplacing=slope * (slabbing.spacing * plan.reduction) ** 2 / 12,
         row_highlights=highlight * widths**6 * fan.is_row,
         grid_highlights=highlight * widths**4 * (not fan.is_row),
@@ -71,9 +80,14 @@ def work_of(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | Non
     strides = slabbing.refinement * (farthest - slabbing.near) / outline.stride
     # A packet is in the slabs of the strides that it samples, and in at least one if it shows anything.
     slabs = min(pilot.samples * slabbing.refinement / strides, 1) * slabbing.slabs + pilot.cover
+    # A speck costs a few marches of one segment, until specks are so many that every segment has all their rays.
+    segments = min(slabs, slabs * strides / (4 * slabbing.slabs) + pilot.cover) + 1e-9
+    most = segments * max(pilot.mean_speck_rays / plan.rays - 1, 0) + 1e-9
+    speck_marches = most * -math.expm1(-2 * pilot.specks / (plan.rays * most))
     return _marching(pilot, plan, swept * slabbing.refinement + cast)._replace(
         cast_packets=keys * plan.rays * packets + cast,
-        swept_packets=swept * min(slabs, slabs * strides / (4 * slabbing.slabs) + pilot.cover),
+        swept_packets=swept * segments,
+        speck_packets=swept * speck_marches,
         blended_packets=outline.views * packets * slabs,
         written_packets=outline.views * packets,
         enlarged_packets=pixels * (plan.reduction > 1),

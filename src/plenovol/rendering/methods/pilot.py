@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plenovol.core.rig import Rig
 from plenovol.rendering.backends.backend import Backend
@@ -12,9 +13,12 @@ from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
 from plenovol.rendering.backends.specks import enough_rays, rays_to_catch
 from plenovol.rendering.methods.scatter import scattered_pixels
 
-_SQUARES = 64, 400  # at least and at most
-_SHARE = 1 / 300  # of the light field's pixels
-_SQUARE = np.array([[np.arange(16) % 4 - 1, np.arange(16) // 4 - 1, np.zeros(16)]], np.float32)
+_SQUARES = 120, 480  # at least and at most
+_SHARE = 1 / 60  # of the light field's pixels
+_ROUGH_PART = 4  # one square in so many is looked at more closely
+_USUAL_HARDNESS, _FAINT_RIPPLE = 0.2, 1.0  # where there is no ripple to judge by
+_COUNTED_SPECKS = 2000
+_SQUARE = np.array([[np.arange(16) % 4 - 1.5, np.arange(16) // 4 - 1.5, np.zeros(16)]], np.float32)
 _WIDEST_RAY_GAP = 1.5  # voxels: what is too wide to be a speck cannot fall through
 
 
@@ -24,12 +28,15 @@ class Pilot(NamedTuple):
     slope: tuple[float, float]  # squared differences between neighbouring pixels, in x and in y
     bend: float  # squared second differences, in both
     ripple: float  # squared third differences
+    aliasing: float  # the same, between rays half a pixel apart: smooth detail has next to none
     brightness: float  # squared differences from the background
     cover: float  # the share of packets that show something
     samples: float  # that a packet reads, in a quick march
     gradients: float
     least_rays: int  # a pixel, so that rays pass close to every voxel
     narrowest_speck: float  # in pixels
+    specks: float  # for each packet of a view: those that one ray a pixel may miss
+    mean_speck_rays: float
 
     @property
     def speck_rays(self) -> int:
@@ -40,22 +47,47 @@ class Pilot(NamedTuple):
 def cast_pilot(backend: Backend, prepared: PreparedScene, rig: Rig) -> Pilot:
     setup = set_up_rays(prepared, rig, QUICK)
     count = int(np.clip(_SHARE * math.prod((*rig.shape, *rig.camera.size)) / 16, *_SQUARES))
-    colours, work = backend.probe(setup, *scattered_pixels(rig, count, seed=1), _SQUARE)
-    squares = 255 * np.clip(colours, 0, 1).reshape(-1, 3, 4, 4)
-    lit = np.square(squares - 255 * np.array(prepared.scene.background, np.float32)[:, None, None])
-    (slope_x, slope_y), bends, ripples = (
-        [float(np.square(np.diff(squares, order, axis)).mean()) for axis in (3, 2)] for order in (1, 2, 3)
+    views, pixels = scattered_pixels(rig, count, seed=1)
+    colours, work = backend.probe(setup, views, pixels, _SQUARE)
+    squares = _grey_levels(colours)
+    shown = np.square(squares - 255 * np.array(prepared.scene.background, np.float32)[:, None, None])
+    slopes, bends, ripples = (_differences(squares, order) for order in (1, 2, 3))
+
+    # Hard edges and smooth detail can ripple alike, but only the edges do between rays that are closer together.
+    roughest = np.sort(np.argsort(-bends.sum(axis=0))[: count // _ROUGH_PART])
+    closer = _grey_levels(backend.probe(setup, views[roughest], pixels[roughest], _SQUARE / 2)[0])
+    hardness = (_differences(closer, 3).sum() + _FAINT_RIPPLE) / (
+        ripples[:, roughest].sum() + _FAINT_RIPPLE / _USUAL_HARDNESS
     )
+
+    one_in = len(prepared.specks) // _COUNTED_SPECKS + 1
+    specks = prepared.specks.seen_by(rig, (0, 0), 1, float(setup.depth(setup.planes)), one_in)
+    specks = specks[((specks[:, :2] > 0) & (specks[:, :2] < rig.camera.size)).all(axis=1)]
     spacing = prepared.scene.volume.spacing
     least_rays = int(enough_rays((_WIDEST_RAY_GAP * setup.pixels_per_voxel * np.median(spacing) / spacing.min()) ** -2))
     return Pilot(
-        (slope_x, slope_y),
-        sum(bends),
-        sum(ripples),
-        float(lit.mean()),
-        float((lit.max(axis=(1, 2, 3)) > 1).mean()),
+        (float(slopes[0].mean()), float(slopes[1].mean())),
+        float(bends.sum(axis=0).mean()),
+        float(ripples.sum(axis=0).mean()),
+        float(ripples.sum(axis=0).mean() * hardness),
+        float(shown.mean()),
+        float((shown.max(axis=(1, 2, 3)) > 1).mean()),
         float(work[:, 0].mean()),
         float(work[:, 1].mean()),
         least_rays,
         prepared.specks.narrowest(rig.camera),
+        16 * one_in * len(specks) / math.prod(rig.camera.size),
+        float(specks[:, 3].mean()) if len(specks) else 1.0,
+    )
+
+
+def _grey_levels(colours: NDArray[np.float32]) -> NDArray[np.float32]:
+    """[square, rgb, y, x]."""
+    return 255 * np.clip(colours, 0, 1).reshape(-1, 3, 4, 4)
+
+
+def _differences(squares: NDArray[np.float32], order: int) -> NDArray[np.float32]:
+    """[axis, square]: mean squared differences of this order, in x and in y."""
+    return np.array(
+        [np.square(np.diff(squares, order, axis)).reshape(len(squares), -1).mean(axis=1) for axis in (3, 2)]
     )
