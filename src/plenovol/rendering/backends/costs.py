@@ -1,5 +1,6 @@
 """What drawing costs on each back end."""
 
+from operator import mul
 from typing import NamedTuple
 
 
@@ -20,8 +21,20 @@ class Work(NamedTuple):
 
 
 def seconds(work: Work, costs: Work) -> float:
-    return sum(amount * cost for amount, cost in zip(work, costs, strict=True))
+    return sum(map(mul, work, costs))
 
 
 # On one core, from benchmarks/fit_models.py. Only their ratios matter.
-CPU_COSTS = Work(1.6e-7, 7.7e-8, 2.9e-7, 1e-7, 3.2e-7, 1.8e-7, 1e-6, 5e-9, 6e-8, 7e-8, 9e-4)
+CPU_COSTS = Work(
+    cast_packets=3.01e-07,
+    samples=8.09e-08,
+    gradients=2.55e-07,
+    fine_samples=1.05e-07,
+    fine_gradients=2.49e-07,
+    swept_packets=1.32e-07,
+    speck_packets=5.33e-06,
+    blended_packets=4.53e-09,
+    written_packets=2.68e-08,
+    enlarged_packets=8.17e-08,
+    jobs=0.000619,
+)

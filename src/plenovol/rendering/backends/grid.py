@@ -13,7 +13,7 @@ from plenovol.support.resources import in_parallel, require_memory
 
 MAX_VOXELS = 2**31 - 1  # padding included: kernels index with 32 bits
 _SAMPLES = 1 << 16
-_ROUNDING = 2e-3  # of a step between values: what float32 may have made of a scaled integer
+_MOST_ROUNDING = 2e-3  # of a step between values
 _FARTHEST = 1e12  # stored values are capped so that the square of a gradient stays a float32
 
 
@@ -124,11 +124,13 @@ def _quantum(data: NDArray[Any], low: float, high: float) -> float | None:
     if not (gaps.size and np.isfinite(gaps).all() and high - low < gaps.min() * (1 << 14)):
         return None
     quantum = (high - low) / round((high - low) / gaps[gaps < 1.5 * gaps.min()].mean())
+    rounding = 4 * float(np.finfo(np.float32).eps)  # of a value: what scaling an integer may have done to it
 
     def whole(sheets: slice) -> bool:
         multiples = _multiples(data[sheets], low, quantum)
         with np.errstate(invalid="ignore"):
-            return bool(np.abs(multiples - np.rint(multiples)).max() < _ROUNDING)
+            tolerance = np.minimum(rounding * (multiples + 2 * abs(low) / quantum), _MOST_ROUNDING)
+            return bool((np.abs(multiples - np.rint(multiples)) <= tolerance).all())
 
     return quantum if all(in_parallel(whole, _runs_of_sheets(data))) else None
 

@@ -13,10 +13,10 @@ from plenovol.rendering.methods.decide import (
     Option,
     Situation,
     allowed_error,
+    cast_option,
     first_action,
     in_doubt,
     next_action,
-    option_for,
 )
 from plenovol.rendering.methods.estimate import Estimate, Probes
 from plenovol.rendering.methods.layers import Canvas
@@ -42,7 +42,7 @@ def draw_to_goal(canvas: Canvas, probes: Probes, goal: Goal, *, repair: bool) ->
         if action is None:
             break
         if not drawn:
-            probes.expect(action.option.error, _forecast(situation, DIRECT).error)
+            probes.expect(action.option.error, cast_option(situation, DIRECT).error)
         _carry_out(canvas, action)
         drawn |= dict.fromkeys(action.tiles, action.option)
         with canvas.watch("check"):
@@ -56,19 +56,13 @@ def draw_to_goal(canvas: Canvas, probes: Probes, goal: Goal, *, repair: bool) ->
             action = next_action(situation, estimate, list(drawn.values()), _tile_errors(canvas, probes))
     if goal.or_direct or not repair:
         rays = situation.pilot.speck_rays if goal.or_direct else 16
-        _carry_out(canvas, Action(_forecast(situation, Plan(rays)), tuple(range(len(canvas.outline.tiles)))))
+        _carry_out(canvas, Action(cast_option(situation, Plan(rays)), tuple(range(len(canvas.outline.tiles)))))
         with canvas.watch("check"):
             return probes.estimate()
     _log.debug("cast true pixels")
     with canvas.watch("rays"):
         draw_true(canvas.backend, canvas.prepared, canvas.rig, canvas.views)
     return None
-
-
-def _forecast(situation: Situation, plan: Plan) -> Option:
-    option = option_for(situation, plan)
-    assert option is not None, "ray casting always serves"
-    return option
 
 
 def _as_good_as_direct(goal: Goal, drawn: dict[int, Option]) -> bool:

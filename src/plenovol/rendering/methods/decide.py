@@ -1,7 +1,7 @@
 """From estimates and costs to the next action. Everything here is a pure function."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from plenovol.rendering.backends.costs import Work, seconds
 from plenovol.rendering.methods.estimate import Estimate
 from plenovol.rendering.methods.forecast import likely_error, work_of
 from plenovol.rendering.methods.pilot import Pilot
-from plenovol.rendering.methods.plans import DIRECT, Outline, Plan
+from plenovol.rendering.methods.plans import DIRECT, Outline, Plan, Slabbing
 
 # With 8 views a side, 0.875 moves slabs by whole quarters of a pixel from view to view, which needs the fewest filters.
 _SPACINGS = tuple(0.875 * 2 ** (third / 3) for third in range(3, -9, -1))
@@ -54,40 +54,55 @@ class Action(NamedTuple):
     tiles: tuple[int, ...]
 
 
+def cast_option(situation: Situation, plan: Plan) -> Option:
+    """For a plan with no slabs, which always serves."""
+    return _forecast(situation, plan, None)
+
+
 def option_for(situation: Situation, plan: Plan) -> Option | None:
+    """None if the plan's slabs cannot serve."""
+    slabbing = situation.outline.slabbing(plan) if plan.keys else None
+    return None if plan.keys and slabbing is None else _forecast(situation, plan, slabbing)
+
+
+def _forecast(situation: Situation, plan: Plan, slabbing: Slabbing | None) -> Option:
     outline, pilot, costs, _ = situation
-    slabbing = outline.slabbing(plan) if plan.keys else None
-    if plan.keys and slabbing is None:
-        return None
-    return Option(
-        plan, likely_error(outline, pilot, plan, slabbing), seconds(work_of(outline, pilot, plan, slabbing), costs)
-    )
-
-
-def _cast_options(situation: Situation) -> Iterator[Option]:
-    """Ray casting has no remedy for specks but more rays in every pixel."""
-    for rays, converged in product(RAY_COUNTS, (False, True)):
-        if rays >= situation.pilot.speck_rays and (option := option_for(situation, Plan(rays, converged))):
-            yield option
+    work = work_of(outline, pilot, plan, slabbing)
+    return Option(plan, likely_error(outline, pilot, plan, slabbing), seconds(work, costs))
 
 
 def cheapest(situation: Situation, error: float, *, whole: bool = True) -> Option | None:
     """The quickest plan whose forecast is within `error`. Only a `whole` light field can be drawn smaller."""
     outline, pilot, _, _ = situation
-    best = min((option for option in _cast_options(situation) if option.error <= error), key=_seconds, default=None)
     # Enlarging would spread too thin whatever is about as small as a reduced pixel.
     finest = min(outline.pixels_per_voxel, pilot.narrowest_speck) / _LEAST_ENLARGED if whole else 1
-    for reduction in (factor for factor in _REDUCTIONS if factor <= max(finest, 1)):
-        for converged, rays in product((False, True), (count for count in RAY_COUNTS if count >= pilot.least_rays)):
-            for keys in outline.fans:
-                plan = Plan(rays, converged, keys, _SPACINGS[0], reduction)
-                widest = option_for(situation, plan)
-                if widest and best and widest.seconds >= best.seconds:
-                    break  # more key views cost still more
-                option = _widest_within(situation, plan, error)
-                if option and (best is None or option.seconds < best.seconds):
-                    best = option
+    reductions = [factor for factor in _REDUCTIONS if factor <= max(finest, 1)]
+    best = None
+    # More rays and more key views only cost more, so each loop ends at the first plan that cannot beat the best.
+    for reduction, converged in product(reversed(reductions), (False, True)):
+        for rays in (count for count in RAY_COUNTS if count >= pilot.least_rays):
+            plans = (Plan(rays, converged, keys, _SPACINGS[0], reduction) for keys in outline.fans)
+            contenders = 0
+            for plan in plans:
+                if best and (widest := option_for(situation, plan)) and widest.seconds >= best.seconds:
+                    break
+                best, contenders = _quicker(best, _widest_within(situation, plan, error)), contenders + 1
+            if not contenders:
+                break
+    # Ray casting has no remedy for specks but more rays in every pixel.
+    least_rays = pilot.speck_rays
+    for converged in (False, True):
+        for rays in (count for count in RAY_COUNTS if count >= least_rays):
+            option = cast_option(situation, Plan(rays, converged))
+            if option.error <= error:
+                best = _quicker(best, option)
+            if best and option.seconds >= best.seconds:
+                break
     return best and _thinned(situation, best)
+
+
+def _quicker(best: Option | None, other: Option | None) -> Option | None:
+    return other if best is None or (other and other.seconds < best.seconds) else best
 
 
 def _thinned(situation: Situation, option: Option) -> Option:
@@ -117,17 +132,11 @@ def _widest_within(situation: Situation, plan: Plan, error: float) -> Option | N
     return best
 
 
-def _seconds(option: Option) -> float:
-    return option.seconds
-
-
 def first_action(situation: Situation) -> Action | None:
     """None if nothing short of true pixels is likely to meet the goal."""
-    goal, direct = situation.goal, option_for(situation, DIRECT)
-    assert direct is not None
+    goal, direct = situation.goal, cast_option(situation, DIRECT)
     error = max(_AIM * goal.error, _AIM_BESIDE_DIRECT * direct.error * goal.or_direct)
-    options = [cheapest(situation, error), direct if goal.or_direct and situation.pilot.speck_rays == 1 else None]
-    best = min(filter(None, options), key=_seconds, default=None)
+    best = _quicker(cheapest(situation, error), direct if goal.or_direct and situation.pilot.speck_rays == 1 else None)
     return best and Action(best, tuple(range(len(situation.outline.tiles))))
 
 

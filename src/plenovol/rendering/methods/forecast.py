@@ -4,6 +4,7 @@ Both are sums of terms, each times a coefficient that benchmarks/fit_models.py f
 """
 
 import math
+from operator import mul
 from typing import NamedTuple
 
 from plenovol.rendering.backends.costs import Work
@@ -17,7 +18,6 @@ class Causes(NamedTuple):
     cast_aliasing: float = 0  # of rays that are not filtered
     slab_aliasing: float = 0  # what the filter leaves of it
     slab_blur: float = 0  # from shifting by fractions of a pixel, however many rays there are
-    edge_blur: float = 0
     peak_blur: float = 0  # a maximum of filtered slabs is not the filtered maximum
     enlarged_detail: float = 0
     enlarged_edges: float = 0
@@ -26,13 +26,25 @@ class Causes(NamedTuple):
     quick_peaks: float = 0
     quick_edges: float = 0  # steps misplace a hard edge, by more pixels the larger the voxels are
     converged_edges: float = 0
-    row_highlights: float = 0  # between the eyes whose highlights are kept
-    grid_highlights: float = 0
-    obliquity: float = 0  # oblique rays meet more than the key view's
+    grid_highlights: float = 0  # away from the eyes whose highlights are kept
     rounding: float = 0
 
 
-COEFFICIENTS = Causes(0.02, 0.005, 0.005, 0, 0, 0.08, 0, 0.5, 0.5, 0, 0, 0, 0, 0, 0.0007, 0.4)
+COEFFICIENTS = Causes(
+    cast_aliasing=0.0185,
+    slab_aliasing=0.00437,
+    slab_blur=0.00465,
+    peak_blur=0.00367,
+    enlarged_detail=0.0678,
+    enlarged_edges=0.00548,
+    misplacing=0.505,
+    quick_shading=0.519,
+    quick_peaks=0.0056,
+    quick_edges=0.00114,
+    converged_edges=0.00069,
+    grid_highlights=75.3,
+    rounding=0.452,
+)
 
 
 def causes(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | None) -> Causes:
@@ -48,25 +60,21 @@ def causes(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | None
     fan = outline.fans[plan.keys]
     outermost = max(*fan.outermost, 1e-9)
     slope = sum(slope * square for slope, square in zip(pilot.slope, fan.mean_square, strict=True)) / outermost**2
-    # A highlight fades within about one over the root of the shininess, in radians.
     widths, highlight = min(fan.angle * math.sqrt(outline.shininess), 2.5), pilot.cover * outline.specular**2
     filtered = fan.angle > 0 or plan.rays == 1
     return march._replace(
         slab_aliasing=aliasing,
         slab_blur=pilot.bend * filtered,
-        edge_blur=pilot.aliasing * filtered,
         peak_blur=pilot.bend * filtered * outline.maximum,
         enlarged_detail=pilot.bend * (plan.reduction - 1) ** 2.5,
         enlarged_edges=pilot.aliasing * (plan.reduction - 1),
         misplacing=slope * (slabbing.spacing * plan.reduction) ** 2 / 12,
-        row_highlights=highlight * widths**6 * fan.is_row,
         grid_highlights=highlight * widths**4 * (not fan.is_row),
-        obliquity=pilot.brightness * fan.angle**4 * (not outline.maximum),
     )
 
 
 def likely_error(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | None) -> float:
-    return sum(term * factor for term, factor in zip(causes(outline, pilot, plan, slabbing), COEFFICIENTS, strict=True))
+    return sum(map(mul, causes(outline, pilot, plan, slabbing), COEFFICIENTS))
 
 
 def work_of(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | None) -> Work:

@@ -1,6 +1,7 @@
 """A few scattered squares of rays, cast before anything is drawn: how much detail and work a picture holds."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,12 @@ class Pilot(NamedTuple):
     @property
     def speck_rays(self) -> int:
         """The rays that a pixel needs to catch every speck."""
-        return max(self.least_rays, int(rays_to_catch(self.narrowest_speck)))
+        return max(self.least_rays, _rays_for(self.narrowest_speck))
+
+
+@lru_cache(8)
+def _rays_for(speck_width: float) -> int:
+    return int(rays_to_catch(speck_width))
 
 
 def cast_pilot(backend: Backend, prepared: PreparedScene, rig: Rig) -> Pilot:

@@ -14,6 +14,7 @@ from plenovol.rendering.backends.slabs import MOST_REACH, Tile, split
 
 _KEY_COUNTS = 1, 2, 3, 4, 6, 8, 12, 16, 24, 1024
 _WIDEST_ANGLE = math.radians(25)  # between a view and its key view
+_MOST_HIGHLIGHT_WIDTHS = 1.6  # in that angle: over more, a parabola cannot follow a highlight
 _MOST_REFINEMENT = 3  # of the strides, so that slabs can be thinner
 _THICKEST = 3  # spacings that one stride may span; nearer to the camera, rays are cast for every view
 
@@ -104,6 +105,10 @@ def outline_of(prepared: PreparedScene, rig: Rig) -> Outline:
     setup, camera, light = set_up_rays(prepared, rig, QUICK), rig.camera, prepared.medium.light
     rows, columns = rig.shape
     extents, fans = (np.ptp(rig.right), np.ptp(rig.down)), {}
+    # A highlight fades within about one over the root of the shininess, in radians.
+    widest = min(
+        _WIDEST_ANGLE, _MOST_HIGHLIGHT_WIDTHS / math.sqrt(light.shininess + 1e-9) if light.specular else math.inf
+    )
     for count in _KEY_COUNTS:
         across, down = (
             min(max(math.ceil(count * extent / max(*extents, 1e-30)), 1), views)
@@ -112,7 +117,7 @@ def outline_of(prepared: PreparedScene, rig: Rig) -> Outline:
         if (across, down) not in fans:
             (width, square_x), (height, square_y) = _slides(rig.right, across), _slides(rig.down, down)
             (focal_x, focal_y), angle = camera.focal_length, math.atan(max(width, height) / camera.distance)
-            if angle <= _WIDEST_ANGLE:
+            if angle <= widest:
                 squares = square_x * focal_x**2, square_y * focal_y**2
                 fans[across, down] = Fan((width * focal_x, height * focal_y), squares, angle, down == rows)
     return Outline(
