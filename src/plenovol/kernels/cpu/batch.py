@@ -28,6 +28,8 @@ from plenovol.kernels.sampling import Cell, greatest_in, peak_between, sharpened
 _BATCH = 8  # a batch ends with the stride that brings it to this many steps
 _MOST_EMPTY = 4  # empty strides in a row, before the distance map is asked again
 MOST_SAMPLES = _BATCH + MOST_STEPS_PER_STRIDE + 1
+# Errors of shading add up over all the steps still to come. Where little light is left, those are few.
+_LEAST_DISCOUNT = single(0.25)
 _SPACING_TOLERANCE = single(1e-4)
 
 
@@ -50,7 +52,7 @@ class Seen(NamedTuple):
     """Lists of the steps that some ray can see."""
 
     steps: Array
-    weights: Array  # the most that each adds to a pixel
+    weights: Array  # how much each one's shading matters
     numbers: Array  # in the batch
 
 
@@ -145,7 +147,7 @@ def classify(
         front, back = samples[step].place, samples[step + 1].place
         opacity, centre, colour = classify_step(tables, indices[step], (back - front) * ray.length)
         weight = select(importance > cutoff, importance * opacity, ZERO)
-        seen.steps[count], seen.weights[count], seen.numbers[count] = Step(opacity, centre, colour), weight, step
+        seen.steps[count], seen.weights[count], seen.numbers[count] = Step(opacity, centre, colour), weight * maximum(importance, _LEAST_DISCOUNT), step
         count += any_ray(weight > ZERO)
         if occluding:
             importance -= weight

@@ -42,7 +42,7 @@ def quadrature_of(precision: Precision, tables: TransferTables, stride: float, i
             np.full(1, -np.inf if precision.dense <= CONVERGED.dense else np.inf),
         )
     else:
-        opacities = precision.dense * 2.0 ** np.arange(_OCTAVES)
+        opacities = precision.dense * 2.0 ** (np.arange(_OCTAVES) + np.minimum(np.arange(_OCTAVES), 2))
         with np.errstate(divide="ignore"):
             dense_from = tables.lowest_reaching(-np.log2(np.maximum(1 - opacities, 0)) / stride)
         hard_from = tables.lowest_reaching(
