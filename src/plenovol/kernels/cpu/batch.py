@@ -147,7 +147,11 @@ def classify(
         front, back = samples[step].place, samples[step + 1].place
         opacity, centre, colour = classify_step(tables, indices[step], (back - front) * ray.length)
         weight = select(importance > cutoff, importance * opacity, ZERO)
-        seen.steps[count], seen.weights[count], seen.numbers[count] = Step(opacity, centre, colour), weight * maximum(importance, _LEAST_DISCOUNT), step
+        seen.steps[count], seen.weights[count], seen.numbers[count] = (
+            Step(opacity, centre, colour),
+            weight * maximum(importance, _LEAST_DISCOUNT),
+            step,
+        )
         count += any_ray(weight > ZERO)
         if occluding:
             importance -= weight

@@ -10,7 +10,7 @@ from plenovol.kernels.simd import WIDTH
 WIDTH_ACROSS, WIDTH_ALONG, CONTRAST, COLUMNS = 3, 4, 5, 6
 PIXEL_BITS = (1 << WIDTH) - 1
 _LEAST_CONTRAST = 12 / 255
-_RISE = 0.4  # a speck's width is taken this far up its contrast
+_RISE = 0.15  # a speck's width is taken this far up its contrast
 
 
 @device

@@ -25,12 +25,12 @@ class Precision(NamedTuple):
 
 
 # `direct`, and what the slabs of `auto` use when their own integration is what falls short.
-CONVERGED = Precision(1, 1 / 256, 0.02, 8, 8, 0.005, 0.025, 0.15)
+CONVERGED = Precision(1, 1 / 256, 0.01, 8, 8, 0.003, 0.012, 0.08)
 # `reference`, and the checks of pictures that are themselves very close to the truth.
 FINE = Precision(3, 1 / 2048, 0.002, 2, 8, 0.0002, 0.002, 0.02)
 # The staggered rays of a probe average out much of their error, but not what they would share with QUICK.
-CHECK = Precision(2, 1 / 512, 0.02, 4, 4, 0.01, 0.05, math.inf)
-QUICK = Precision(1, 1 / 100, 0.06, 8, 6, 0.018, math.inf, math.inf)
+CHECK = Precision(2, 1 / 512, 0.012, 4, 4, 0.005, 0.03, math.inf)
+QUICK = Precision(1, 1 / 64, 0.06, 8, 6, 0.014, math.inf, math.inf)
 DRAFT = Precision(0.75, 1 / 64, 0.15, math.inf, 2, 0.04, math.inf, math.inf)
 
 
@@ -42,6 +42,7 @@ def quadrature_of(precision: Precision, tables: TransferTables, stride: float, i
             np.full(1, -np.inf if precision.dense <= CONVERGED.dense else np.inf),
         )
     else:
+        # As the light fades a stride weighs less, and at first fewer strides remain whose errors could add up too.
         opacities = precision.dense * 2.0 ** (np.arange(_OCTAVES) + np.minimum(np.arange(_OCTAVES), 2))
         with np.errstate(divide="ignore"):
             dense_from = tables.lowest_reaching(-np.log2(np.maximum(1 - opacities, 0)) / stride)

@@ -1,6 +1,7 @@
 """Visible things that are narrow enough to fall between rays, and how many rays each needs."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +17,8 @@ from plenovol.support.resources import in_parallel
 _BLOCKS_PER_JOB = 4096
 _SPECKS_PER_LOOK = 4096
 _LEAST_RAISE = 14 / 255  # of a true pixel
-_RAYS_PER_WIDTH = 0.9  # a speck is caught by rays that are no further apart than its width over this
+# A lone voxel's outline is a star. Rays its width over this apart cannot all miss it, and it fills this much of its box.
+_RAYS_PER_WIDTH, _FILL = 1.75, 0.5
 
 
 def enough_rays(least: ArrayLike) -> NDArray[np.int64]:
@@ -29,10 +31,11 @@ def rays_to_catch(width: ArrayLike) -> NDArray[np.int64]:
     return enough_rays(np.square(np.divide(_RAYS_PER_WIDTH, width)))
 
 
-def _raises(specks: NDArray[np.float32], pixels_per_voxel: ArrayLike) -> NDArray[np.bool_]:
-    """Whether each speck can raise a true pixel by enough to matter."""
-    across, along = specks[WIDTH_ACROSS] * pixels_per_voxel, np.minimum(specks[WIDTH_ALONG] * pixels_per_voxel, 2)
-    return specks[CONTRAST] * np.minimum(across * along, 1) > _LEAST_RAISE
+def _raises(specks: NDArray[np.float32], pixels_per_voxel: Any) -> NDArray[np.bool_]:
+    """Whether each speck can raise a true pixel by enough to matter, alone or as one voxel of a slanting thread."""
+    length = specks[WIDTH_ALONG] * np.maximum(pixels_per_voxel, 1)
+    area = _FILL * specks[WIDTH_ACROSS] * pixels_per_voxel * np.minimum(length, 3)
+    return specks[CONTRAST] * np.minimum(area, 1) > _LEAST_RAISE
 
 
 class Specks:
@@ -86,5 +89,5 @@ class Specks:
             ((offset[chosen] - slide) / depth[chosen] + slide * rig.convergence) * focal + (size - 1) / 2
             for offset, slide, focal, size in zip((right, down), eye, camera.focal_length, camera.size, strict=True)
         )
-        radius = np.minimum(specks[WIDTH_ALONG, chosen] * pixels_per_voxel[chosen], 2) / 2
+        radius = np.minimum(specks[WIDTH_ALONG, chosen], 1.5) * pixels_per_voxel[chosen] / 2
         return np.column_stack([x, y, depth[chosen], rays_to_catch(across[chosen]), radius]).astype(np.float32)

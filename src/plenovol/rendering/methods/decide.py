@@ -1,8 +1,8 @@
 """From estimates and costs to the next action. Everything here is a pure function."""
 
 import math
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Iterator, Sequence
+from itertools import product, takewhile
 from typing import NamedTuple
 
 from plenovol.kernels.inputs import RAY_COUNTS
@@ -15,11 +15,13 @@ from plenovol.rendering.methods.plans import DIRECT, Outline, Plan, Slabbing
 # With 8 views a side, 0.875 moves slabs by whole quarters of a pixel from view to view, which needs the fewest filters.
 _SPACINGS = tuple(0.875 * 2 ** (third / 3) for third in range(3, -9, -1))
 _SPECK_SPACING = 0.9  # at most, where there are specks: they must stay in their pixels
-_NEARLY_FREE = 1.04  # thinner slabs are taken while they cost no more than this
+_SMALL_SUBJECT, _NEARLY_FREE = 0.25, 1.04  # with less cover, thinner slabs are taken while they cost no more than this
 _REDUCTIONS = 1, 2, 4
-_AIM = 0.8  # of the allowed error, for a first plan: forecasts are rough, and a second attempt is costly
-_AIM_BESIDE_DIRECT = 0.92  # the same, where the allowed error is `direct`'s, and so is forecast from the same detail
-_REPAIR_AIMS = 0.75, 0.55, 0.35, 0.15  # of a tile's present error
+_FIRST_AIMS = 1.0, 0.65  # of the allowed error
+# The standard deviation of the logarithm of an error over its forecast; and of the same against `direct`'s.
+_FORECAST_SPREAD, _SPREAD_BESIDE_DIRECT = 0.4, 0.3
+_REPAIR_COST = 1.0  # of the first plan's, if it falls short
+_REPAIR_AIMS = 0.85, 0.7, 0.5, 0.3, 0.15  # of a tile's present error
 _SAFETY = 1.0  # standard errors by which an estimate must be within the quality
 _SAFETY_BESIDE_DIRECT = 0.5
 _LEAST_ENLARGED = 1.2  # reduced pixels across a voxel or a speck
@@ -98,22 +100,11 @@ def cheapest(situation: Situation, error: float, *, whole: bool = True) -> Optio
                 best = _quicker(best, option)
             if best and option.seconds >= best.seconds:
                 break
-    return best and _thinned(situation, best)
+    return best
 
 
 def _quicker(best: Option | None, other: Option | None) -> Option | None:
     return other if best is None or (other and other.seconds < best.seconds) else best
-
-
-def _thinned(situation: Situation, option: Option) -> Option:
-    """A small subject adds little error however it is misplaced, but then it is also cheap to place well."""
-    most_seconds = _NEARLY_FREE * option.seconds
-    for spacing in (spacing for spacing in _SPACINGS if spacing < option.plan.spacing):
-        thinner = option_for(situation, option.plan._replace(spacing=spacing))
-        if thinner is None or thinner.seconds > most_seconds:
-            break
-        option = thinner
-    return option
 
 
 def _widest_within(situation: Situation, plan: Plan, error: float) -> Option | None:
@@ -133,11 +124,44 @@ def _widest_within(situation: Situation, plan: Plan, error: float) -> Option | N
 
 
 def first_action(situation: Situation) -> Action | None:
-    """None if nothing short of true pixels is likely to meet the goal."""
-    goal, direct = situation.goal, cast_option(situation, DIRECT)
-    error = max(_AIM * goal.error, _AIM_BESIDE_DIRECT * direct.error * goal.or_direct)
-    best = _quicker(cheapest(situation, error), direct if goal.or_direct and situation.pilot.speck_rays == 1 else None)
-    return best and Action(best, tuple(range(len(situation.outline.tiles))))
+    """The plan that is quickest on average, repairs included; None if only true pixels are likely to meet the goal."""
+    (outline, pilot, _, goal), direct = situation, cast_option(situation, DIRECT)
+
+    def expected_seconds(option: Option) -> float:
+        miss = _chance_above(goal.error, option.error, _FORECAST_SPREAD)
+        if goal.or_direct:
+            sure = option.plan.keys is None and option.plan.converged
+            miss = 0 if sure else min(miss, _chance_above(direct.error, option.error, _SPREAD_BESIDE_DIRECT))
+        return option.seconds * (1 + _REPAIR_COST * miss)
+
+    options = [direct] if goal.or_direct and pilot.speck_rays == 1 else []
+    for aim in _FIRST_AIMS:
+        if option := cheapest(situation, aim * max(goal.error, direct.error * goal.or_direct)):
+            options += _and_thinner(situation, option)
+            if expected_seconds(option) < _NEARLY_FREE * option.seconds:
+                break  # it is safe already
+    if not options:
+        return None
+    best = min(options, key=expected_seconds)
+    if pilot.cover < _SMALL_SUBJECT:  # it adds little error however it is misplaced, but it is also cheap to place well
+        *_, best = takewhile(
+            lambda thinner: thinner.seconds <= _NEARLY_FREE * best.seconds, _and_thinner(situation, best)
+        )
+    return Action(best, tuple(range(len(outline.tiles))))
+
+
+def _chance_above(allowed: float, forecast: float, spread: float) -> float:
+    return math.erfc(math.log((allowed + 1e-9) / (forecast + 1e-9)) / (spread * math.sqrt(2))) / 2
+
+
+def _and_thinner(situation: Situation, option: Option) -> Iterator[Option]:
+    """The option, then the same with ever thinner slabs, while that does not double its cost."""
+    yield option
+    for spacing in (spacing for spacing in _SPACINGS if spacing < option.plan.spacing):
+        thinner = option_for(situation, option.plan._replace(spacing=spacing))
+        if thinner is None or thinner.seconds > 2 * option.seconds:
+            return
+        yield thinner
 
 
 def allowed_error(goal: Goal, estimate: Estimate) -> float:
@@ -161,7 +185,7 @@ def next_action(
 
     `drawn` is how each tile was drawn, and `tile_errors` what each adds to the estimate.
     """
-    excess = estimate.error - allowed_error(situation.goal, estimate) + estimate.noise
+    excess = estimate.error - allowed_error(situation.goal, estimate) + estimate.noise / 2
     worst_first = sorted(range(len(drawn)), key=lambda tile: -tile_errors[tile])
     best, best_seconds = None, math.inf
     for aim in _REPAIR_AIMS:

@@ -18,13 +18,13 @@ from plenovol.rendering.backends.precision import CHECK, FINE
 from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
 from plenovol.rendering.methods.scatter import scattered_pixels
 
-_FIRST_PROBES, _DRAFT_PROBES = 600, 200
+_FIRST_PROBES, _DRAFT_PROBES = 500, 200
 _PROBES = 300, 5000  # the least and the most that a budget allows
 _PROBED_SHARE = 0.015  # a probe for so many packets of the light field
-_CANDIDATES = 12  # pixels whose contrast is read, for each one that is probed
-_FLAT_SHARE = 0.15  # of the probes are drawn without regard to contrast: what is missing from a picture has none
+_CANDIDATES = 10  # pixels whose contrast is read, for each one that is probed
+_FLAT_SHARE = 0.1  # of the probes are drawn without regard to contrast: what is missing from a picture has none
 _CONTRAST_POWER = 1.2
-_NOISE = 0.075  # the relative standard error to reach: a third of a decibel
+_NOISE = 0.085  # the relative standard error to reach: a third of a decibel
 _LATTICES = 4, 8, 16  # each has this squared, less one, rays
 _LATTICE_NOISE = 2.2  # a lattice's squared error is this times `direct`'s, over its rays to the power of 1.5
 _TOLERATED_NOISE = 0.15  # of the error that is being measured

@@ -18,6 +18,7 @@ class Causes(NamedTuple):
     cast_aliasing: float = 0  # of rays that are not filtered
     slab_aliasing: float = 0  # what the filter leaves of it
     slab_blur: float = 0  # from shifting by fractions of a pixel, however many rays there are
+    softening: float = 0  # by the filter for one ray a pixel
     peak_blur: float = 0  # a maximum of filtered slabs is not the filtered maximum
     enlarged_detail: float = 0
     enlarged_edges: float = 0
@@ -31,19 +32,20 @@ class Causes(NamedTuple):
 
 
 COEFFICIENTS = Causes(
-    cast_aliasing=0.0185,
-    slab_aliasing=0.00437,
-    slab_blur=0.00465,
-    peak_blur=0.00367,
-    enlarged_detail=0.0678,
-    enlarged_edges=0.00548,
-    misplacing=0.505,
-    quick_shading=0.519,
-    quick_peaks=0.0056,
-    quick_edges=0.00114,
-    converged_edges=0.00069,
-    grid_highlights=75.3,
-    rounding=0.452,
+    cast_aliasing=0.0184,
+    slab_aliasing=0.0011,
+    slab_blur=0.00531,
+    softening=0.00164,
+    peak_blur=0.00396,
+    enlarged_detail=0.0677,
+    enlarged_edges=0.00558,
+    misplacing=0.499,
+    quick_shading=0.502,
+    quick_peaks=0.00486,
+    quick_edges=0.00117,
+    converged_edges=0.000692,
+    grid_highlights=63.4,
+    rounding=0.457,
 )
 
 
@@ -61,10 +63,11 @@ def causes(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | None
     outermost = max(*fan.outermost, 1e-9)
     slope = sum(slope * square for slope, square in zip(pilot.slope, fan.mean_square, strict=True)) / outermost**2
     widths, highlight = min(fan.angle * math.sqrt(outline.shininess), 2.5), pilot.cover * outline.specular**2
-    filtered = fan.angle > 0 or plan.rays == 1
+    filtered = fan.angle > 0
     return march._replace(
         slab_aliasing=aliasing,
         slab_blur=pilot.bend * filtered,
+        softening=pilot.bend * (plan.rays == 1),
         peak_blur=pilot.bend * filtered * outline.maximum,
         enlarged_detail=pilot.bend * (plan.reduction - 1) ** 2.5,
         enlarged_edges=pilot.aliasing * (plan.reduction - 1),

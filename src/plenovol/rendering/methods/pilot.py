@@ -14,7 +14,7 @@ from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
 from plenovol.rendering.backends.specks import enough_rays, rays_to_catch
 from plenovol.rendering.methods.scatter import scattered_pixels
 
-_SQUARES = 120, 480  # at least and at most
+_SQUARES = 120, 360  # at least and at most
 _SHARE = 1 / 60  # of the light field's pixels
 _ROUGH_PART = 4  # one square in so many is looked at more closely
 _USUAL_HARDNESS, _FAINT_RIPPLE = 0.2, 1.0  # where there is no ripple to judge by
