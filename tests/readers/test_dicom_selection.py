@@ -91,3 +91,12 @@ def test_the_whole_of_a_multi_frame_file_is_never_held(tmp_path, monkeypatch, sy
         assert tracemalloc.get_traced_memory()[1] < data.nbytes / 3
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("named", ["outlines.dcm", "."])
+def test_a_structure_set_is_refused_with_a_converter(tmp_path, named):
+    outlines = image(phantom()[0], SOPClassUID=uid.RTStructureSetStorage, Modality="RTSTRUCT")
+    del outlines.PixelData
+    outlines.save_as(tmp_path / "outlines.dcm", enforce_file_format=True)
+    with pytest.raises(InputError, match=r"RT structure set.*plastimatch convert.*dcmrtstruct2nii"):
+        read_dicom(tmp_path / named)

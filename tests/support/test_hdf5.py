@@ -112,3 +112,15 @@ def test_a_full_disk_is_one_line_and_leaves_nothing(tmp_path, room):
     run = subprocess.run([sys.executable, "-B", "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert (run.stdout, run.stderr, run.returncode) == ("cannot write a.h5: File too large\n" * 2, "", 0)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("mode", ["r", "r+"])
+def test_an_item_that_is_also_open_in_h5py_reads(item, mode):
+    with h5py.File(item.path, mode) as file:
+        assert np.array_equal(item.patch().views, file["views"][...])
+
+
+def test_an_item_that_cannot_be_opened_is_not_called_damaged(item):
+    item.path.unlink()
+    with pytest.raises(pv.InputError, match=r"cannot read .*No such file"):
+        item.field()

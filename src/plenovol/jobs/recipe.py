@@ -1,9 +1,8 @@
 """A whole job as plain values. `render`, the command line and recipe files all come this way."""
 
-import logging
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -169,12 +168,12 @@ class Recipe(MethodOptions, AnimationOptions, RigOptions, CameraOptions, LookOpt
 
     def volume_reader(self) -> Callable[..., Volume]:
         """A function of a time point's number. It gives the readers' notes only if `notes` is set."""
-        from plenovol.readers.load import frame_reader
+        from plenovol.readers.load import frame_reader, without_notes
 
         opened = cache(lambda: frame_reader(self.volume, **self.keywords("frame_reader")))
 
         def read(moment: int = 0, *, notes: bool = False) -> Volume:
-            with nullcontext() if notes else _without_notes():
+            with nullcontext() if notes else without_notes():
                 return opened()(moment if self.time_series else self.frame)
 
         return read
@@ -234,14 +233,3 @@ def _ruled_out(options: Mapping[str, Any]) -> Iterator[str]:
             yield from option.excludes
         if any(options.get(other) is not None for other in option.excludes):
             yield name
-
-
-@contextmanager
-def _without_notes() -> Iterator[None]:
-    log = logging.getLogger("plenovol.readers")
-    level = log.level
-    log.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        log.setLevel(level)

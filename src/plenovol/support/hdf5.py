@@ -17,7 +17,8 @@ def require_h5py() -> Any:
 @contextmanager
 def open_hdf5(path: Path) -> Iterator[Any]:
     """Yield `path` as an `h5py.File` to read. Take its arrays with `stored_array`."""
-    with interruptible(), require_h5py().File(path, "r", locking=False) as file:
+    # Through a Python file it takes no lock, and so cannot clash with another handle in this process or a writer's.
+    with interruptible(), path.open("rb") as stream, require_h5py().File(stream, "r") as file:
         yield file
 
 

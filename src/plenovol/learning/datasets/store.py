@@ -7,6 +7,7 @@
 Items and patches hold no open file, so they may be pickled, and used from any thread or process.
 """
 
+import errno
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -97,7 +98,9 @@ class Item:
                 yield stored
         except InputError as error:
             raise InputError(f"cannot read {self.path}: {error}") from None
-        except (OSError, KeyError, ValueError) as error:
+        except (OSError, KeyError, ValueError, OverflowError) as error:
+            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # EINVAL: a wild offset
+                raise InputError(f"cannot read {self.path}: {error.strerror}") from None
             raise InputError(f"{self.path} is damaged: delete it, and run its `plenovol dataset` again") from error
 
 

@@ -11,7 +11,7 @@ from plenovol.errors import InputError
 from plenovol.readers.dicom.grid import heights_of, normal_of
 from plenovol.readers.dicom.grouping import NO_POSITIONS, Series, are_alike, find_series
 from plenovol.readers.dicom.images import Damaged, Slice
-from plenovol.readers.dicom.slices import read_slices
+from plenovol.readers.dicom.slices import is_structure_set, read_slices
 from plenovol.readers.dicom.sources import Found, Source
 from plenovol.readers.dicom.summary import SeriesSummary
 from plenovol.support.progress import progress
@@ -95,7 +95,7 @@ def scan(found: Found) -> Catalogue:
         if result is None and _name_pattern(source) in name_patterns
     ]
     if not slices:
-        raise damaged[0].error if damaged else InputError("found no DICOM images")
+        raise damaged[0].error if damaged else _no_images("found no DICOM images", results)
     series = find_series(slices)
     if found.entry:
         series = [each for each in series if any(image.file.source is found.entry for image in each.slices)]
@@ -118,7 +118,7 @@ def _read_headers(found: Found) -> dict[Source, list[Slice] | Damaged | None]:
         if isinstance(slices, Damaged):
             raise slices.error
         if not slices:
-            raise InputError("this file holds no DICOM image")
+            raise _no_images("this file holds no DICOM image", {found.entry: slices})
         is_a_stack = len({image.position for image in slices}) > 1 or not slices[0].hints.has_own_position
         if len(slices) > 1 and is_a_stack and not slices[0].file.concatenated:
             return {found.entry: slices}
@@ -129,6 +129,15 @@ def _read_headers(found: Found) -> dict[Source, list[Slice] | Damaged | None]:
             results[source] = read_slices(source)
             advance()
     return results
+
+
+def _no_images(message: str, results: dict[Source, list[Slice] | Damaged | None]) -> InputError:
+    if any(is_structure_set(source) for source, result in results.items() if result == []):
+        message += (
+            ": an RT structure set holds outlines, not voxels. Convert it to masks with `plastimatch convert` or"
+            " `dcmrtstruct2nii`, or open the scan that it was drawn on"
+        )
+    return InputError(message)
 
 
 def _name_pattern(source: Source) -> tuple[str, str]:

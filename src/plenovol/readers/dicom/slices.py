@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 from pydicom.datadict import keyword_dict
+from pydicom.uid import RTStructureSetStorage
 
 from plenovol.errors import InputError
 from plenovol.readers.dicom import files, mosaic, multiframe, scales
@@ -98,6 +99,13 @@ def read_slices(source: Source) -> list[Slice] | Damaged | None:
                 return Damaged(source, series_uid, instance_uid, error)
     except InputError as unexpected:  # kept, to be raised only if the file may belong to the chosen series
         return Damaged(source, series_uid, instance_uid, unexpected)
+
+
+def is_structure_set(source: Source) -> bool:
+    """For a file in which `read_slices` found no slices."""
+    with reading(source, private=True):
+        header = read_header(source, _TAGS)
+        return header is not None and files.sop_class(header.elements) == RTStructureSetStorage
 
 
 def _slices(file: ImageFile, elements: Elements) -> list[Slice]:
