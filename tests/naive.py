@@ -14,13 +14,13 @@ def camera_axes(camera):
     return np.array([right, np.cross(forward, right), forward])
 
 
-def rays(rig, row, column):
-    """The eye, and unit directions [y, x, 3] through a window that lies in the plane of focus."""
+def rays(rig, row, column, side=1):
+    """The eye, and unit directions [y, x, 3] through a window in the plane of focus, `side` of them across a pixel."""
     camera, (width, height) = rig.camera, rig.camera.size
     right, down, _ = camera_axes(camera)
     tall = 2 * np.linalg.norm(np.subtract(camera.target, camera.position)) * np.tan(np.radians(camera.fov / 2))
     wide = tall * (camera.aspect or width / height)
-    y, x = np.mgrid[:height, :width][..., None] + 0.5
+    y, x = (np.mgrid[: side * height, : side * width][..., None] + 0.5) / side
     window = camera.target + (x / width - 0.5) * wide * right + (y / height - 0.5) * tall * down
     eye = camera.position + rig.right[column] * right + rig.down[row] * down
     return eye, unit(window - (camera.position if rig.parallel else eye))
@@ -68,14 +68,15 @@ def phong(colour, lighting, camera, normals, directions):
     return colour * (lighting.ambient + lighting.diffuse * np.abs(facing)) + highlight
 
 
-def cast(scene, rig, row=0, column=0, samples=200):
-    """One view [y, x, rgb] from 0 to 255, with `samples` equal steps along each ray."""
-    eye, directions = rays(rig, row, column)
+def cast(scene, rig, row=0, column=0, samples=200, side=1):
+    """One view [y, x, rgb] from 0 to 255, with `samples` equal steps along each of `side` x `side` rays a pixel."""
+    eye, directions = rays(rig, row, column, side)
     enter, leave = span(scene, eye, directions)
     step = (leave - enter) / samples
     distances = enter + step * (np.arange(samples) + 0.5)[:, None, None]
     voxels = to_voxels(scene.volume, eye + distances[..., None] * directions)
-    return shade(scene, rig.camera, directions, voxels, step)
+    colours, (width, height) = shade(scene, rig.camera, directions, voxels, step), rig.camera.size
+    return colours.reshape(height, side, width, side, 3).mean(axis=(1, 3)).clip(0, 255)
 
 
 def cast_plainly(scene, rig, row, column, step):
@@ -85,11 +86,11 @@ def cast_plainly(scene, rig, row, column, step):
     starts = enter + step * np.arange(np.ceil((leave - enter).max() / step))[:, None, None]
     steps = (leave - starts).clip(0, step)
     voxels = to_voxels(scene.volume, eye + (starts + steps / 2)[..., None] * directions)
-    return shade(scene, rig.camera, directions, voxels, steps)
+    return shade(scene, rig.camera, directions, voxels, steps).clip(0, 255)
 
 
 def shade(scene, camera, directions, voxels, step):
-    """Blend the samples at `voxels` [sample, y, x, 3], each `step` mm long."""
+    """Blend the samples at `voxels` [sample, y, x, 3], each `step` mm long. Colours may exceed 255."""
     values, transfer = trilinear(scene.volume.data, voxels), scene.transfer
     if scene.projection == "maximum":
         values = (np.min if scene.volume.inverted else np.max)(values, axis=0, keepdims=True)
@@ -110,7 +111,7 @@ def shade(scene, camera, directions, voxels, step):
     pixels = np.array(scene.background)
     for shown, share in zip(colour[::-1], opacity[::-1, ..., None], strict=True):
         pixels = share * shown + (1 - share) * pixels
-    return 255 * pixels.clip(0, 1)
+    return 255 * pixels
 
 
 def z_buffer(depth, near, far):

@@ -13,10 +13,8 @@ ZERO, ONE = lanes.ZERO, lanes.ONE
 
 
 @njit
-def everything(x, fraction, floats, octets):
-    index = lanes.truncate(fraction * np.float32(200))
+def everything(x, fraction):
     colour = maths.unpack_colour(maths.pack_colour((x, fraction, ONE - fraction)), 8)
-    run = lanes.fetch_4(floats, index, 3)
     return (
         maths.exp2_negative(x),
         maths.power(fraction, np.float32(15)),
@@ -29,32 +27,26 @@ def everything(x, fraction, floats, octets):
         lanes.float_from_bits(lanes.bits_of(x) + (1 << 23)),
         colour[0],
         colour[2],
-        lanes.to_float(lanes.fetch(octets, index)),
-        lanes.fetch_2(octets, index, 1)[1],
-        run[0] - run[3],
     )
 
 
 @njit
-def ray_by_ray(x, fraction, floats, octets, results):
+def ray_by_ray(x, fraction, results):
     for ray in range(COUNT):
-        for row, value in enumerate(everything(x[ray], fraction[ray], floats, octets)):
+        for row, value in enumerate(everything(x[ray], fraction[ray])):
             results[row, ray] = value
 
 
 @njit
-def by_packets(x, fraction, floats, octets, results):
+def by_packets(x, fraction, results):
     for ray in range(0, COUNT, WIDTH):
-        for row, value in enumerate(everything(load_row(x, ray), load_row(fraction, ray), floats, octets)):
+        for row, value in enumerate(everything(load_row(x, ray), load_row(fraction, ray))):
             store_row(results[row], ray, value)
 
 
 @pytest.mark.parametrize("run", [ray_by_ray, by_packets])
 def test_against_numpy(run):
-    rng = np.random.default_rng(0)
     x, fraction = np.geomspace(1e-6, 1e3, COUNT, dtype="f4"), np.linspace(0, 1, COUNT, dtype="f4")
-    floats, octets = rng.random(256, "f4"), rng.integers(0, 256, 256, "u1")
-    index = (fraction * 200).astype(int)
     expected = {
         "halved": (np.exp2(-x), 1e-4),
         "a high power": (fraction**15, 1e-4),
@@ -67,12 +59,9 @@ def test_against_numpy(run):
         "bits": (2 * x, 0),
         "red": (x.clip(0, 1), 0.501 / 255),
         "blue": (1 - fraction, 0.501 / 255),
-        "fetch": (octets[index], 0),
-        "fetch_2": (octets[index + 2], 0),
-        "fetch_4": (floats[index + 3] - floats[index + 6], 0),
     }
     results = np.empty((len(expected), COUNT), np.float32)
-    run(x, fraction, floats, octets, results)
+    run(x, fraction, results)
     for result, (name, (values, tolerance)) in zip(results, expected.items(), strict=True):
         assert np.abs(result - values).max() <= tolerance, name
     faint = (x > 1e-3) & (x < 1)

@@ -5,10 +5,13 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 import plenovol as pv
+from plenovol.rendering.backends.costs import Work
 
 RAINBOW = pv.TransferFunction(
     [[0.35, 0.1, 0.2, 0.9, 0], [0.55, 0.2, 0.9, 0.3, 0.08], [0.8, 1, 0.3, 0.1, 0.4], [1, 1, 1, 1, 0.6]]
 )
+SURFACE = pv.TransferFunction([[0.55, 0.9, 0.5, 0.3, 0], [0.6, 1, 0.9, 0.8, 0.9]])
+THREADS = pv.TransferFunction([[0.1, 0.8, 0.1, 0.1, 0], [0.4, 1, 0.9, 0.7, 0.9]])
 # Every way to make views, as keywords of `Renderer.render`.
 METHODS = {
     "direct": {"method": "direct"},
@@ -71,11 +74,38 @@ def centroid(brightness):
     return (np.indices(brightness.shape) * brightness).sum(axis=(1, 2))[::-1] / brightness.sum()
 
 
-def view_errors(views, truth, rig):
-    """The mean square error of every view but the camera's own."""
-    novel = [view for view in np.ndindex(rig.shape) if view != rig.reference] or [(0, 0)]
-    return np.array([np.mean(np.subtract(views[view], truth[view], dtype=np.float32) ** 2) for view in novel])
+class Truth:
+    """The true pixels of a light field, or of a random `most` of its squares of 4 x 4, which is far quicker."""
+
+    def __init__(self, renderer, rig, most=1500):
+        (width, height), count = rig.camera.size, np.prod(rig.shape)
+        view, top, left = np.mgrid[:count, :height:4, :width:4].reshape(3, -1)
+        # Each place in the picture is taken about equally often, in random views.
+        turns = np.random.default_rng(0).random((count, len(view) // count)).argsort(axis=0).ravel()
+        chosen = turns < np.ceil(most * count / len(view))
+        view, top, left = view[chosen], top[chosen], left[chosen]
+        squares = renderer.true_squares(rig, view, np.column_stack([left, top]))
+        down, across = np.indices((4, 4))
+        view, y, x = np.broadcast_arrays(view[:, None, None], top[:, None, None] + down, left[:, None, None] + across)
+        inside = (y < height) & (x < width)
+        self._pixels = (*np.unravel_index(view[inside], rig.shape), y[inside], x[inside])
+        self._colours = squares[inside]
+
+    def psnr(self, field):
+        return naive.psnr(field.views[self._pixels], self._colours)
+
+    def assert_estimated(self, field, within):
+        """Above 54 dB the error is mostly rounding, which nobody can see."""
+        estimated, actual = field.estimated_psnr, self.psnr(field)
+        assert abs(min(estimated, 54) - min(actual, 54)) <= within, f"{field.method}: {estimated=:.1f}, {actual=:.1f}"
 
 
-def decibels(error):
-    return 10 * np.log10(255**2 / max(error, 1e-6))
+def default_quality(rig, truth, direct):
+    """What `auto` promises when no quality is asked for, given the light field of `direct`."""
+    return min(42 if rig.shape[0] > 1 else 40, truth.psnr(direct))
+
+
+def favour_slabs(renderer):
+    """Make rays all that costs, as they nearly are in a job of full size."""
+    renderer.backend.costs = Work(1e-6, 1e-7, 1e-7, 2e-7, 2e-7, blended_packets=2e-9)
+    return renderer

@@ -1,6 +1,5 @@
-"""The fast methods against `direct`."""
+"""What the methods and the renderer promise, besides quality."""
 
-import functools
 import itertools
 import math
 import threading
@@ -11,105 +10,28 @@ import numpy as np
 import pytest
 from rendering.props import (
     METHODS,
-    RAINBOW,
+    SURFACE,
+    THREADS,
+    Truth,
     bead,
     centred,
     cloud_scene,
-    clouds,
-    decibels,
+    default_quality,
     front_camera,
     oblique_camera,
     vessels,
-    view_errors,
 )
 
 import plenovol as pv
 from plenovol.errors import Cancelled
 
-SURFACE = pv.TransferFunction([[0.55, 0.9, 0.5, 0.3, 0], [0.6, 1, 0.9, 0.8, 0.9]])
-THREADS = pv.TransferFunction([[0.1, 0.8, 0.1, 0.1, 0], [0.4, 1, 0.9, 0.7, 0.9]])
-HARD = [
-    "noise",
-    "vessels",
-    "minified",
-    "magnified",
-    "glossy",
-    "haze",
-    "wide",
-    "maximum",
-    "specks",
-    "small",
-    "inside",
-]
 
-
-def hard_case(name):
-    def grid(distance, **options):
-        return pv.Rig.grid(oblique_camera(distance, (96, 96)), **options)
-
-    def fan(distance):
-        return pv.Rig(oblique_camera(distance, (96, 128), 14), distance * np.tan(np.radians(np.linspace(-20, 20, 48))))
-
-    match name:
-        case "noise":
-            return pv.Scene(centred(clouds((48,) * 3, 0.5)), SURFACE), grid(110)
-        case "vessels":
-            return pv.Scene(centred(vessels()), THREADS), grid(130)
-        case "minified":
-            return pv.Scene(centred(clouds((128,) * 3, 1)), SURFACE), grid(400)
-        case "magnified":
-            return cloud_scene(), pv.Rig.grid(oblique_camera(size=(601, 403)), 3, 4)
-        case "glossy":
-            return pv.Scene(centred(clouds((32,) * 3, 3)), SURFACE, pv.Lighting(0.1, 0.4, 1, 80)), grid(75, baseline=2)
-        case "haze":
-            return pv.Scene(centred(clouds((24,) * 3)), RAINBOW, None, (1, 1, 1)), grid(60, parallel=True)
-        case "wide":
-            return pv.Scene(centred(vessels(40, 8)), THREADS), fan(190)
-        case "maximum":
-            return pv.Scene(centred(vessels(40, 8)), THREADS, projection="maximum"), grid(90)
-        case "specks":
-            specks = np.random.default_rng(2).random((100,) * 3) < 1e-4
-            return pv.Scene(centred(specks), THREADS, None), pv.Rig.grid(oblique_camera(250, (256, 256)))
-        case "small":
-            return pv.Scene(centred(bead((9, 61, 9), (0, 26, 0), 3)), SURFACE), grid(130, baseline=8)
-        case "inside":
-            return pv.Scene(centred(vessels()), THREADS), grid(20)
-
-
-@pytest.fixture(scope="module", params=HARD)
-def hard(request, make_renderer):
-    scene, rig = hard_case(request.param)
-    renderer = make_renderer(scene)
-    return functools.partial(renderer.render, rig), renderer.render(rig, "direct").views
-
-
-def assert_honest(field, truth):
-    """Above 55 dB the error is a few roundings, which sparse rays cannot count and nobody can see."""
-    errors = view_errors(field.views, truth, field.rig)
-    actual = decibels(errors.mean())
-    if field.rig.shape[0] == 1:  # a row's estimate is the mean of its views' decibels, as far as its probes can tell
-        actual = np.clip(field.estimated_psnr, actual, max(actual, np.mean([decibels(e) for e in errors.ravel()])))
-    assert min(field.estimated_psnr, 55) == pytest.approx(min(actual, 55), abs=1.5 if actual < 50 else 3)
-
-
-@pytest.mark.parametrize("quality", [35, 42, 50])
-def test_auto_meets_the_quality_and_knows_its_error(hard, quality):
-    render, truth = hard
-    field = render(quality=quality)
-    errors = view_errors(field.views, truth, field.rig)
-    assert decibels(errors.mean()) >= quality
-    assert decibels(errors.max()) >= quality - 6
-    assert_honest(field, truth)
-
-
-@pytest.mark.parametrize("method", ["layers", "draft", "warp"])
-def test_the_other_methods_know_their_error(hard, method):
-    render, truth = hard
-    assert_honest(render(**METHODS[method]), truth)
+def vessel_job():
+    return pv.Scene(centred(vessels()), THREADS), pv.Rig.grid(oblique_camera(130, (96, 96)))
 
 
 def test_the_default_warp_beats_the_papers(draw):
-    scene, rig = hard_case("vessels")
+    scene, rig = vessel_job()
     rig = pv.Rig.grid(rig.camera, 3, 3, 4)
     best, papers = (draw(scene, rig, "warp", warp=warp) for warp in (pv.Warp(), pv.Warp.paper()))
     truth = draw(scene, rig)
@@ -125,13 +47,14 @@ def test_auto_keeps_a_speck_that_the_cameras_own_view_cannot_see(draw, baseline)
     data[30, 1, 10] = data[6, 58, 10] = 1
     transfer = pv.TransferFunction([[0.2, 1, 0, 0, 0], [0.3, 1, 0, 0, 1]])
     rig = pv.Rig.grid(front_camera(110, (96, 96)), baseline=baseline)
-    auto, truth = (draw(pv.Scene(centred(data), transfer, None), rig, method)[..., 0] for method in ("auto", "direct"))
-    assert auto[truth > 200].min() > 50
+    scene = pv.Scene(centred(data), transfer, None)
+    auto, truth = (draw(scene, rig, method)[..., 0] for method in ("auto", "reference"))
+    assert auto[truth > 200].min() > 100
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_threads_and_repeats_give_the_same_pixels(make_renderer, method):
-    scene, rig = hard_case("vessels")
+    scene, rig = vessel_job()
     rig = pv.Rig.grid(replace(rig.camera, size=(195, 131)), 7, 8)
     one, two = (make_renderer(scene, threads=threads) for threads in (1, 2))
     first, *others = (renderer.render(rig, **METHODS[method]) for renderer in (one, two, two))
@@ -153,13 +76,12 @@ def test_odd_sizes(make_renderer, size, shape, baseline, parallel):
     camera = replace(oblique_camera(size=size), aspect=1)
     rig = pv.Rig.grid(camera, *shape, baseline, parallel=parallel)
     fields = {name: renderer.render(rig, **options) for name, options in METHODS.items()}
-    truth = fields["direct"].views
+    truth = Truth(renderer, rig, 300)
     for name, field in fields.items():
         assert field.views.shape == (*shape, *size[::-1], 3) and not math.isnan(field.estimated_psnr), name
-    assert naive.psnr(fields["auto"].views, truth) >= 40
-    # Parallel views shift by fractions of a pixel, which here may be as wide as the volume.
-    assert naive.psnr(fields["layers"].views, truth) >= (20 if parallel else 30)
-    assert np.array_equal(fields["warp"].views[rig.reference], truth[rig.reference])
+    promised = default_quality(rig, truth, fields["direct"])
+    assert truth.psnr(fields["auto"]) >= promised - 0.5 and truth.psnr(fields["layers"]) >= promised - 6
+    assert np.array_equal(fields["warp"].views[rig.reference], fields["direct"].views[rig.reference])
     if baseline == 0:
         assert all((field.views == field.views[0, 0]).all() for field in fields.values())
 
@@ -218,7 +140,7 @@ def test_framing_centres_fills_and_focuses_on_what_is_visible(make_renderer, siz
     assert np.ptp(x) > 0.7 * min(size) and math.dist(camera.target, (15, -9, 8)) < radius
 
 
-@pytest.mark.parametrize("method", ["auto", "direct", "warp"])
+@pytest.mark.parametrize("method", ["auto", "direct", "reference", "warp"])
 def test_a_cancelled_render_stops_and_leaves_the_renderer_usable(make_renderer, method):
     class AfterAWhile(threading.Event):
         looks = itertools.count()
@@ -226,7 +148,7 @@ def test_a_cancelled_render_stops_and_leaves_the_renderer_usable(make_renderer, 
         def is_set(self):
             return next(self.looks) > 3
 
-    renderer, rig = make_renderer(cloud_scene()), pv.Rig.grid(oblique_camera(size=(128, 128)))
+    renderer, rig = make_renderer(cloud_scene()), pv.Rig.grid(oblique_camera(size=(32, 32)), 3, 4)
     expected = renderer.render(rig, method).views
     with pytest.raises(Cancelled):
         renderer.render(rig, method, cancel=AfterAWhile())
@@ -240,9 +162,3 @@ def test_slabs_of_maximum_intensity_show_no_value_that_is_not_there(make_rendere
     scene = pv.Scene(centred(data), red_only_at_100, crop=((-7,) * 3, (7,) * 3), projection="maximum")
     views = make_renderer(scene).render(pv.Rig.grid(oblique_camera(70, (64, 64))), "layers").views
     assert views[..., 0].any() and not views[..., 1].any()
-
-
-def test_auto_draws_no_slabs_where_rays_are_cheap_and_edges_hard(make_renderer):
-    scene = pv.Scene(centred(np.ones((16,) * 3, np.uint8)), pv.TransferFunction([[0, 1, 1, 1, 1]]), None)
-    field = make_renderer(scene).render(pv.Rig.grid(oblique_camera(60, (256, 256))))
-    assert field.estimated_psnr == math.inf and "layers" not in field.times

@@ -5,7 +5,7 @@ import os
 import naive
 import numpy as np
 import pytest
-from rendering.props import METHODS, centred, clouds
+from rendering.props import METHODS, Truth, centred, clouds, default_quality, favour_slabs
 
 import plenovol as pv
 
@@ -46,14 +46,24 @@ def random_rig(rng, scene):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_every_method_agrees_on_a_random_job(make_renderer, seed):
+def test_every_method_keeps_its_promise_on_a_random_job(make_renderer, seed):
     rng = np.random.default_rng(seed)
     renderer = make_renderer(scene := random_scene(rng))
+    if seed % 3:  # or jobs this small would nearly all be ray cast
+        favour_slabs(renderer)
     rig = random_rig(rng, scene)
-    views = {name: renderer.render(rig, **options).views for name, options in METHODS.items()}
-    truth = views["direct"]
-    assert naive.psnr(truth[0, 0], naive.cast(scene, rig, samples=150)) > 33
-    assert naive.psnr(views["auto"], truth) > (41.5 if rig.shape[0] > 1 else 39.5)
-    assert naive.psnr(views["layers"], truth) > 28
-    assert naive.psnr(views["draft"], truth) > 17
-    assert np.array_equal(views["warp"][rig.reference], truth[rig.reference])
+    fields = {name: renderer.render(rig, **options) for name, options in METHODS.items()}
+    truth, direct = Truth(renderer, rig, 1000), fields["direct"]
+    assert naive.psnr(direct.views[0, 0], naive.cast(scene, rig, samples=150)) > 33
+    promised = default_quality(rig, truth, direct)
+    assert truth.psnr(fields["auto"]) > promised - 0.5
+    assert truth.psnr(fields["layers"]) > promised - 8
+    assert truth.psnr(fields["draft"]) > 17
+    assert np.array_equal(fields["warp"].views[rig.reference], direct.views[rig.reference])
+    for name, field in fields.items():
+        truth.assert_estimated(field, 3 if name == "draft" else 2)
+
+    quality = rng.uniform(30, 50)
+    field = renderer.render(rig, quality=quality)
+    assert truth.psnr(field) > quality - 0.5
+    truth.assert_estimated(field, 2)

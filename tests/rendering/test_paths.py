@@ -1,0 +1,182 @@
+"""Each of the ways that `auto` can take, forced at a small size and watched at the back end."""
+
+import logging
+import math
+
+import numpy as np
+import pytest
+from rendering.props import (
+    RAINBOW,
+    SURFACE,
+    THREADS,
+    Truth,
+    centred,
+    cloud_scene,
+    clouds,
+    favour_slabs,
+    oblique_camera,
+    vessels,
+)
+
+import plenovol as pv
+from plenovol.kernels.inputs import ONE_RAY
+from plenovol.rendering.methods import auto
+from plenovol.rendering.methods.decide import Action, option_for
+from plenovol.rendering.methods.layers import Canvas
+from plenovol.rendering.methods.plans import Plan
+
+
+class Watched:
+    """A render, with what was drawn in each round and the rays that the back end was asked to cast."""
+
+    def __init__(self, monkeypatch, renderer, rig, method="auto", **options):
+        self.plans, self.tiles, self.before, self.overlays, self.enlarged = [], [], [], 0, 0
+        self.cast_share = self.key_share = 0  # rays for each pixel of the light field
+        backend, pixels = renderer.backend, math.prod((*rig.shape, *rig.camera.size))
+
+        def draw(canvas, plan, tiles, *_):
+            self.plans.append(plan)
+            self.tiles.append(set(tiles))
+            self.before.append(backend.download(canvas.views).copy())
+
+        def cast(setup, views, tiles, sampling=ONE_RAY, overlay_planes=None):
+            length = 1 if overlay_planes is None else overlay_planes / setup.planes
+            self.overlays += overlay_planes is not None
+            self.cast_share += (
+                sum(t.width * t.height for t in tiles) * len(setup.eyes) * sampling.rays * length / pixels
+            )
+
+        def layers(views, jobs):
+            self.key_share += sum(tile.width * tile.height for _, tile in jobs) * self.plans[-1].rays / pixels
+
+        def enlarge(small, views):
+            self.enlarged += 1
+
+        with monkeypatch.context() as patch:
+            for owner, spy in (Canvas, draw), (backend, cast), (backend, layers), (backend, enlarge):
+                patch.setattr(owner, spy.__name__, in_turn(spy, getattr(owner, spy.__name__)))
+            self.field = renderer.render(rig, method, **options)
+        self.psnr = Truth(renderer, rig, 800).psnr(self.field)
+
+
+def in_turn(spy, function):
+    def both(*arguments, **options):
+        spy(*arguments, **options)
+        return function(*arguments, **options)
+
+    return both
+
+
+@pytest.fixture
+def watch(monkeypatch, make_renderer):
+    return lambda scene, rig, **options: Watched(monkeypatch, favour_slabs(make_renderer(scene)), rig, **options)
+
+
+@pytest.fixture
+def start_with(monkeypatch):
+    """Makes a plan the first, whatever the forecasts say."""
+
+    def impose(plan):
+        def first_action(situation):
+            return Action(option_for(situation, plan), tuple(range(len(situation.outline.tiles))))
+
+        monkeypatch.setattr(auto, "first_action", first_action)
+
+    return impose
+
+
+COARSE = Plan(1, False, (1, 1), 1.75)
+
+
+def test_slabs_from_one_key_view_are_accepted_first_time(make_renderer, monkeypatch, caplog):
+    """With the back end's own costs."""
+    with caplog.at_level(logging.DEBUG, auto.__name__):
+        run = Watched(monkeypatch, make_renderer(cloud_scene()), pv.Rig.grid(oblique_camera(size=(192, 192))))
+    (plan,) = run.plans
+    assert plan.keys == (1, 1) and run.cast_share == 0 and run.key_share <= 4 / 64 and run.psnr >= 42
+    assert str(plan) in caplog.text and "is allowed" in caplog.text
+
+
+def test_only_the_tiles_that_fall_short_are_redrawn_and_from_slabs(watch, start_with):
+    """The first plan is made too coarse. One corner of the picture holds the detail that shows it."""
+    data = np.full((48, 24, 48), 0.45)
+    data[26:, :, 26:] = clouds((22, 24, 22), 1.5)
+    rig = pv.Rig.grid(pv.Camera((0, 110, 0), (0, 0, 0), fov=22, size=(128, 128)), baseline=2)
+    scene = pv.Scene(centred(data), RAINBOW, None)
+    start_with(COARSE)
+    quality = watch(scene, rig, method="layers").psnr + 2
+    run = watch(scene, rig, quality=quality)
+    redrawn = set().union(*run.tiles[1:])
+    assert 0 < len(redrawn) <= len(run.tiles[0]) / 2 and run.psnr >= quality - 0.3
+    assert all(plan.keys for plan in run.plans) and run.cast_share == 0 and run.key_share < 0.25
+    for tile in run.tiles[0]:
+        window = np.s_[:, :, tile.top : tile.top + tile.height, tile.left : tile.left + tile.width]
+        assert np.array_equal(run.field.views[window], run.before[1][window]) == (tile not in redrawn)
+
+
+@pytest.mark.parametrize("shortfall", [3, 10])
+def test_a_first_plan_that_falls_short_is_reported_by_layers_and_mended_by_auto(watch, start_with, shortfall):
+    start_with(COARSE._replace(spacing=5))
+    scene, rig = pv.Scene(centred(vessels(30, 6)), THREADS), pv.Rig.grid(oblique_camera(70, (64, 64)), baseline=1.5)
+    unchecked = watch(scene, rig, method="layers", quality=60)
+    assert len(unchecked.plans) == 1 and unchecked.field.estimated_psnr == pytest.approx(unchecked.psnr, abs=2)
+    checked = watch(scene, rig, quality=unchecked.psnr + shortfall)
+    assert len(checked.plans) > 1 and checked.psnr >= unchecked.psnr + shortfall - 0.3
+    assert checked.cast_share == 0
+
+
+def test_a_wide_row_takes_several_key_views(watch):
+    rig = pv.Rig(oblique_camera(size=(64, 64)), 60 * np.tan(np.radians(np.linspace(-35, 35, 60))))
+    run = watch(cloud_scene(lighting=None), rig, quality=36)
+    assert all(1 < plan.keys[0] <= 16 and plan.keys[1] == 1 for plan in run.plans)
+    assert run.cast_share < 0.05 and run.key_share < 0.5 and run.psnr >= 35.7
+
+
+def test_a_magnified_picture_is_drawn_smaller_and_enlarged(watch):
+    run = watch(cloud_scene(), pv.Rig.grid(oblique_camera(size=(203, 157), fov=8), 4, 4), quality=36)
+    (plan,) = run.plans
+    assert plan.reduction > 1 and run.enlarged == 1 and run.psnr >= 36
+    assert run.cast_share == 0 and run.key_share < 1 / 32
+
+
+def test_what_is_near_the_camera_is_cast_over_slabs(watch):
+    scene = pv.Scene(centred(clouds((30, 90, 30), 3)), pv.TransferFunction(RAINBOW.points, 8), None)
+    run = watch(scene, pv.Rig.grid(pv.Camera((1, 40, 2), (0, -10, 0), size=(64, 64))), quality=40)
+    assert all(plan.keys for plan in run.plans) and run.overlays == len(run.plans)
+    assert 0 < run.cast_share < 0.5 and run.psnr >= 39.7
+
+
+def test_slabs_are_supersampled_to_get_closer_than_direct(watch):
+    scene, rig = pv.Scene(centred(clouds((32,) * 3, 1.5)), SURFACE, None), pv.Rig.grid(oblique_camera(110, (48, 48)))
+    quality = watch(scene, rig, method="direct").psnr + 4
+    run = watch(scene, rig, quality=quality)
+    assert all(plan.keys for plan in run.plans) and run.plans[-1].rays > 1 and run.psnr >= quality - 0.3
+    assert run.cast_share == 0 and run.key_share < 1
+
+
+def test_rays_are_cast_where_slabs_are_dear(make_renderer, monkeypatch):
+    renderer, rig = make_renderer(cloud_scene()), pv.Rig.grid(oblique_camera(size=(48, 48)), 3, 3)
+    renderer.backend.costs = renderer.backend.costs._replace(jobs=1, blended_packets=1)
+    direct, usual, finer = (
+        Watched(monkeypatch, renderer, rig, **options) for options in ({"method": "direct"}, {}, {"quality": 48})
+    )
+    assert direct.cast_share == 1 and direct.psnr < 48
+    assert usual.key_share == 0 and 1 <= usual.cast_share <= 2 and usual.psnr >= min(42, direct.psnr) - 0.3
+    assert finer.key_share == 0 and 1 < finer.cast_share <= 16 and finer.psnr >= 47.7
+
+
+def test_true_pixels_are_the_last_resort(watch, draw):
+    rig = pv.Rig.grid(oblique_camera(size=(24, 24)), 2, 2)
+    run = watch(cloud_scene(), rig, quality=70)
+    assert not run.plans and run.cast_share >= 16 and run.field.estimated_psnr == math.inf
+    assert np.array_equal(run.field.views, draw(cloud_scene(), rig, "reference"))
+
+
+@pytest.mark.parametrize("quality", [None, 46])
+def test_the_promise_holds_where_no_repair_is_found(watch, start_with, monkeypatch, quality):
+    scene, rig = pv.Scene(centred(clouds(smoothness=1)), SURFACE), pv.Rig.grid(oblique_camera(size=(40, 40)), 4, 4, 4)
+    start_with(COARSE._replace(spacing=5))
+    monkeypatch.setattr(auto, "next_action", lambda *_: None)
+    run = watch(scene, rig, quality=quality)
+    assert run.plans[0].keys and run.cast_share >= (16 if quality else 1)
+    assert run.psnr >= (quality or watch(scene, rig, method="direct").psnr) - 0.01
