@@ -26,14 +26,14 @@ from plenovol.benchmark.wide import wide_jobs
 from plenovol.rendering.backends.costs import Work
 from plenovol.rendering.methods.decide import Goal, Situation, option_for
 from plenovol.rendering.methods.estimate import Probes
-from plenovol.rendering.methods.forecast import Causes, causes, work_of
+from plenovol.rendering.methods.forecast import ROUNDING, Causes, causes, work_of
 from plenovol.rendering.methods.layers import Canvas
 from plenovol.rendering.methods.pilot import Pilot, cast_pilot
-from plenovol.rendering.methods.plans import DIRECT, Outline, Plan
+from plenovol.rendering.methods.plans import DIRECT, March, Outline, Plan
 from plenovol.rendering.methods.stopwatch import Stopwatch
 
 PLANS_PER_JOB = 8
-LONGEST_SECONDS = 1.2  # plans that are forecast to take longer are not tried
+LONGEST_SECONDS = 1.0  # plans that are forecast to take longer are not tried
 PROBES = 2500
 LEAST_ERROR = 0.5  # 51 dB: a forecast need not tell smaller errors apart
 
@@ -49,14 +49,17 @@ class Measurement(NamedTuple):
 
 def random_slab_plan(outline: Outline, pilot: Pilot, rng: np.random.Generator) -> Plan:
     keys = list(outline.fans)
+    scale = float(
+        rng.choice(
+            [scale for scale in (0.25, 0.5, 1, 1, 1, 1, 2, 2, 3) if scale >= min(1.2 / outline.pixels_per_voxel, 1)]
+        )
+    )
     return Plan(
-        rays=max(int(rng.choice([1, 1, 1, 1, 2, 2, 4])), pilot.least_rays),
-        converged=rng.random() < 0.3,
+        rays=max(int(rng.choice([1, 1, 1, 1, 2, 2, 4])), pilot.least_rays if scale <= 1 else 1),
+        march=list(March)[rng.choice(3, p=[0.6, 0.3, 0.1])],
         keys=keys[min(rng.geometric(0.6), len(keys)) - 1],
-        spacing=float(np.exp(rng.uniform(np.log(0.25), np.log(2.5)))),
-        reduction=int(rng.choice([1, 1, 2, 4 if outline.pixels_per_voxel > 5 else 1]))
-        if outline.pixels_per_voxel > 2.4
-        else 1,
+        spacing=float(np.exp(rng.uniform(np.log(0.2), np.log(1.8)))),
+        scale=scale,
     )
 
 
@@ -66,7 +69,9 @@ def measure(name: str, renderer: pv.Renderer, rig: pv.Rig, slabs: bool, rng: np.
     canvas, pilot = Canvas(backend, prepared, rig, views, Stopwatch()), cast_pilot(backend, prepared, rig)
     situation = Situation(canvas.outline, pilot, backend.costs, Goal(0, False))
     plans = [random_slab_plan(canvas.outline, pilot, rng) for _ in range(4 * PLANS_PER_JOB * slabs)]
-    options = [option_for(situation, plan) for plan in plans or [DIRECT, Plan(1, False), Plan(int(rng.choice([2, 4])))]]
+    options = [
+        option_for(situation, plan) for plan in plans or [DIRECT, Plan(1, March.QUICK), Plan(int(rng.choice([2, 4])))]
+    ]
     probes = Probes(backend, prepared, rig, views, PROBES)
     for option in [option for option in options if option and option.seconds < LONGEST_SECONDS][:PLANS_PER_JOB]:
         start = process_time()
@@ -87,7 +92,7 @@ def measure_seed(data: Path, seed: int) -> list[tuple]:
 
 
 def fit(terms: NDArray[Any], measured: NDArray[Any], least: float) -> NDArray[Any]:
-    """Coefficients that are not negative, and that bring the sums of the terms closest to what was measured, in ratio."""
+    """Coefficients, none negative, that bring the sums of the terms closest in ratio to what was measured."""
     scale = measured.mean() / np.maximum(terms.mean(axis=0), 1e-30) / terms.shape[1]
 
     def misfit(factors: NDArray[Any]) -> NDArray[Any]:
@@ -106,7 +111,7 @@ def main(data: Path, folder: Path, seeds: list[int]) -> None:
     rows = [Measurement(*row) for path in sorted(folder.glob("*.pickle")) for row in pickle.loads(path.read_bytes())]
     inputs = [(row.outline, row.pilot, row.plan, row.plan.keys and row.outline.slabbing(row.plan)) for row in rows]
     for name, kind, terms_of, measured, least in (
-        ("COEFFICIENTS", Causes, causes, [row.error for row in rows], LEAST_ERROR),
+        ("COEFFICIENTS", Causes, causes, [row.error - ROUNDING * row.pilot.cover for row in rows], LEAST_ERROR),
         ("CPU_COSTS", Work, work_of, [row.seconds for row in rows], 0.002),
     ):
         factors = fit(np.array([terms_of(*each) for each in inputs], float), np.array(measured), least)

@@ -10,13 +10,14 @@ class Work(NamedTuple):
     cast_packets: float = 0  # set up, and led through empty space
     samples: float = 0  # packets of them, in a quick march
     gradients: float = 0
-    fine_samples: float = 0  # the same counts, where the march is converged instead
+    fine_samples: float = 0  # the same counts, where the march is converged or fine instead
     fine_gradients: float = 0
     swept_packets: float = 0  # each time that one is taken up in a segment of the sweep
     speck_packets: float = 0  # the same, for the further rays around specks
     blended_packets: float = 0  # of a slab, into a view
     written_packets: float = 0
     enlarged_packets: float = 0
+    shrunk_packets: float = 0
     jobs: float = 0  # tiles times key views
 
 
@@ -26,6 +27,7 @@ def seconds(work: Work, costs: Work) -> float:
 
 # On one core, from benchmarks/fit_models.py. Only their ratios matter.
 CPU_COSTS = Work(
+    shrunk_packets=3e-8,
     cast_packets=3.01e-07,
     samples=8.09e-08,
     gradients=2.55e-07,

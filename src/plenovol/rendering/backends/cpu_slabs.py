@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from plenovol.kernels.cpu.bricks import COLOUR_ONE, GLOSSY_CHANNELS, Slabs
 from plenovol.kernels.cpu.composite import CLEAR, LINE, SPAN, Backdrop, Canvas, composite
 from plenovol.kernels.cpu.packet import SIDE
+from plenovol.kernels.cpu.shrink import shrink
 from plenovol.kernels.cpu.specks import mark_specks
 from plenovol.kernels.cpu.sweep import Region, Scratch, sweep
 from plenovol.kernels.cpu.visibility import BORDER
@@ -37,24 +38,27 @@ def backdrop_of(background: ArrayLike | None, peak_colours: NDArray[np.int32] = 
 
 def composite_tile(
     slabs: Slabs,
-    shifts: tuple[Shifts, Shifts],
+    shifts: tuple[Shifts, ...],
     backdrop: Backdrop,
     views: NDArray[np.uint8],
     numbers: NDArray[np.int64],
     tile: Tile,
     excess: tuple[NDArray[np.int16], NDArray[np.int16]] | None = None,
 ) -> None:
-    """Draw a tile of the views whose flat `numbers` [row, column] are given. See `Canvas` for `excess`."""
+    """Draw a tile of the views whose flat `numbers` [row, column] are given.
+
+    See `Canvas` for `excess`, which starts at the tile's corner.
+    """
     (rows, columns), (height, width) = numbers.shape, views.shape[2:4]
     whole = WIDTH * math.ceil(tile.width / WIDTH)
     across, down = np.zeros((columns, whole), np.int16), np.zeros((rows, tile.height), np.int16)
     if excess is not None:
-        across[:], down[:] = excess[0][:, tile.left : tile.left + whole], excess[1][:, tile.top :][:, : tile.height]
+        across[:], down[:] = excess[0][:, :whole], excess[1][:, : tile.height]
     sums = aligned((4 * columns + 1) * SPAN)
     sums[SPAN:].reshape(columns, 4, SPAN)[..., WIDTH : WIDTH + whole] = [[0], [0], [0], [CLEAR]]
     targets = (numbers * height + tile.top) * width + tile.left
     canvas = Canvas(views.ravel(), targets, width, tile.width, tile.height, across, down)
-    composite(slabs, *shifts, backdrop, canvas, aligned(GLOSSY_CHANNELS * LINE), sums)
+    composite(slabs, shifts[0], shifts[1], backdrop, canvas, aligned(GLOSSY_CHANNELS * LINE), sums)
 
 
 def _halves(image: MultiplaneImage, tile: Tile) -> list[Tile]:
@@ -81,10 +85,11 @@ class SlabPainter:
         self._pools.append(pool)
 
     def draw(self, views: NDArray[np.uint8], image: MultiplaneImage, tile: Tile) -> None:
+        large = Tile(*(image.magnification * length for length in tile))
         # The slabs cover all that any view of the tile reads. Packets keep their places in the view, whatever the tile,
         # and start two pixels before it, where the filter does.
         start = (image.reach[:, :2].min(axis=0) + 2) // SIDE * SIDE - 2
-        windows = (image.reach - np.tile(start, 2) + [0, 0, tile.width + SIDE - 1, tile.height + SIDE - 1]) // SIDE
+        windows = (image.reach - np.tile(start, 2) + [0, 0, large.width + SIDE - 1, large.height + SIDE - 1]) // SIDE
         brick, packets = SIDE * image.channels * WIDTH, windows[:, 2:] - windows[:, :2]
         slab_counts = np.diff(image.key.slab_of[image.key.segments[1:].astype(int) // 2 - 1], prepend=-1)
         most = brick * (1 + int(((packets[:, 0] // SIDE + 2) * packets[:, 1]) @ slab_counts))
@@ -99,15 +104,29 @@ class SlabPainter:
             slabs = Slabs(
                 pool, np.zeros((count, rows, columns), np.int32), np.zeros((count, rows), np.int64), image.channels
             )
-            _sweep(image, tile[:2] + start, windows, slabs)
-            prepared = image.setup.prepared
-            across, down = (
-                axis._replace(pixel=axis.pixel - first)
-                for axis, first in zip((image.across, image.down), start, strict=True)
-            )
-            numbers = np.add.outer(np.multiply(image.rows, views.shape[1]), image.columns)
-            backdrop = backdrop_of(prepared.scene.background, prepared.peak_colours)
-            composite_tile(slabs, (across, down), backdrop, views, numbers, tile, image.excess)
+            _sweep(image, large[:2] + start, windows, slabs)
+            _composite(views, image, tile, large, start, slabs)
+
+
+def _composite(
+    views: NDArray[np.uint8], image: MultiplaneImage, tile: Tile, large: Tile, start: NDArray[np.int64], slabs: Slabs
+) -> None:
+    """`large` is the tile in the slabs' pixels, and they begin `start` pixels from its corner."""
+    prepared, (_, columns, height, width, _) = image.setup.prepared, views.shape
+    shifts = tuple(
+        axis._replace(pixel=axis.pixel - first) for axis, first in zip((image.across, image.down), start, strict=True)
+    )
+    numbers = np.add.outer(np.multiply(image.rows, columns), image.columns)
+    backdrop = backdrop_of(prepared.scene.background, prepared.peak_colours)
+    excess = image.excess[0][:, large.left :], image.excess[1][:, large.top :]
+    if image.magnification == 1:
+        composite_tile(slabs, shifts, backdrop, views, numbers, tile, excess)
+        return
+    drawn = np.empty((*numbers.shape, large.height, large.width, 3), np.uint8)
+    whole, in_turn = Tile(0, 0, large.width, large.height), np.arange(numbers.size).reshape(numbers.shape)
+    composite_tile(slabs, shifts, backdrop, drawn, in_turn, whole, excess)
+    targets, sums = (numbers.ravel() * height + tile.top) * width + tile.left, np.empty(3 * large.width, np.uint16)
+    shrink(drawn.reshape(numbers.size, large.height, -1), image.magnification, views.ravel(), targets, width, sums)
 
 
 def _sweep(image: MultiplaneImage, origin: NDArray[np.int64], windows: NDArray[np.int64], slabs: Slabs) -> None:

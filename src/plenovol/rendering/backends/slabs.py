@@ -14,6 +14,7 @@ from plenovol.kernels.lanes import single
 from plenovol.rendering.backends.prepare import RaySetup, floats
 
 MOST_REACH = 232  # pixels that a view may shift a slab, so that a tile and its margin span under 64 bricks
+LARGEST_TILE = 516, 256
 _SEGMENT = 4  # strides: thinner slabs are swept together
 _WEIGHT_ONE = (1 << 15) - 1
 _CHEBYSHEV = math.cos(math.pi / 6)  # the outer two of three nodes that fit a parabola best
@@ -43,11 +44,20 @@ class Cubic(NamedTuple):
     ringing: float
 
 
+class Layout(NamedTuple):
+    first_plane: int  # slabs begin here
+    spacing: float  # pixels that the outermost view shifts each against the next, if strides are that thin
+    rays: int  # through each of their pixels
+    specks: bool  # whether things too small for those get more
+    magnification: int = 1
+
+
 @dataclass(frozen=True)
 class MultiplaneImage:
     """The slabs that one key view makes, and the block of views that is drawn from them."""
 
     setup: RaySetup
+    magnification: int  # its rig is this many times the size of the views, which are averaged down
     rows: range
     columns: range
     key: KeyView
@@ -69,13 +79,9 @@ def slab_channels(setup: RaySetup) -> int:
     return 1 if medium.maximum else 6 if medium.light.specular > 0 else 4
 
 
-def multiplane_image(
-    setup: RaySetup, rows: range, columns: range, first_plane: int, spacing: float, rays: int, specks: bool
-) -> MultiplaneImage:
-    """Slabs from `first_plane` on, which the outermost view shifts `spacing` pixels apart, if strides are that thin.
-
-    Each of their pixels has so many `rays` and, with `specks`, more around things too small for those.
-    """
+def multiplane_image(setup: RaySetup, rows: range, columns: range, layout: Layout) -> MultiplaneImage:
+    """For a block of the views."""
+    first_plane, spacing, rays, specks, magnification = layout
     rig = setup.rig
     eyes = np.take(rig.right, columns), np.take(rig.down, rows)
     key = [(offsets.min() + offsets.max()) / 2 for offsets in eyes]
@@ -107,6 +113,7 @@ def multiplane_image(
         marks[:, 2] = (marks[:, 2] - setup.near) / (2 * setup.step)
     return MultiplaneImage(
         setup,
+        magnification,
         rows,
         columns,
         KeyView(floats(key), rays, side_eyes, single(gain), segments, slab_of, drift),

@@ -17,7 +17,8 @@ from plenovol.support.resources import in_parallel
 _BLOCKS_PER_JOB = 4096
 _SPECKS_PER_LOOK = 4096
 _LEAST_RAISE = 14 / 255  # of a true pixel
-# A lone voxel's outline is a star. Rays its width over this apart cannot all miss it, and it fills this much of its box.
+# A lone voxel's outline is a star: rays its width over the first of these apart cannot all miss it, and it fills the
+# second's share of its box.
 _RAYS_PER_WIDTH, _FILL = 1.75, 0.5
 
 

@@ -7,6 +7,7 @@ import logging
 
 import numpy as np
 
+from plenovol.kernels.inputs import RAY_COUNTS
 from plenovol.rendering.methods.decide import (
     Action,
     Goal,
@@ -55,7 +56,7 @@ def draw_to_goal(canvas: Canvas, probes: Probes, goal: Goal, *, repair: bool) ->
         with canvas.watch("plan"):
             action = next_action(situation, estimate, list(drawn.values()), _tile_errors(canvas, probes))
     if goal.or_direct or not repair:
-        rays = situation.pilot.speck_rays if goal.or_direct else 16
+        rays = situation.pilot.speck_rays if goal.or_direct else RAY_COUNTS[-1]
         _carry_out(canvas, Action(cast_option(situation, Plan(rays)), tuple(range(len(canvas.outline.tiles)))))
         with canvas.watch("check"):
             return probes.estimate()
@@ -66,7 +67,7 @@ def draw_to_goal(canvas: Canvas, probes: Probes, goal: Goal, *, repair: bool) ->
 
 
 def _as_good_as_direct(goal: Goal, drawn: dict[int, Option]) -> bool:
-    return goal.or_direct and all(option.plan.keys is None and option.plan.converged for option in drawn.values())
+    return goal.or_direct and all(option.plan.is_as_good_as_direct for option in drawn.values())
 
 
 def _carry_out(canvas: Canvas, action: Action) -> None:

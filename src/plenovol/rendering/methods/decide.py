@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import product, takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from plenovol.kernels.inputs import RAY_COUNTS
@@ -10,20 +10,21 @@ from plenovol.rendering.backends.costs import Work, seconds
 from plenovol.rendering.methods.estimate import Estimate
 from plenovol.rendering.methods.forecast import likely_error, work_of
 from plenovol.rendering.methods.pilot import Pilot
-from plenovol.rendering.methods.plans import DIRECT, Outline, Plan, Slabbing
+from plenovol.rendering.methods.plans import DIRECT, March, Outline, Plan, Slabbing
 
 # With 8 views a side, 0.875 moves slabs by whole quarters of a pixel from view to view, which needs the fewest filters.
 _SPACINGS = tuple(0.875 * 2 ** (third / 3) for third in range(3, -9, -1))
 _SPECK_SPACING = 0.9  # at most, where there are specks: they must stay in their pixels
 _SMALL_SUBJECT, _NEARLY_FREE = 0.25, 1.04  # with less cover, thinner slabs are taken while they cost no more than this
-_REDUCTIONS = 1, 2, 4
+_RAY_CHOICES = 3  # for slabs: beyond them, drawing the views larger does more good
+_SCALES = 1 / 4, 1 / 2, 1, 2, 3, 4
 _FIRST_AIMS = 1.0, 0.65  # of the allowed error
 # The standard deviation of the logarithm of an error over its forecast; and of the same against `direct`'s.
 _FORECAST_SPREAD, _SPREAD_BESIDE_DIRECT = 0.4, 0.3
 _REPAIR_COST = 1.0  # of the first plan's, if it falls short
-_REPAIR_AIMS = 0.85, 0.7, 0.5, 0.3, 0.15  # of a tile's present error
+_REPAIR_AIMS = 0.85, 0.7, 0.5, 0.3, 0.15, 0.05  # of a tile's present error
 _SAFETY = 1.0  # standard errors by which an estimate must be within the quality
-_SAFETY_BESIDE_DIRECT = 0.5
+_SAFETY_BESIDE_DIRECT = 0.8
 _LEAST_ENLARGED = 1.2  # reduced pixels across a voxel or a speck
 
 
@@ -78,29 +79,40 @@ def cheapest(situation: Situation, error: float, *, whole: bool = True) -> Optio
     outline, pilot, _, _ = situation
     # Enlarging would spread too thin whatever is about as small as a reduced pixel.
     finest = min(outline.pixels_per_voxel, pilot.narrowest_speck) / _LEAST_ENLARGED if whole else 1
-    reductions = [factor for factor in _REDUCTIONS if factor <= max(finest, 1)]
     best = None
-    # More rays and more key views only cost more, so each loop ends at the first plan that cannot beat the best.
-    for reduction, converged in product(reversed(reductions), (False, True)):
-        for rays in (count for count in RAY_COUNTS if count >= pilot.least_rays):
-            plans = (Plan(rays, converged, keys, _SPACINGS[0], reduction) for keys in outline.fans)
-            contenders = 0
-            for plan in plans:
-                if best and (widest := option_for(situation, plan)) and widest.seconds >= best.seconds:
-                    break
-                best, contenders = _quicker(best, _widest_within(situation, plan, error)), contenders + 1
-            if not contenders:
+    for march in March:
+        for scale in (scale for scale in _SCALES if min(1 / finest, 1) <= scale <= outline.most_scale):
+            if best and _is_dearer(situation, Plan(1, march, next(iter(outline.fans)), _SPACINGS[0], scale), best):
                 break
+            best = _cheapest_slabs(situation, Plan(march=march, scale=scale), error, best)
     # Ray casting has no remedy for specks but more rays in every pixel.
-    least_rays = pilot.speck_rays
-    for converged in (False, True):
-        for rays in (count for count in RAY_COUNTS if count >= least_rays):
-            option = cast_option(situation, Plan(rays, converged))
+    for march in March:
+        for rays in (count for count in RAY_COUNTS if count >= pilot.speck_rays):
+            option = cast_option(situation, Plan(rays, march))
             if option.error <= error:
                 best = _quicker(best, option)
             if best and option.seconds >= best.seconds:
                 break
     return best
+
+
+def _cheapest_slabs(situation: Situation, like: Plan, error: float, best: Option | None) -> Option | None:
+    """The quicker of `best`, and of the plans within `error` that have the march and the scale of `like`."""
+    counts = (rays for rays in RAY_COUNTS if rays * max(like.scale, 1) ** 2 >= situation.pilot.least_rays)
+    for rays in islice(counts, _RAY_CHOICES):
+        for tried, keys in enumerate(situation.outline.fans):
+            plan = like._replace(rays=rays, keys=keys, spacing=_SPACINGS[0])
+            if best and _is_dearer(situation, plan, best):  # and so is every plan with more key views, or rays
+                if tried == 0:
+                    return best
+                break
+            best = _quicker(best, _widest_within(situation, plan, error))
+    return best
+
+
+def _is_dearer(situation: Situation, plan: Plan, best: Option) -> bool:
+    option = option_for(situation, plan)
+    return option is not None and option.seconds >= best.seconds
 
 
 def _quicker(best: Option | None, other: Option | None) -> Option | None:
@@ -130,8 +142,11 @@ def first_action(situation: Situation) -> Action | None:
     def expected_seconds(option: Option) -> float:
         miss = _chance_above(goal.error, option.error, _FORECAST_SPREAD)
         if goal.or_direct:
-            sure = option.plan.keys is None and option.plan.converged
-            miss = 0 if sure else min(miss, _chance_above(direct.error, option.error, _SPREAD_BESIDE_DIRECT))
+            miss = (
+                0
+                if option.plan.is_as_good_as_direct
+                else min(miss, _chance_above(direct.error, option.error, _SPREAD_BESIDE_DIRECT))
+            )
         return option.seconds * (1 + _REPAIR_COST * miss)
 
     options = [direct] if goal.or_direct and pilot.speck_rays == 1 else []
@@ -181,16 +196,21 @@ def in_doubt(goal: Goal, estimate: Estimate) -> bool:
 def next_action(
     situation: Situation, estimate: Estimate, drawn: Sequence[Option], tile_errors: Sequence[float]
 ) -> Action | None:
-    """The quickest way to redraw the worst tiles so that the goal is met; None if nothing is likely to.
+    """The quickest way to redraw the worst tiles so that the goal is met, or else the way that comes closest.
+
+    None if no plan is likely to do better than the present one.
 
     `drawn` is how each tile was drawn, and `tile_errors` what each adds to the estimate.
     """
     excess = estimate.error - allowed_error(situation.goal, estimate) + estimate.noise / 2
     worst_first = sorted(range(len(drawn)), key=lambda tile: -tile_errors[tile])
-    best, best_seconds = None, math.inf
+    best, best_seconds, finest = None, math.inf, None
     for aim in _REPAIR_AIMS:
         if (option := cheapest(situation, aim * drawn[worst_first[0]].error, whole=False)) is None:
             break
+        finest = Action(option, tuple(tile for tile in range(len(drawn)) if option.error < drawn[tile].error))
+        if option.seconds / len(drawn) > best_seconds:
+            break  # even one tile would cost more
         tiles, gain, share = [], 0.0, 0.0
         for tile in worst_first:
             if gain < excess and option.error < drawn[tile].error:
@@ -200,4 +220,4 @@ def next_action(
                 share += (tile_errors[tile] / estimate.error + 1 / len(drawn)) / 2
         if gain >= excess and share * option.seconds < best_seconds:
             best, best_seconds = Action(option, tuple(tiles)), share * option.seconds
-    return best
+    return best or finest

@@ -7,7 +7,7 @@ weigh less.
 
 import math
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +19,11 @@ from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
 from plenovol.rendering.methods.scatter import scattered_pixels
 
 _FIRST_PROBES, _DRAFT_PROBES = 500, 200
-_PROBES = 300, 5000  # the least and the most that a budget allows
+_PROBES = 1200, 6000  # the least and the most that a budget allows
 _PROBED_SHARE = 0.015  # a probe for so many packets of the light field
 _CANDIDATES = 10  # pixels whose contrast is read, for each one that is probed
+_MOST_CANDIDATES = 60_000
+_LEAST_DISTINCT = 0.7  # of the draws
 _FLAT_SHARE = 0.1  # of the probes are drawn without regard to contrast: what is missing from a picture has none
 _CONTRAST_POWER = 1.2
 _NOISE = 0.085  # the relative standard error to reach: a third of a decibel
@@ -56,6 +58,7 @@ class _Batch(NamedTuple):
 
     indices: NDArray[np.int64]  # of their pixels, in all views flattened
     pixels: NDArray[np.int64]  # x and y
+    repeats: NDArray[np.int64]  # how many draws fell on each
     weights: NDArray[np.float64]  # how much rarer their kind is among probes than among pixels
     truth: NDArray[np.float32]
     direct_errors: NDArray[np.float32]
@@ -67,6 +70,7 @@ class Probes:
     def __init__(self, backend: Backend, prepared: PreparedScene, rig: Rig, views: Views, budget: int) -> None:
         self._backend, self._prepared, self._rig, self._views, self._budget = backend, prepared, rig, views, budget
         self._batches: list[_Batch] = []
+        self._candidates = _CANDIDATES
         self._grade, self._seed = (0, False), 1  # the lattice's number, and whether the steps are fine
 
     def estimate(self) -> Estimate:
@@ -89,7 +93,7 @@ class Probes:
 
     @property
     def count(self) -> int:
-        return sum(len(batch.indices) for batch in self._batches)
+        return sum(int(batch.repeats.sum()) for batch in self._batches)
 
     def add(self, count: int) -> bool:
         """Up to so many more probes. False if the budget is spent."""
@@ -97,38 +101,48 @@ class Probes:
         count = min(count, self._budget - self.count)
         if self._batches and count < self.count // 4:
             return False
-        self._seed += 1
-        numbers, pixels = scattered_pixels(self._rig, _CANDIDATES * count, self._seed)
-        importance = self._backend.contrast(self._views, numbers, pixels) ** _CONTRAST_POWER
-        importance = _FLAT_SHARE + (1 - _FLAT_SHARE) * importance / max(importance.mean(), 1e-9)
-        # Systematic sampling: one probe for each equal share of all the importance.
-        running = np.cumsum(importance, dtype=float)
-        chosen = np.searchsorted(running, (np.arange(count) + 0.5) * (running[-1] / count))
-        numbers, pixels = numbers[chosen], pixels[chosen]
-
+        numbers, pixels, repeats, weights = self._draw(count)
         setup = set_up_rays(self._prepared, self._rig, FINE if fine else CHECK)
         colours, _ = self._backend.probe(setup, numbers, pixels, _patterns(_LATTICES[lattice]))
         truth, centre = (255 * np.clip(part, 0, 1) for part in (colours[..., 1:].mean(axis=-1), colours[..., 0]))
         width, height = self._rig.camera.size
         indices = (numbers * height + pixels[:, 1]) * width + pixels[:, 0]
-        weights = importance.mean() / importance[chosen].astype(float)
-        self._batches.append(_Batch(indices, pixels, weights, truth, np.square(centre - truth).mean(axis=1)))
+        self._batches.append(_Batch(indices, pixels, repeats, weights, truth, np.square(centre - truth).mean(axis=1)))
         return True
+
+    def _draw(self, count: int) -> tuple[NDArray[Any], ...]:
+        """View numbers, and a `_Batch`'s pixels, repeats and weights, for so many draws among scattered pixels."""
+        self._seed += 1
+        numbers, pixels = scattered_pixels(self._rig, min(self._candidates * count, _MOST_CANDIDATES), self._seed)
+        importance = self._backend.contrast(self._views, numbers, pixels) ** _CONTRAST_POWER
+        importance = _FLAT_SHARE + (1 - _FLAT_SHARE) * importance / max(importance.mean(), 1e-9)
+        # Systematic sampling: one draw for each equal share of all the importance.
+        running = np.cumsum(importance, dtype=float)
+        draws = np.searchsorted(running, (np.arange(count) + 0.5) * (running[-1] / count))
+        chosen, repeats = np.unique(draws, return_counts=True)
+        if len(chosen) < _LEAST_DISTINCT * count and len(numbers) < _MOST_CANDIDATES:  # detail is rare: look further
+            self._candidates *= 3
+            return self._draw(count)
+        return numbers[chosen], pixels[chosen], repeats, importance.mean() / importance[chosen].astype(float)
 
     def contributions(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """Each probe's x and y, and what it adds to the estimated error."""
-        errors, _ = self._weighted_errors()
-        return np.concatenate([batch.pixels for batch in self._batches]), errors / len(errors)
+        probes, errors, _ = self._weighted_errors()
+        return probes.pixels, errors * probes.repeats / self.count
 
-    def _weighted_errors(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def _weighted_errors(self) -> tuple[_Batch, NDArray[np.float64], NDArray[np.float64]]:
         probes = _Batch(*map(np.concatenate, zip(*self._batches, strict=True)))
         errors = np.square(self._backend.read(self._views, probes.indices) - probes.truth).mean(axis=1)
-        return probes.weights * errors, probes.weights * probes.direct_errors
+        return probes, probes.weights * errors, probes.weights * probes.direct_errors
 
     def _score(self) -> Estimate:
-        ours, direct = self._weighted_errors()
-        root = math.sqrt(len(ours))
-        return Estimate(*map(float, (ours.mean(), ours.std() / root, direct.mean(), (ours - direct).std() / root)))
+        probes, ours, direct = self._weighted_errors()
+        shares = probes.repeats / self.count
+
+        def noise(values: NDArray[np.float64]) -> float:
+            return math.sqrt(np.square(shares * (values - shares @ values)).sum())
+
+        return Estimate(float(shares @ ours), noise(ours), float(shares @ direct), noise(ours - direct))
 
     def _grade_for(self, estimate: Estimate) -> tuple[int, bool]:
         lattice, fine = self._grade

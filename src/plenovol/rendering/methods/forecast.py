@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from plenovol.rendering.backends.costs import Work
 from plenovol.rendering.methods.pilot import Pilot
-from plenovol.rendering.methods.plans import Outline, Plan, Slabbing
+from plenovol.rendering.methods.plans import March, Outline, Plan, Slabbing
 
 
 class Causes(NamedTuple):
@@ -20,18 +20,24 @@ class Causes(NamedTuple):
     slab_blur: float = 0  # from shifting by fractions of a pixel, however many rays there are
     softening: float = 0  # by the filter for one ray a pixel
     peak_blur: float = 0  # a maximum of filtered slabs is not the filtered maximum
+    magnified_blur: float = 0  # what remains of those when the views are drawn larger and averaged down
     enlarged_detail: float = 0
     enlarged_edges: float = 0
     misplacing: float = 0  # each sample moves as its slab does, not as its own depth asks
     quick_shading: float = 0
     quick_peaks: float = 0
     quick_edges: float = 0  # steps misplace a hard edge, by more pixels the larger the voxels are
+    converged_shading: float = 0
     converged_edges: float = 0
     grid_highlights: float = 0  # away from the eyes whose highlights are kept
-    rounding: float = 0
+    key_views: float = 0  # whatever else sets a view apart from its key view
 
 
+ROUNDING = 1 / 12  # the mean square error of rounding to whole grey levels
 COEFFICIENTS = Causes(
+    magnified_blur=0.005,
+    converged_shading=0.3,
+    key_views=0.2,
     cast_aliasing=0.0184,
     slab_aliasing=0.0011,
     slab_blur=0.00531,
@@ -45,67 +51,76 @@ COEFFICIENTS = Causes(
     quick_edges=0.00117,
     converged_edges=0.000692,
     grid_highlights=63.4,
-    rounding=0.457,
 )
 
 
 def causes(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | None) -> Causes:
-    aliasing, edges = pilot.aliasing / plan.rays**1.5, pilot.aliasing * min(outline.pixels_per_voxel, 12) ** 2
-    march = Causes(rounding=pilot.cover)
-    if plan.converged:
-        march = march._replace(converged_edges=edges)
-    else:
+    reduction, magnification = max(1 / plan.scale, 1), max(plan.scale, 1)
+    aliasing = pilot.aliasing / (plan.rays * magnification**2) ** 1.5
+    shading, edges = pilot.cover * outline.lit, pilot.aliasing * min(outline.pixels_per_voxel, 12) ** 2
+    if plan.march is March.QUICK:
         peaks = pilot.bend * outline.maximum * outline.pixels_per_voxel
-        march = march._replace(quick_shading=pilot.cover * outline.lit, quick_peaks=peaks, quick_edges=edges)
+        march = Causes(quick_shading=shading, quick_peaks=peaks, quick_edges=edges)
+    else:
+        share = 1 / plan.march.value.strides_per_voxel**2
+        march = Causes(converged_shading=shading * share, converged_edges=edges * share)
     if plan.keys is None or slabbing is None:
         return march._replace(cast_aliasing=aliasing)
     fan = outline.fans[plan.keys]
     outermost = max(*fan.outermost, 1e-9)
     slope = sum(slope * square for slope, square in zip(pilot.slope, fan.mean_square, strict=True)) / outermost**2
     widths, highlight = min(fan.angle * math.sqrt(outline.shininess), 2.5), pilot.cover * outline.specular**2
-    filtered = fan.angle > 0
+    shifted = fan.angle > 0
+    blurred = pilot.bend * (magnification == 1)
     return march._replace(
         slab_aliasing=aliasing,
-        slab_blur=pilot.bend * filtered,
-        softening=pilot.bend * (plan.rays == 1),
-        peak_blur=pilot.bend * filtered * outline.maximum,
-        enlarged_detail=pilot.bend * (plan.reduction - 1) ** 2.5,
-        enlarged_edges=pilot.aliasing * (plan.reduction - 1),
-        misplacing=slope * (slabbing.spacing * plan.reduction) ** 2 / 12,
+        slab_blur=blurred * shifted,
+        softening=blurred * (plan.rays == 1),
+        peak_blur=pilot.bend / magnification**2 * shifted * outline.maximum,
+        magnified_blur=(pilot.bend - blurred) / magnification**3,
+        enlarged_detail=pilot.bend * (reduction - 1) ** 2.5,
+        enlarged_edges=pilot.aliasing * (reduction - 1),
+        misplacing=slope * (slabbing.spacing / plan.scale) ** 2 / 12,
+        key_views=pilot.cover * shifted,
         grid_highlights=highlight * widths**4 * (not fan.is_row),
     )
 
 
 def likely_error(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | None) -> float:
-    return sum(map(mul, causes(outline, pilot, plan, slabbing), COEFFICIENTS))
+    return ROUNDING * pilot.cover + sum(map(mul, causes(outline, pilot, plan, slabbing), COEFFICIENTS))
 
 
 def work_of(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | None) -> Work:
     pixels = outline.views * outline.packets
     if plan.keys is None or slabbing is None:
         return _marching(pilot, plan, pixels * plan.rays)._replace(cast_packets=pixels * plan.rays)
-    (nearest, farthest), keys, packets = outline.depths, math.prod(plan.keys), outline.packets / plan.reduction**2
+    (nearest, farthest), keys, packets = outline.depths, math.prod(plan.keys), outline.packets * plan.scale**2
     swept = keys * plan.rays * packets * slabbing.margin
     # What is near the camera hides the rest, and so holds more than its share of the work.
-    cast = outline.views * packets * math.sqrt((slabbing.near - nearest) / (farthest - nearest))
+    cast = outline.views * min(packets, outline.packets) * math.sqrt((slabbing.near - nearest) / (farthest - nearest))
     strides = slabbing.refinement * (farthest - slabbing.near) / outline.stride
     # A packet is in the slabs of the strides that it samples, and in at least one if it shows anything.
     slabs = min(pilot.samples * slabbing.refinement / strides, 1) * slabbing.slabs + pilot.cover
     # A speck costs a few marches of one segment, until specks are so many that every segment has all their rays.
     segments = min(slabs, slabs * strides / (4 * slabbing.slabs) + pilot.cover) + 1e-9
-    most = segments * max(pilot.mean_speck_rays / plan.rays - 1, 0) + 1e-9
-    speck_marches = most * -math.expm1(-2 * pilot.specks / (plan.rays * most))
+    density = plan.rays * plan.scale**2
+    most = segments * max(pilot.mean_speck_rays / density - 1, 0) + 1e-9
+    speck_marches = most * -math.expm1(-2 * pilot.specks / (density * most))
     return _marching(pilot, plan, swept * slabbing.refinement + cast)._replace(
         cast_packets=keys * plan.rays * packets + cast,
         swept_packets=swept * segments,
         speck_packets=swept * speck_marches,
         blended_packets=outline.views * packets * slabs,
         written_packets=outline.views * packets,
-        enlarged_packets=pixels * (plan.reduction > 1),
+        enlarged_packets=pixels * (plan.scale < 1),
+        shrunk_packets=outline.views * packets * (plan.scale > 1),
         jobs=keys * len(outline.tiles),
     )
 
 
 def _marching(pilot: Pilot, plan: Plan, packets: float) -> Work:
+    packets *= plan.march.value.strides_per_voxel
     samples, gradients = packets * pilot.samples, packets * pilot.gradients
-    return Work(fine_samples=samples, fine_gradients=gradients) if plan.converged else Work(0, samples, gradients)
+    if plan.march is March.QUICK:
+        return Work(samples=samples, gradients=gradients)
+    return Work(fine_samples=samples, fine_gradients=gradients)

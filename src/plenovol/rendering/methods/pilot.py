@@ -20,6 +20,7 @@ _ROUGH_PART = 4  # one square in so many is looked at more closely
 _USUAL_HARDNESS, _FAINT_RIPPLE = 0.2, 1.0  # where there is no ripple to judge by
 _COUNTED_SPECKS = 2000
 _SQUARE = np.array([[np.arange(16) % 4 - 1.5, np.arange(16) // 4 - 1.5, np.zeros(16)]], np.float32)
+_HALF_SQUARE = _SQUARE * np.float32(0.5)
 _WIDEST_RAY_GAP = 1.5  # voxels: what is too wide to be a speck cannot fall through
 
 
@@ -61,7 +62,7 @@ def cast_pilot(backend: Backend, prepared: PreparedScene, rig: Rig) -> Pilot:
 
     # Hard edges and smooth detail can ripple alike, but only the edges do between rays that are closer together.
     roughest = np.sort(np.argsort(-bends.sum(axis=0))[: count // _ROUGH_PART])
-    closer = _grey_levels(backend.probe(setup, views[roughest], pixels[roughest], _SQUARE / 2)[0])
+    closer = _grey_levels(backend.probe(setup, views[roughest], pixels[roughest], _HALF_SQUARE)[0])
     hardness = (_differences(closer, 3).sum() + _FAINT_RIPPLE) / (
         ripples[:, roughest].sum() + _FAINT_RIPPLE / _USUAL_HARDNESS
     )

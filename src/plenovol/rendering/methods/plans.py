@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from enum import Enum
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from plenovol.core.camera import MAX_SIDE
 from plenovol.core.rig import Rig
-from plenovol.rendering.backends.precision import QUICK
+from plenovol.rendering.backends import precision
 from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
 from plenovol.rendering.backends.slabs import MOST_REACH, Tile, split
 
@@ -19,21 +21,34 @@ _MOST_REFINEMENT = 3  # of the strides, so that slabs can be thinner
 _THICKEST = 3  # spacings that one stride may span; nearer to the camera, rays are cast for every view
 
 
+class March(Enum):
+    """How finely a plan's rays are integrated."""
+
+    QUICK = precision.QUICK
+    CONVERGED = precision.CONVERGED
+    FINE = precision.FINE
+
+
 class Plan(NamedTuple):
     """With no `keys`, every view is ray cast. Otherwise views are drawn from the slabs of so many key views."""
 
     rays: int = 1  # through each pixel
-    converged: bool = True  # or else the march is quick
+    march: March = March.CONVERGED
     keys: tuple[int, int] | None = None  # across and down
     spacing: float = 0.0  # pixels that the outermost view shifts each slab against the next
-    reduction: int = 1  # the views are drawn this many times smaller, and enlarged
+    # The views are drawn at this times their size, to which rays and spacing refer, and then enlarged or averaged down.
+    scale: float = 1
+
+    @property
+    def is_as_good_as_direct(self) -> bool:
+        return self.keys is None and self.march is not March.QUICK
 
     def __str__(self) -> str:
-        rays = f"{self.rays} {'converged' if self.converged else 'quick'} ray{'s' * (self.rays > 1)} a pixel"
+        rays = f"{self.rays} {self.march.name.lower()} ray{'s' * (self.rays > 1)} a pixel"
         if self.keys is None:
             return f"cast every view, with {rays}"
-        reduced = f", at 1/{self.reduction} size" * (self.reduction > 1)
-        return f"slabs {self.spacing:.2f} px apart from {self.keys[0]}x{self.keys[1]} key views, with {rays}{reduced}"
+        scaled = f", at {self.scale:g} times the size" * (self.scale != 1)
+        return f"slabs {self.spacing:.2f} px apart from {self.keys[0]}x{self.keys[1]} key views, with {rays}{scaled}"
 
 
 DIRECT = Plan()
@@ -71,6 +86,7 @@ class Outline:
     convergence: float
     stride: float  # mm
     pixels_per_voxel: float
+    most_scale: float  # that keeps the views within the size that a camera can have
     maximum: bool
     lit: bool
     specular: float
@@ -80,8 +96,9 @@ class Outline:
         """None if the plan's slabs cannot serve."""
         assert plan.keys is not None
         fan, (nearest, farthest) = self.fans[plan.keys], self.depths
-        outermost = max(*fan.outermost, 1e-9) / plan.reduction
-        stride_shift = outermost * self.stride / self.distance**2
+        outermost = max(*fan.outermost, 1e-9) * plan.scale
+        stride = self.stride / plan.march.value.strides_per_voxel
+        stride_shift = outermost * stride / self.distance**2
         refinement = min(max(stride_shift / plan.spacing, 1), _MOST_REFINEMENT)
         too_thick = self.distance * math.sqrt(stride_shift / (refinement * plan.spacing * _THICKEST))
         too_shifted = 1 / (MOST_REACH / outermost + self.convergence)
@@ -90,9 +107,7 @@ class Outline:
             return None
         if self.maximum and near > nearest:  # a maximum cannot be drawn over a finished picture
             return None
-        slabs = min(
-            outermost * (1 / near - 1 / farthest) / plan.spacing + 1, refinement * (farthest - near) / self.stride
-        )
+        slabs = min(outermost * (1 / near - 1 / farthest) / plan.spacing + 1, refinement * (farthest - near) / stride)
         parallax = (abs(1 / near - self.convergence) + abs(1 / farthest - self.convergence)) / 4
         _, _, *sides = self.tiles[0]
         margin = math.prod(
@@ -102,7 +117,7 @@ class Outline:
 
 
 def outline_of(prepared: PreparedScene, rig: Rig) -> Outline:
-    setup, camera, light = set_up_rays(prepared, rig, QUICK), rig.camera, prepared.medium.light
+    setup, camera, light = set_up_rays(prepared, rig, precision.QUICK), rig.camera, prepared.medium.light
     rows, columns = rig.shape
     extents, fans = (np.ptp(rig.right), np.ptp(rig.down)), {}
     # A highlight fades within about one over the root of the shininess, in radians.
@@ -130,6 +145,7 @@ def outline_of(prepared: PreparedScene, rig: Rig) -> Outline:
         rig.convergence,
         2 * setup.step,
         setup.pixels_per_voxel,
+        MAX_SIDE / max(camera.size),
         prepared.medium.maximum,
         light.lit,
         float(light.specular),
