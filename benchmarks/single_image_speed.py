@@ -52,7 +52,7 @@ def section(results: Results) -> list[str]:
     columns = {"ONNX Runtime to 8-bit views, s": "{onnx:.2f}", "Eager PyTorch to floats, s": "{torch:.2f}"}
     return [
         "## A light field from one picture",
-        "The [single-image network](single-image.md) turns a 270 x 187 picture into 8 x 8 views: the median "
-        f"of {ROUNDS} runs.",
+        "The [single-image network](papers/srinivasan-2017.md) turns a 270 x 187 picture into 8 x 8 views: "
+        f"the median of {ROUNDS} runs.",
         table("Width of the network", columns, results.items()),
     ]

@@ -1,8 +1,10 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, its links lead somewhere, and the things that it names exist."""
 
+import logging
 import re
 import shlex
 import shutil
+import tomllib
 from pathlib import Path
 
 import dicom_files
@@ -16,8 +18,9 @@ from PIL import Image
 import plenovol as pv
 from plenovol.cli.main import build_parser
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
+FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 
 # These wait for a person, take minutes, or need a display, a cluster or someone else's files, so are only parsed.
 # The VTK script has a test of its own.
@@ -27,16 +30,35 @@ SHORTER = {
     "dataset": "--size 32 --train 2 --validation 1 --test 1 --generated 1",
     "train": "--steps 1 --patch 32",
 }
-SMALL_VIEWS = {"evaluate.md", "quick-start.md", "training.md"}  # which score their views, or use a model on them
-SELF_CONTAINED = {"README.md", "rendering.md"}  # their Python starts from nothing
+SMALL_VIEWS = {"evaluate.md", "train.md"}  # which score their views, or use a model on them
+SELF_CONTAINED = {"README.md", "getting-started.md", "render.md"}  # their Python starts from nothing
 PRESETS = '<MRML><VolumeProperty name="CT-AAA" scalarOpacity="4 300 0 900 1" colorTransfer="4 0 1 0 0"/></MRML>'
 PARAVIEW = '[{"Name": "bone", "RGBPoints": [0, 1, 1, 1, 900, 1, 1, 1], "Points": [300, 0, 0.5, 0, 900, 1, 0.5, 0]}]'
 
 
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def prose(page):
+    return FENCED.sub("", page.read_text(encoding="utf-8"))
+
+
+def links(page):
+    """The file and the anchor, which may be empty, of each link within the project."""
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield ((page.parent / path).resolve() if path else page), anchor
+
+
+def anchors(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def examples(page):
     """Each command and each block of Python, in order."""
-    fenced = re.findall(r"^ *```(\w*)\n(.*?)^ *```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
-    for language, text in fenced:
+    for language, text in FENCED.findall(page.read_text(encoding="utf-8")):
         if language == "python":
             yield text
         elif language in ("", "sh"):
@@ -84,8 +106,9 @@ def files(tmp_path_factory):
     return folder, {"pv": pv, "array": scan, "field": field, "truth": field}
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
-def test_examples_run(page, files, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=name_of)
+def test_examples_run(page, files, tmp_path, monkeypatch, caplog):
+    caplog.set_level(logging.NOTSET, "plenovol.rendering.methods.auto")  # restores the level that an example sets
     monkeypatch.chdir(shutil.copytree(files[0], tmp_path / "here"))
     names = {} if page.name in SELF_CONTAINED else dict(files[1])
     for example in examples(page):
@@ -100,7 +123,37 @@ def test_examples_run(page, files, tmp_path, monkeypatch):
     assert names["field"].views.any()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_exist(page):
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists(), target
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_and_anchors_resolve(page):
+    for target, anchor in links(page):
+        assert target.exists(), target
+        assert not anchor or anchor in anchors(target), f"{name_of(target)}#{anchor}"
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(PAGES[1:]) <= {target for target, _ in links(ROOT / "README.md")}
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md"])
+def test_every_extra_is_listed(page):
+    extras = set(tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"])
+    assert extras - {"dev"} <= set(re.findall(r"`(\w+)`", prose(ROOT / page)))
+
+
+def test_the_options_functions_and_source_files_in_prose_exist():
+    (commands,) = (action.choices for action in build_parser()._actions if action.choices)
+    options = {option for parser in commands.values() for option in parser._option_string_actions}
+    sources = [path for folder in ("src", "tests", "tools", "benchmarks") for path in (ROOT / folder).rglob("*.py")]
+    for page in PAGES:
+        for span in re.findall(r"`([^`]+)`", prose(page)):
+            if span.startswith(("--", "plenovol ")) and page.name != "performance.md":  # its scripts have their own
+                assert set(re.findall(r"--[a-z-]+", span)) <= options, (page, span)
+            if re.fullmatch(r"[\w/]+\.py", span):
+                assert any(source.match(span) for source in sources), (page, span)
+            assert all(hasattr(pv, name) for name in re.findall(r"\bpv\.(\w+)", span)), (page, span)
+
+
+def test_the_look_file_loads(tmp_path):
+    (text,) = (text for _, text in FENCED.findall((ROOT / "docs/reference/looks.md").read_text("utf-8")))
+    (tmp_path / "mine.toml").write_text(text)
+    assert pv.load_look(tmp_path / "mine.toml", pv.Volume(np.zeros((2, 2, 2)))).lighting.specular == 0.2

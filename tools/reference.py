@@ -37,8 +37,8 @@ def _table(heading: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
 def _options() -> Iterator[str]:
     yield "# Options"
     yield (
-        "Each is a keyword of `pv.render`, a key of a [recipe](../recipes.md) and, unless it is a table, an option of "
-        "the [commands](commands.md). In Python a table is a dict, or the class that is named. "
+        "Each is a keyword of `pv.render`, a key of a [recipe](../guides/recipes.md) and, unless it is a table, "
+        "an option of the [commands](commands.md). In Python a table is a dict, or the class that is named. "
         "A recipe keeps the output options in its table `[output]`."
     )
     for title, group in GROUPS.items():

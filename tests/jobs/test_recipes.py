@@ -188,6 +188,6 @@ def test_a_recipe_saved_by_notepad(tmp_path):
 
 
 def test_the_manuals_example_loads(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/guides/recipes.md").read_text("utf-8")
     (tmp_path / "job.toml").write_text(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1])
     assert pv.load_recipe(tmp_path / "job.toml").turntable == 120

@@ -130,7 +130,7 @@ def test_the_documented_vtk_example_matches_vtks_own_views(command, monkeypatch)
     vtk = pytest.importorskip("vtk")
     if not vtk.vtkRenderWindow(off_screen_rendering=True).SupportsOpenGL():
         pytest.skip("VTK needs OSMesa")
-    page = (Path(__file__).parents[2] / "docs" / "synthesize.md").read_text().split("## From VTK")[1]
+    page = (Path(__file__).parents[2] / "docs/guides/synthesize.md").read_text().split("## From VTK")[1]
     script, line = re.findall(r"```\w*\n(.*?)```", page, re.DOTALL)[:2]
     exec(script, names := {})
     assert command(line.removeprefix("plenovol"))[0] == 0
