@@ -61,24 +61,36 @@ def _describe(grid: Grid, tables: Tables, appearance: Array, index: int, speck: 
     return True
 
 
+@device
+def _search_block(
+    grid: Grid, tables: Tables, appearance: Array, floor: float, block: tuple[int, int, int], specks: Array, count: int
+) -> int:
+    for z in range(block[0] * BLOCK, min((block[0] + 1) * BLOCK, int(grid.last[2]) + 1)):
+        for y in range(block[1] * BLOCK, min((block[1] + 1) * BLOCK, int(grid.last[1]) + 1)):
+            for x in range(block[2] * BLOCK, min((block[2] + 1) * BLOCK, int(grid.last[0]) + 1)):
+                index = x + 1 + (y + 1) * grid.row + (z + 1) * grid.sheet
+                if grid.voxels[index] > floor and _describe(grid, tables, appearance, index, specks[count]):
+                    specks[count, 0], specks[count, 1], specks[count, 2] = x, y, z
+                    count += 1
+    return count
+
+
 @kernel
-def find_specks(grid: Grid, tables: Tables, appearance: Array, blocks: Array, specks: Array) -> int:
-    """List the specks in `blocks` [n, 3], which are z, y and x, as far as there is room. Returns how many.
+def find_specks(
+    grid: Grid, tables: Tables, appearance: Array, sheet: int, low: Array, high: Array, specks: Array
+) -> int:
+    """List the specks in one sheet of blocks, whose values range from `low` to `high`. Returns how many.
 
     `appearance` rises with the fine level by how much a voxel's look changes, from black to white being 1.
+    `specks` has room for every voxel.
     """
     count, faintest = 0, _level_reaching(appearance, 0, FINE_LEVELS - 1, appearance[1] + _LEAST_CONTRAST)
     floor = (faintest - 1 - tables.fine_offset) / tables.fine_scale
-    for block in blocks:
-        for z in range(block[0] * BLOCK, min((block[0] + 1) * BLOCK, int(grid.last[2]) + 1)):
-            for y in range(block[1] * BLOCK, min((block[1] + 1) * BLOCK, int(grid.last[1]) + 1)):
-                for x in range(block[2] * BLOCK, min((block[2] + 1) * BLOCK, int(grid.last[0]) + 1)):
-                    index = x + 1 + (y + 1) * grid.row + (z + 1) * grid.sheet
-                    if grid.voxels[index] > floor and _describe(grid, tables, appearance, index, specks[count]):
-                        specks[count, 0], specks[count, 1], specks[count, 2] = x, y, z
-                        count += 1
-                        if count == len(specks):
-                            return count
+    for row in range(low.shape[0]):
+        for column in range(low.shape[1]):
+            least, greatest = _fine(tables, low[row, column]), _fine(tables, high[row, column])
+            if appearance[greatest] - appearance[least] >= _LEAST_CONTRAST:
+                count = _search_block(grid, tables, appearance, floor, (sheet, row, column), specks, count)
     return count
 
 

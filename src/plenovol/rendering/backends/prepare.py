@@ -67,7 +67,7 @@ class Occupancy:
 
     @cached_property
     def specks(self) -> Specks:
-        return Specks(self._grid, self._tables, self.clearance == 0)
+        return Specks(self._grid, self._tables)
 
 
 class PreparedScene:

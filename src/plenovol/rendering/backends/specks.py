@@ -14,7 +14,7 @@ from plenovol.rendering.backends.grid import VoxelGrid
 from plenovol.rendering.backends.tables import TransferTables
 from plenovol.support.resources import in_parallel
 
-_BLOCKS_PER_JOB = 4096
+_MOST_SPECKS = 2_000_000  # more are noise, and only those of most contrast are kept
 _SPECKS_PER_LOOK = 4096
 _LEAST_RAISE = 14 / 255  # of a true pixel
 # A lone voxel's outline is a star: rays its width over the first of these apart cannot all miss it, and it fills the
@@ -40,16 +40,17 @@ def _raises(specks: NDArray[np.float32], pixels_per_voxel: Any) -> NDArray[np.bo
 
 
 class Specks:
-    def __init__(self, grid: VoxelGrid, tables: TransferTables, visible: NDArray[np.bool_]) -> None:
-        """Search the `visible` blocks."""
-        blocks = np.argwhere(visible & (grid.block_high > tables.lowest_showing(_LEAST_RAISE / 2)))
+    def __init__(self, grid: VoxelGrid, tables: TransferTables) -> None:
+        sheets, appearance = len(grid.block_low), tables.appearance
+        most = _MOST_SPECKS // sheets + 1
 
-        def search(first: int) -> NDArray[np.float32]:
-            part = np.ascontiguousarray(blocks[first : first + _BLOCKS_PER_JOB])
-            room = np.empty((len(part) * BLOCK**3 // 2 + 1, COLUMNS), np.float32)
-            return room[: find_specks(grid.kernel_input, tables.kernel_input, tables.appearance, part, room)].copy()
+        def search(sheet: int) -> NDArray[np.float32]:
+            low, high = grid.block_low[sheet], grid.block_high[sheet]
+            room = np.empty((low.size * BLOCK**3, COLUMNS), np.float32)
+            found = room[: find_specks(grid.kernel_input, tables.kernel_input, appearance, sheet, low, high, room)]
+            return found[np.argpartition(-found[:, CONTRAST], most)[:most]] if len(found) > most else found.copy()
 
-        found = np.concatenate(in_parallel(search, range(0, max(len(blocks), 1), _BLOCKS_PER_JOB)))
+        found = np.concatenate(in_parallel(search, range(sheets)))
         # The narrowest first, so that a magnified view can pass over the rest.
         self._specks = np.ascontiguousarray(found[np.argsort(found[:, WIDTH_ACROSS], kind="stable")].T)
         self._world_from_voxel = grid.world_from_voxel

@@ -66,10 +66,6 @@ class TransferTables:
         change = np.abs(np.diff(self._shown.T, prepend=0, axis=1)).max(axis=0)
         return np.cumsum(change).astype(np.float32)
 
-    def lowest_showing(self, contrast: float) -> float:
-        """The stored value up to which every voxel looks within `contrast` of the lowest."""
-        return float(self._below(np.searchsorted(self.appearance, self.appearance[1] + contrast)))
-
     def lowest_reaching(self, density: NDArray[Any]) -> NDArray[np.float64]:
         """The stored values up to which the optical depth per mm, in base 2, stays under each `density`."""
         return self._below(np.searchsorted(self._densest, density))
