@@ -81,7 +81,7 @@ def classify_peak(tables: Tables, peak: Floats) -> tuple[Floats, Triple]:
 def shown_level(tables: Tables, peak: Floats) -> Floats:
     """A ray's highest fine level, on a scale from 0 to 1 along which its colour changes evenly.
 
-    Averaging there, rather than among values, is like averaging colours, and so keeps small bright things.
+    The mean of a pixel's rays there says better than their mean value which of two slabs shows more.
     """
     return to_float(level(tables, truncate(clamp(peak, ZERO, _LAST_FINE) + HALF))) * _PER_SHOWN_LEVEL
 

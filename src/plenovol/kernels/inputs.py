@@ -85,10 +85,9 @@ class Quadrature(NamedTuple):
     faint: float  # neighbouring steps share one shading while their weights add up to less
     two_points: float  # a step of more weight is shaded at two points
     three_points: float
-    # By how many times the light has been halved: the voxel values above which a stride takes two, or more, steps.
-    dense_from: Array
-    hard_from: Array
-    hard_steps: int
+    # By how many times the light has been halved: the voxel values above which a stride takes two steps, four, and the most.
+    cut_from: Array  # [halvings, 3]
+    most_steps: int
 
 
 class Supersampling(NamedTuple):

@@ -41,11 +41,12 @@ class Sample(NamedTuple):
 
 
 class Thresholds(NamedTuple):
-    """The values above which a voxel is visible to each ray, makes a stride take two steps, and makes it take more."""
+    """The values above which a voxel is visible to each ray, and makes a stride take two steps, four, and the most."""
 
     floor: Floats
     dense_from: float
     hard_from: float
+    hardest_from: float
 
 
 class Seen(NamedTuple):
@@ -69,7 +70,7 @@ def sample_batch(
     ray: Ray,
     planes: tuple[float, float],
     thresholds: Thresholds,
-    hard_steps: int,
+    most_steps: int,
     samples: Array,
     strides: Array,
 ) -> tuple[int, float, bool]:
@@ -79,7 +80,7 @@ def sample_batch(
     Returns the number of steps, the plane reached, and whether its last stride was empty. The sample there comes
     after the run's if so, and otherwise ends the run.
     """
-    (plane, last), (floor, dense_from, hard_from) = planes, thresholds
+    (plane, last), (floor, dense_from, hard_from, hardest_from) = planes, thresholds
     steps = empty = 0
     while plane < last and steps < _BATCH:
         front, back = samples[steps], sample_at(medium, ray, plane + STRIDE)
@@ -93,7 +94,9 @@ def sample_batch(
             continue
         parts = 1
         if any_ray(visible & (peak > dense_from)):
-            parts = hard_steps if any_ray(visible & (peak > hard_from)) else 2
+            parts = 2
+            if any_ray(visible & (peak > hard_from)):
+                parts = most_steps if any_ray(visible & (peak > hardest_from)) else 4
         samples[steps + parts] = back
         for part in range(1, parts):
             samples[steps + part] = sample_at(medium, ray, plane + STRIDE * single(part) / single(parts))

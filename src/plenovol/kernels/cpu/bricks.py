@@ -9,9 +9,10 @@ from plenovol.kernels.lanes import Array, Floats, single
 from plenovol.kernels.maths import clamp
 from plenovol.kernels.simd import WIDTH
 
-# Premultiplied red, green and blue come first. A maximum intensity projection has one channel: its shown level.
+# Premultiplied red, green and blue come first. For maximum intensity, they are instead the pixel's difference from the
+# background, and its shown level stands in for opacity.
 OPACITY, HIGHLIGHTS = 3, 4
-PEAK_CHANNELS, MATTE_CHANNELS, GLOSSY_CHANNELS = 1, 4, 6
+MATTE_CHANNELS, GLOSSY_CHANNELS = 4, 6
 MOST_BRICK_COLUMNS = 63
 COLOUR_ONE = 1 << 14
 _BRIGHTEST = single(1.6)  # leaves room for the overshoot of the filters

@@ -13,9 +13,9 @@ from plenovol.kernels.cpu.bricks import (
     COLOUR_ONE,
     GLOSSY_CHANNELS,
     HIGHLIGHTS,
+    MATTE_CHANNELS,
     MOST_BRICK_COLUMNS,
     OPACITY,
-    PEAK_CHANNELS,
     Slabs,
     row_start,
 )
@@ -28,10 +28,10 @@ from plenovol.kernels.cpu.fixed import (
     nonzero_bits,
     rounded,
     store_fixed,
+    where_less,
     widened,
 )
 from plenovol.kernels.cpu.packet import lane_numbers, read_pixels, store_pixels
-from plenovol.kernels.gather import fetch
 from plenovol.kernels.inputs import Shifts
 from plenovol.kernels.lanes import Array, Integers, minimum
 from plenovol.kernels.simd import WIDTH
@@ -48,7 +48,7 @@ class Backdrop(NamedTuple):
 
     colour: tuple[int, int, int]  # as stored in slabs
     overlay: bool  # it is what the pixels already hold
-    peak_colours: Array  # for maximum intensity: each shown level's packed colour, over the background
+    maximum: bool  # the slab with the highest level is shown, instead of a blend of all
 
 
 class Canvas(NamedTuple):
@@ -71,20 +71,28 @@ def _taps(shifts: Shifts, phase: int) -> tuple[Fixed, Fixed, Fixed, Fixed]:
 
 
 @device
-def _filter(array: Array, starts: tuple, taps: tuple, offset: int) -> Fixed:
+def _cubic(array: Array, starts: tuple, taps: tuple, offset: int) -> Fixed:
     # The outer taps are negative. Adding them first keeps the sum from saturating on its way.
     outer = load_fixed(array, starts[0] + offset) * taps[0] + load_fixed(array, starts[3] + offset) * taps[3]
     return outer + load_fixed(array, starts[1] + offset) * taps[1] + load_fixed(array, starts[2] + offset) * taps[2]
 
 
 @device
-def _filter_peak(array: Array, starts: tuple, taps: tuple) -> Fixed:
-    """An overshoot at the edge of one slab would win the maximum, and draw a line."""
-    return lesser(_filter(array, starts, taps, 0), greater(load_fixed(array, starts[1]), load_fixed(array, starts[2])))
+def _filter_within(array: Array, starts: tuple, taps: tuple, offset: int) -> Fixed:
+    """Kept between the two nearest pixels: in a maximum, an overshoot at the edge of one slab would draw a line."""
+    before, after = load_fixed(array, starts[1] + offset), load_fixed(array, starts[2] + offset)
+    return greater(lesser(_cubic(array, starts, taps, offset), greater(before, after)), lesser(before, after))
 
 
 @device
-def _filter_down(slabs: Slabs, slab: int, top: int, taps: tuple, run: tuple[int, int], line: Array) -> tuple[int, int]:
+def _filter(array: Array, starts: tuple, taps: tuple, offset: int, maximum: bool) -> Fixed:
+    return _filter_within(array, starts, taps, offset) if maximum else _cubic(array, starts, taps, offset)
+
+
+@device
+def _filter_down(
+    slabs: Slabs, maximum: bool, slab: int, top: int, taps: tuple, run: tuple[int, int], line: Array
+) -> tuple[int, int]:
     """Filter four rows of a run of bricks into `line`. Returns the first and last pixel there that is not zero."""
     first, last = LINE, -1
     for column in range(*run):
@@ -95,14 +103,10 @@ def _filter_down(slabs: Slabs, slab: int, top: int, taps: tuple, run: tuple[int,
             row_start(slabs, slab, top + 3, column),
         )
         x, anything = (column + 1) * WIDTH, fixed(0)
-        if slabs.channels == PEAK_CHANNELS:
-            anything = _filter_peak(slabs.pool, starts, taps)
-            store_fixed(line, x, anything)
-        else:
-            for channel in range(slabs.channels):
-                filtered = _filter(slabs.pool, starts, taps, channel * WIDTH)
-                store_fixed(line, x + channel * LINE, filtered)
-                anything = anything | filtered
+        for channel in range(slabs.channels):
+            filtered = _filter(slabs.pool, starts, taps, channel * WIDTH, maximum)
+            store_fixed(line, x + channel * LINE, filtered)
+            anything = anything | filtered
         bits = nonzero_bits(anything)
         first = min(first, x + trailing_zeros(bits) if bits else LINE)
         last = x + 63 - leading_zeros(bits) if bits else last
@@ -114,11 +118,12 @@ def _filter_down(slabs: Slabs, slab: int, top: int, taps: tuple, run: tuple[int,
 
 @device
 def _blend_across(
-    line: Array, x: int, across: Shifts, slab: int, row_highlight: int, channels: int, sums: Array
+    line: Array, x: int, across: Shifts, slab: int, row_highlight: int, channels: int, maximum: bool, sums: Array
 ) -> None:
     """Filter 16 pixels of `line` from `x` on, and add them behind what each view has so far.
 
-    A view's `sums` are red, green, blue and transmittance, each SPAN long.
+    A view's `sums` are red, green, blue and transmittance, each SPAN long. For a `maximum`, the last is what the
+    highest level so far lacks of the top.
     """
     starts, phase = (x - 1, x, x + 1, x + 2), -1
     red = green = blue = opacity = first_highlight = second_highlight = fixed(0)
@@ -127,19 +132,23 @@ def _blend_across(
         if across.phase[slab, turn] != phase:
             phase = across.phase[slab, turn]
             taps = _taps(across, phase)
-            if channels == PEAK_CHANNELS:
-                red = _filter_peak(line, starts, taps)
-            else:
-                red, green = _filter(line, starts, taps, 0), _filter(line, starts, taps, LINE)
-                blue, opacity = _filter(line, starts, taps, 2 * LINE), _filter(line, starts, taps, OPACITY * LINE)
+            red, green = _filter(line, starts, taps, 0, maximum), _filter(line, starts, taps, LINE, maximum)
+            blue = _filter(line, starts, taps, 2 * LINE, maximum)
+            opacity = _filter(line, starts, taps, OPACITY * LINE, maximum)
             if channels == GLOSSY_CHANNELS:
-                first_highlight = _filter(line, starts, taps, HIGHLIGHTS * LINE)
-                second_highlight = _filter(line, starts, taps, (HIGHLIGHTS + 1) * LINE)
+                first_highlight = _cubic(line, starts, taps, HIGHLIGHTS * LINE)
+                second_highlight = _cubic(line, starts, taps, (HIGHLIGHTS + 1) * LINE)
         index = SPAN * (4 * view + 1) + x - across.pixel[slab, turn]
-        if channels == PEAK_CHANNELS:
-            store_fixed(sums, index, greater(load_fixed(sums, index), red))
-            continue
         transmittance, colour = load_fixed(sums, index + 3 * SPAN), (red, green, blue)
+        if maximum:
+            lowered = CLEAR - opacity * CLEAR
+            for channel in range(3):
+                kept = load_fixed(sums, index + channel * SPAN)
+                store_fixed(
+                    sums, index + channel * SPAN, where_less(lowered, transmittance, colour[channel] * CLEAR, kept)
+                )
+            store_fixed(sums, index + 3 * SPAN, lesser(lowered, transmittance))
+            continue
         if channels == GLOSSY_CHANNELS:
             weights = across.highlight[slab, turn]
             highlight = first_highlight * weights[0] + second_highlight * (fixed(weights[1]) + row_highlight)
@@ -152,7 +161,7 @@ def _blend_across(
 
 @device
 def _blend_line(
-    slabs: Slabs, channels: int, across: Shifts, down: Shifts, row: int, y: int, line: Array, sums: Array
+    slabs: Slabs, channels: int, maximum: bool, across: Shifts, down: Shifts, row: int, y: int, line: Array, sums: Array
 ) -> None:
     """Gather line `y` of every view in a `row` into `sums`."""
     slabs = Slabs(slabs.pool, slabs.bricks, slabs.filled, channels)
@@ -163,9 +172,9 @@ def _blend_line(
             start = trailing_zeros(filled)
             run = start, start + trailing_zeros(~(filled >> start))
             filled &= -1 << run[1]
-            first, last = _filter_down(slabs, slab, top, _taps(down, down.phase[slab, row]), run, line)
+            first, last = _filter_down(slabs, maximum, slab, top, _taps(down, down.phase[slab, row]), run, line)
             for x in range(first - 2, last + 2, WIDTH):
-                _blend_across(line, x, across, slab, down.highlight[slab, row, 1], channels, sums)
+                _blend_across(line, x, across, slab, down.highlight[slab, row, 1], channels, maximum, sums)
 
 
 @device
@@ -187,7 +196,7 @@ def _finished(colour: tuple, transmittance: Fixed, excess: Fixed, behind: tuple)
 
 
 @device
-def _write_line(backdrop: Backdrop, canvas: Canvas, view: tuple[int, int], y: int, sums: Array, peaks: bool) -> None:
+def _write_line(backdrop: Backdrop, canvas: Canvas, view: tuple[int, int], y: int, sums: Array) -> None:
     """Turn one view's sums into pixels, and clear them for the next line."""
     (row, column), nothing = view, fixed(0)
     background = fixed(backdrop.colour[0]), fixed(backdrop.colour[1]), fixed(backdrop.colour[2])
@@ -197,15 +206,15 @@ def _write_line(backdrop: Backdrop, canvas: Canvas, view: tuple[int, int], y: in
         index, count = SPAN * (4 * column + 1) + WIDTH + x, canvas.width - x
         colour = load_fixed(sums, index), load_fixed(sums, index + SPAN), load_fixed(sums, index + 2 * SPAN)
         transmittance, words = load_fixed(sums, index + 3 * SPAN), empty
-        if peaks:
-            words = fetch(backdrop.peak_colours, widened(colour[0]))
-            store_fixed(sums, index, nothing)
-        elif backdrop.overlay or nonzero_bits(colour[0] | colour[1] | colour[2] | (CLEAR - transmittance)):
+        if backdrop.overlay or nonzero_bits(colour[0] | colour[1] | colour[2] | (CLEAR - transmittance)):
             behind = background
             if backdrop.overlay:
                 red, green, blue = read_pixels(canvas.pixels, start + x, minimum(lane_numbers(), count - 1))
                 behind = rounded(red, COLOUR_ONE), rounded(green, COLOUR_ONE), rounded(blue, COLOUR_ONE)
-            words = _finished(colour, transmittance, load_fixed(excess, x) + canvas.excess_down[row, y], behind)
+            if backdrop.maximum:
+                words = _finished(colour, fixed(CLEAR), nothing, behind)
+            else:
+                words = _finished(colour, transmittance, load_fixed(excess, x) + canvas.excess_down[row, y], behind)
             for channel in range(3):
                 store_fixed(sums, index + channel * SPAN, nothing)
             store_fixed(sums, index + 3 * SPAN, fixed(CLEAR))
@@ -224,10 +233,12 @@ def composite(
     rows, columns = canvas.targets.shape
     for y in range(canvas.height):
         for row in range(rows):
-            # A constant number of channels lets the compiler drop the branches on it.
-            if slabs.channels == GLOSSY_CHANNELS:
-                _blend_line(slabs, GLOSSY_CHANNELS, across, down, row, y, line, sums)
+            # Constant arguments let the compiler drop the branches on them.
+            if backdrop.maximum:
+                _blend_line(slabs, MATTE_CHANNELS, True, across, down, row, y, line, sums)
+            elif slabs.channels == GLOSSY_CHANNELS:
+                _blend_line(slabs, GLOSSY_CHANNELS, False, across, down, row, y, line, sums)
             else:
-                _blend_line(slabs, slabs.channels, across, down, row, y, line, sums)
+                _blend_line(slabs, MATTE_CHANNELS, False, across, down, row, y, line, sums)
             for column in range(columns):
-                _write_line(backdrop, canvas, (row, column), y, sums, slabs.channels == PEAK_CHANNELS)
+                _write_line(backdrop, canvas, (row, column), y, sums)

@@ -104,6 +104,14 @@ def rounded(values: Floats, one: int) -> Fixed:
 
 
 @intrinsic
+def where_less(_: Any, a: Any, b: Any, yes: Any, no: Any) -> Typed:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return builder.select(builder.icmp_signed("<", values[0], values[1]), values[2], values[3])
+
+    return FIXED(FIXED, FIXED, FIXED, FIXED), emit
+
+
+@intrinsic
 def widened(_: Any, row: Any) -> Typed:
     return INTEGERS(FIXED), lambda _, builder, __, values: builder.sext(values[0], _WIDE)
 

@@ -132,18 +132,18 @@ def _shade(
 @device
 def _thresholds(medium: Medium, quadrature: Quadrature, importance: Floats, wanted: Mask) -> Thresholds:
     """The less light is left, the more a stride may absorb before it is cut."""
-    octave, most = 0, highest(importance)
-    while most < HALF and octave < len(quadrature.dense_from) - 1:
+    octave, most, cut_from = 0, highest(importance), quadrature.cut_from
+    while most < HALF and octave < len(cut_from) - 1:
         octave, most = octave + 1, most * TWO
     floor = select(wanted, medium.tables.floor, HUGE)
-    return Thresholds(floor, quadrature.dense_from[octave], quadrature.hard_from[octave])
+    return Thresholds(floor, cut_from[octave, 0], cut_from[octave, 1], cut_from[octave, 2])
 
 
 @device
 def _peak_thresholds(medium: Medium, quadrature: Quadrature, peak: Floats) -> Thresholds:
     """For maximum intensity, only a value above the highest fine level so far can show."""
     floor = maximum(select(peak > ZERO, value_of_fine(medium.tables, peak), -HUGE), medium.tables.floor)
-    return Thresholds(floor, quadrature.dense_from[0], quadrature.hard_from[0])
+    return Thresholds(floor, quadrature.cut_from[0, 0], quadrature.cut_from[0, 1], quadrature.cut_from[0, 2])
 
 
 @device
@@ -205,7 +205,7 @@ def march(
             thresholds = _thresholds(medium, quadrature, importance, wanted)
         start = plane
         steps, plane, in_empty_space = sample_batch(
-            medium, ray, (plane, last), thresholds, quadrature.hard_steps, samples, strides
+            medium, ray, (plane, last), thresholds, quadrature.most_steps, samples, strides
         )
         sampled_plane, sample_reads = plane, sample_reads + max(steps, truncate(plane - start) >> 1)
         known = 0 if gradient_known and strides[0] == truncate(start) >> 1 else -1

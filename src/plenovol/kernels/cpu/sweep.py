@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from plenovol.kernels.blending import Trace, start_trace
+from plenovol.kernels.blending import Trace, over_background, start_trace
 from plenovol.kernels.classify import shown_level
 from plenovol.kernels.compile import device, kernel
 from plenovol.kernels.cpu.bricks import GLOSSY_CHANNELS, HIGHLIGHTS, OPACITY, Slabs, stored_colour, stored_opacity
@@ -98,16 +98,21 @@ def _heading_from(ray: Ray, slide: tuple[float, float], nearness: float) -> Trip
 
 @device
 def _add_ray(medium: Medium, mean: Trace, trace: Trace, share: float) -> Trace:
-    """The mean of each pixel's rays, after one more. For maximum intensity, that is of their shown levels."""
-    colour = along(mean.colour, trace.colour, share)
+    """The mean of each pixel's rays, as a slab holds it, after one more."""
+    colour, opacity = trace.colour, ONE - trace.transmittance
     if medium.maximum:
-        colour = mean.colour[0] + shown_level(medium.tables, trace.colour[0]) * share, colour[1], colour[2]
+        pixel, opacity = (
+            over_background(medium, colour, opacity, medium.background),
+            shown_level(medium.tables, colour[0]),
+        )
+        colour = along(pixel, medium.background, -ONE)
     sides = (
         mean.side_highlights[0] + trace.side_highlights[0] * share,
         mean.side_highlights[1] + trace.side_highlights[1] * share,
     )
-    transmittance = mean.transmittance - (ONE - trace.transmittance) * share
-    return Trace(colour, transmittance, sides, mean.depth, mean.depth_weight)
+    return Trace(
+        along(mean.colour, colour, share), mean.transmittance - opacity * share, sides, mean.depth, mean.depth_weight
+    )
 
 
 @device
@@ -121,9 +126,6 @@ def _store(slabs: Slabs, slab: int, row: int, column: int, trace: Trace, highlig
         slabs.filled[slab, row] |= 1 << brick_column
         used += SIDE * stride
     index = slabs.bricks[slab, row, brick_column] + column % _PACKETS_PER_BRICK * SIDE
-    if slabs.channels < OPACITY:
-        store_fixed_square(slabs.pool, index, stride, stored_opacity(trace.colour[0]))
-        return used
     for channel in range(3):
         store_fixed_square(slabs.pool, index + channel * WIDTH, stride, stored_colour(trace.colour[channel]))
     store_fixed_square(slabs.pool, index + OPACITY * WIDTH, stride, stored_opacity(ONE - trace.transmittance))

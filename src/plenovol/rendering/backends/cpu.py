@@ -45,12 +45,12 @@ def _casting_jobs(
     tiles: Sequence[Tile], views: int, rays: int
 ) -> Iterator[tuple[tuple[int, int], NDArray[np.int64], NDArray[np.int64]]]:
     """Patches of one size, as their corners and their views. Small ones share a job, since each job has a cost."""
-    by_size = defaultdict(list)
+    by_size, side = defaultdict(list), _PATCH if rays < WIDTH else _PATCH // 4
     for tile in tiles:
-        for left, top, width, height in split(tile, _PATCH, _PATCH):
+        for left, top, width, height in split(tile, side, side):
             by_size[width, height].append((left, top))
     for size, corners in by_size.items():
-        count, batch = len(corners) * views, min(views, max(_VIEWS_PER_JOB // rays, 1)) * _PATCH**2 // math.prod(size)
+        count, batch = len(corners) * views, min(views, max(_VIEWS_PER_JOB // rays, 1)) * side**2 // math.prod(size)
         places = np.array(corners)
         for first in range(0, count, batch):
             patch, view = np.divmod(np.arange(first, min(first + batch, count)), views)

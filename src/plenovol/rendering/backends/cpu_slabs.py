@@ -21,7 +21,6 @@ from plenovol.rendering.backends.prepare import floats
 from plenovol.rendering.backends.slabs import MultiplaneImage, Tile, split
 
 MOST_SLAB_BYTES = 192 << 20  # for each core, if no slab were empty anywhere; a tile that needs more is split
-_NO_PEAKS = np.zeros(0, np.int32)
 
 
 def aligned(count: int, dtype: type = np.int16) -> NDArray[Any]:
@@ -30,10 +29,10 @@ def aligned(count: int, dtype: type = np.int16) -> NDArray[Any]:
     return spare[-spare.ctypes.data % 64 // spare.itemsize :][:count]
 
 
-def backdrop_of(background: ArrayLike | None, peak_colours: NDArray[np.int32] = _NO_PEAKS) -> Backdrop:
+def backdrop_of(background: ArrayLike | None, maximum: bool = False) -> Backdrop:
     """With no `background`, what the views already hold."""
     red, green, blue = np.rint(COLOUR_ONE * np.array((0, 0, 0) if background is None else background)).astype(int)
-    return Backdrop((red, green, blue), background is None, peak_colours)
+    return Backdrop((red, green, blue), background is None, maximum)
 
 
 def composite_tile(
@@ -117,7 +116,7 @@ def _composite(
         axis._replace(pixel=axis.pixel - first) for axis, first in zip((image.across, image.down), start, strict=True)
     )
     numbers = np.add.outer(np.multiply(image.rows, columns), image.columns)
-    backdrop = backdrop_of(prepared.scene.background, prepared.peak_colours)
+    backdrop = backdrop_of(prepared.scene.background, prepared.medium.maximum)
     excess = image.excess[0][:, large.left :], image.excess[1][:, large.top :]
     if image.magnification == 1:
         composite_tile(slabs, shifts, backdrop, views, numbers, tile, excess)

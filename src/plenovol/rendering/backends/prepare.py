@@ -115,11 +115,6 @@ class PreparedScene:
     def specks(self) -> Specks:
         return self.occupancy.specks
 
-    @cached_property
-    def peak_colours(self) -> NDArray[np.int32]:
-        """Empty, unless the projection is the maximum."""
-        return self.tables.peak_colours(self.scene.background) if self.medium.maximum else np.zeros(0, np.int32)
-
 
 def _light(lighting: Lighting | None) -> Light:
     if lighting is None:

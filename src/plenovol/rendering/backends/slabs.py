@@ -75,8 +75,7 @@ class MultiplaneImage:
 
 
 def slab_channels(setup: RaySetup) -> int:
-    medium = setup.prepared.medium
-    return 1 if medium.maximum else 6 if medium.light.specular > 0 else 4
+    return 6 if setup.prepared.medium.light.specular > 0 else 4
 
 
 def multiplane_image(setup: RaySetup, rows: range, columns: range, layout: Layout) -> MultiplaneImage:

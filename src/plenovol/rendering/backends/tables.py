@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from plenovol.core.transfer import TransferFunction
 from plenovol.kernels.classify import COLOUR_BITS, absorption_centre, preintegrate
@@ -74,16 +74,6 @@ class TransferTables:
         return np.where(
             fine <= 1, -np.inf, np.where(fine < FINE_LEVELS, (fine - 1 - self._offset) / self._scale, np.inf)
         )
-
-    def peak_colours(self, background: ArrayLike) -> NDArray[np.int32]:
-        """For maximum intensity: the packed pixel for each shown level."""
-        pixels = self._shown[:, :3] + (1 - self._shown[:, 3:]) * np.asarray(background)
-        levels, firsts = np.unique(self.kernel_input.level_of, return_index=True)
-        red, green, blue = (
-            np.rint(255 * np.interp(np.arange(SHOWN_LEVELS), levels, channel)).astype(np.int32)
-            for channel in pixels[firsts].T
-        )
-        return red | green << 8 | blue << 16
 
     def _fine(self, stored: NDArray[Any]) -> NDArray[Any]:
         return np.clip(stored * self._scale + self._offset, 1, FINE_LEVELS - 1)

@@ -16,6 +16,7 @@ from plenovol.rendering.methods.plans import DIRECT, March, Outline, Plan, Slabb
 _SPACINGS = tuple(0.875 * 2 ** (third / 3) for third in range(3, -9, -1))
 _SPECK_SPACING = 0.9  # at most, where there are specks: they must stay in their pixels
 _SMALL_SUBJECT, _NEARLY_FREE = 0.25, 1.04  # with less cover, thinner slabs are taken while they cost no more than this
+_ONLY_SPECKS, _MANY_VIEWS = 0.05, 16  # a cover, and enough views for larger slabs to be quicker than casting
 _RAY_CHOICES = 3  # for slabs: beyond them, drawing the views larger does more good
 _SCALES = 1 / 4, 1 / 2, 1, 2, 3, 4
 _FIRST_AIMS = 1.0, 0.65  # of the allowed error
@@ -79,9 +80,12 @@ def cheapest(situation: Situation, error: float, *, whole: bool = True) -> Optio
     outline, pilot, _, _ = situation
     # Enlarging would spread too thin whatever is about as small as a reduced pixel.
     finest = min(outline.pixels_per_voxel, pilot.narrowest_speck) / _LEAST_ENLARGED if whole else 1
-    best = None
+    least_scale, best = min(1 / finest, 1), None
+    # A shift by a fraction of a pixel spreads a speck over four. Where specks are all there is, keep them sharp.
+    if pilot.speck_rays > 1 and pilot.cover < _ONLY_SPECKS and outline.views >= _MANY_VIEWS:
+        least_scale = min(2, outline.most_scale // 1)
     for march in March:
-        for scale in (scale for scale in _SCALES if min(1 / finest, 1) <= scale <= outline.most_scale):
+        for scale in (scale for scale in _SCALES if least_scale <= scale <= outline.most_scale):
             if best and _is_dearer(situation, Plan(1, march, next(iter(outline.fans)), _SPACINGS[0], scale), best):
                 break
             best = _cheapest_slabs(situation, Plan(march=march, scale=scale), error, best)
