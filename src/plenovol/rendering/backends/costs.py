@@ -27,16 +27,16 @@ def seconds(work: Work, costs: Work) -> float:
 
 # On one core, from benchmarks/fit_models.py. Only their ratios matter.
 CPU_COSTS = Work(
-    shrunk_packets=3e-8,
-    cast_packets=3.01e-07,
-    samples=8.09e-08,
-    gradients=2.55e-07,
-    fine_samples=1.05e-07,
-    fine_gradients=2.49e-07,
-    swept_packets=1.32e-07,
-    speck_packets=5.33e-06,
-    blended_packets=4.53e-09,
-    written_packets=2.68e-08,
-    enlarged_packets=8.17e-08,
-    jobs=0.000619,
+    cast_packets=2.18e-07,
+    samples=7.92e-08,
+    gradients=2.61e-07,
+    fine_samples=1.04e-07,
+    fine_gradients=3.11e-07,
+    swept_packets=1.26e-07,
+    speck_packets=3.63e-06,
+    blended_packets=3.94e-09,
+    written_packets=3.74e-08,
+    enlarged_packets=8.6e-08,
+    shrunk_packets=4.96e-22,
+    jobs=0.000686,
 )

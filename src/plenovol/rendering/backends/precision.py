@@ -28,17 +28,39 @@ class Precision(NamedTuple):
 
 # For `reference`, and for pictures that must come very close to it.
 FINE = Precision(
-    3, cutoff=1 / 2048, dense=0.002, hard=1, hardest=2, most_steps=8, peak_steps=4, faint=2e-4, two_points=0.002, three_points=0.02
+    3,
+    cutoff=1 / 2048,
+    dense=0.002,
+    hard=1,
+    hardest=2,
+    most_steps=8,
+    peak_steps=4,
+    faint=2e-4,
+    two_points=0.002,
+    three_points=0.02,
 )
 # For probes. Their staggered rays average out much of their own error, but not what they would share with QUICK.
-CHECK = Precision(2, cutoff=1 / 512, dense=0.012, hard=2, hardest=4, most_steps=4, peak_steps=4, faint=0.005, two_points=0.03)
+CHECK = Precision(
+    2, cutoff=1 / 512, dense=0.012, hard=2, hardest=4, most_steps=4, peak_steps=4, faint=0.005, two_points=0.03
+)
 # For `direct`.
 CONVERGED = Precision(
-    1, cutoff=1 / 256, dense=0.01, hard=2.5, hardest=8, most_steps=8, peak_steps=4, faint=0.003, two_points=0.012, three_points=0.08
+    1,
+    cutoff=1 / 256,
+    dense=0.01,
+    hard=2.5,
+    hardest=8,
+    most_steps=8,
+    peak_steps=4,
+    faint=0.003,
+    two_points=0.012,
+    three_points=0.08,
 )
 # For most slabs.
 QUICK = Precision(1, cutoff=1 / 64, dense=0.06, hard=8, hardest=8, most_steps=6, peak_steps=2, faint=0.014)
-DRAFT = Precision(0.75, cutoff=1 / 64, dense=0.15, hard=math.inf, hardest=math.inf, most_steps=4, peak_steps=2, faint=0.04)
+DRAFT = Precision(
+    0.75, cutoff=1 / 64, dense=0.15, hard=math.inf, hardest=math.inf, most_steps=4, peak_steps=2, faint=0.04
+)
 
 
 def quadrature_of(precision: Precision, tables: TransferTables, stride: float, iso: float) -> Quadrature:

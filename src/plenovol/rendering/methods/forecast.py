@@ -35,22 +35,22 @@ class Causes(NamedTuple):
 
 ROUNDING = 1 / 12  # the mean square error of rounding to whole grey levels
 COEFFICIENTS = Causes(
-    magnified_blur=0.005,
-    converged_shading=0.3,
-    key_views=0.2,
-    cast_aliasing=0.0184,
-    slab_aliasing=0.0011,
-    slab_blur=0.00531,
-    softening=0.00164,
-    peak_blur=0.00396,
-    enlarged_detail=0.0677,
-    enlarged_edges=0.00558,
-    misplacing=0.499,
-    quick_shading=0.502,
-    quick_peaks=0.00486,
-    quick_edges=0.00117,
-    converged_edges=0.000692,
-    grid_highlights=63.4,
+    cast_aliasing=0.0198,
+    slab_aliasing=0.00324,
+    slab_blur=0.00447,
+    softening=0.000995,
+    peak_blur=0.00334,
+    magnified_blur=0.00323,
+    enlarged_detail=0.0819,
+    enlarged_edges=0.0117,
+    misplacing=0.536,
+    quick_shading=1.49,
+    quick_peaks=0.00287,
+    quick_edges=0.000462,
+    converged_shading=0.383,
+    converged_edges=0.000596,
+    grid_highlights=1.94e-09,
+    key_views=0.146,
 )
 
 
