@@ -85,8 +85,8 @@ class Quadrature(NamedTuple):
     faint: float  # neighbouring steps share one shading while their weights add up to less
     two_points: float  # a step of more weight is shaded at two points
     three_points: float
-    # By how many times the light has been halved: the voxel values above which a stride takes two steps, four, and the most.
-    cut_from: Array  # [halvings, 3]
+    # [octaves that the light has faded, 3]: the values above which a stride takes two steps, four, and the most.
+    cut_from: Array
     most_steps: int
 
 

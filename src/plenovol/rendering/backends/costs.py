@@ -17,7 +17,6 @@ class Work(NamedTuple):
     blended_packets: float = 0  # of a slab, into a view
     written_packets: float = 0
     enlarged_packets: float = 0
-    shrunk_packets: float = 0
     jobs: float = 0  # tiles times key views
 
 
@@ -37,6 +36,5 @@ CPU_COSTS = Work(
     blended_packets=3.94e-09,
     written_packets=3.74e-08,
     enlarged_packets=8.6e-08,
-    shrunk_packets=4.96e-22,
     jobs=0.000686,
 )

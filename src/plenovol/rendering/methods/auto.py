@@ -26,6 +26,7 @@ from plenovol.rendering.methods.plans import DIRECT, Plan
 from plenovol.rendering.methods.reference import draw_true
 
 _MOST_ROUNDS = 4
+_ENOUGH_PROBES = 1500  # if so many leave a doubt, redrawing a tile is quicker than settling it
 
 _log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ def draw_to_goal(canvas: Canvas, probes: Probes, goal: Goal, *, repair: bool) ->
         drawn |= dict.fromkeys(action.tiles, action.option)
         with canvas.watch("check"):
             estimate = probes.estimate()
-            while repair and in_doubt(goal, estimate) and probes.add(probes.count):
+            while repair and in_doubt(goal, estimate) and probes.count < _ENOUGH_PROBES and probes.add(probes.count):
                 estimate = probes.estimate()
         _log.debug("%d probes: %s, where %.3g is allowed", probes.count, estimate, allowed_error(goal, estimate))
         if not repair or estimate.error <= allowed_error(goal, estimate) or _as_good_as_direct(goal, drawn):

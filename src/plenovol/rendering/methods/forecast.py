@@ -29,7 +29,6 @@ class Causes(NamedTuple):
     quick_edges: float = 0  # steps misplace a hard edge, by more pixels the larger the voxels are
     converged_shading: float = 0
     converged_edges: float = 0
-    grid_highlights: float = 0  # away from the eyes whose highlights are kept
     key_views: float = 0  # whatever else sets a view apart from its key view
 
 
@@ -48,8 +47,7 @@ COEFFICIENTS = Causes(
     quick_peaks=0.00287,
     quick_edges=0.000462,
     converged_shading=0.383,
-    converged_edges=0.000596,
-    grid_highlights=1.94e-09,
+    converged_edges=0.000595,
     key_views=0.146,
 )
 
@@ -69,7 +67,6 @@ def causes(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | None
     fan = outline.fans[plan.keys]
     outermost = max(*fan.outermost, 1e-9)
     slope = sum(slope * square for slope, square in zip(pilot.slope, fan.mean_square, strict=True)) / outermost**2
-    widths, highlight = min(fan.angle * math.sqrt(outline.shininess), 2.5), pilot.cover * outline.specular**2
     shifted = fan.angle > 0
     blurred = pilot.bend * (magnification == 1)
     return march._replace(
@@ -82,7 +79,6 @@ def causes(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | None
         enlarged_edges=pilot.aliasing * (reduction - 1),
         misplacing=slope * (slabbing.spacing / plan.scale) ** 2 / 12,
         key_views=pilot.cover * shifted,
-        grid_highlights=highlight * widths**4 * (not fan.is_row),
     )
 
 
@@ -113,7 +109,6 @@ def work_of(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | Non
         blended_packets=outline.views * packets * slabs,
         written_packets=outline.views * packets,
         enlarged_packets=pixels * (plan.scale < 1),
-        shrunk_packets=outline.views * packets * (plan.scale > 1),
         jobs=keys * len(outline.tiles),
     )
 

@@ -16,7 +16,7 @@ from plenovol.rendering.backends.slabs import MOST_REACH, Tile, split
 
 _KEY_COUNTS = 1, 2, 3, 4, 6, 8, 12, 16, 24, 1024
 _WIDEST_ANGLE = math.radians(25)  # between a view and its key view
-_MOST_HIGHLIGHT_WIDTHS = 1.6  # in that angle: over more, a parabola cannot follow a highlight
+_MOST_HIGHLIGHT_WIDTHS = 1.6, 0.6  # in that angle, that a row's parabola and a grid's plane can follow
 _MOST_REFINEMENT = 3  # of the strides, so that slabs can be thinner
 _THICKEST = 3  # spacings that one stride may span; nearer to the camera, rays are cast for every view
 
@@ -60,7 +60,6 @@ class Fan(NamedTuple):
     outermost: tuple[float, float]  # shifts across and down
     mean_square: tuple[float, float]
     angle: float  # radians to the outermost view, seen from the target
-    is_row: bool
 
 
 class Slabbing(NamedTuple):
@@ -89,8 +88,6 @@ class Outline:
     most_scale: float  # that keeps the views within the size that a camera can have
     maximum: bool
     lit: bool
-    specular: float
-    shininess: float
 
     def slabbing(self, plan: Plan) -> Slabbing | None:
         """None if the plan's slabs cannot serve."""
@@ -121,9 +118,8 @@ def outline_of(prepared: PreparedScene, rig: Rig) -> Outline:
     rows, columns = rig.shape
     extents, fans = (np.ptp(rig.right), np.ptp(rig.down)), {}
     # A highlight fades within about one over the root of the shininess, in radians.
-    widest = min(
-        _WIDEST_ANGLE, _MOST_HIGHLIGHT_WIDTHS / math.sqrt(light.shininess + 1e-9) if light.specular else math.inf
-    )
+    widths = _MOST_HIGHLIGHT_WIDTHS[rows > 1] if light.specular else math.inf
+    widest = min(_WIDEST_ANGLE, widths / math.sqrt(light.shininess + 1e-9))
     for count in _KEY_COUNTS:
         across, down = (
             min(max(math.ceil(count * extent / max(*extents, 1e-30)), 1), views)
@@ -134,7 +130,7 @@ def outline_of(prepared: PreparedScene, rig: Rig) -> Outline:
             (focal_x, focal_y), angle = camera.focal_length, math.atan(max(width, height) / camera.distance)
             if angle <= widest:
                 squares = square_x * focal_x**2, square_y * focal_y**2
-                fans[across, down] = Fan((width * focal_x, height * focal_y), squares, angle, down == rows)
+                fans[across, down] = Fan((width * focal_x, height * focal_y), squares, angle)
     return Outline(
         rows * columns,
         math.prod(camera.size) / 16,
@@ -148,8 +144,6 @@ def outline_of(prepared: PreparedScene, rig: Rig) -> Outline:
         MAX_SIDE / max(camera.size),
         prepared.medium.maximum,
         light.lit,
-        float(light.specular),
-        float(light.shininess),
     )
 
 
