@@ -109,13 +109,3 @@ def favour_slabs(renderer):
     """Make rays all that costs, as they nearly are in a job of full size."""
     renderer.backend.costs = Work(1e-6, 1e-7, 1e-7, 2e-7, 2e-7, blended_packets=2e-9)
     return renderer
-
-
-def view_errors(views, truth, rig):
-    """The mean square error of every view but the camera's own."""
-    novel = [view for view in np.ndindex(rig.shape) if view != rig.reference] or [(0, 0)]
-    return np.array([np.mean(np.subtract(views[view], truth[view], dtype=np.float32) ** 2) for view in novel])
-
-
-def decibels(error):
-    return 10 * np.log10(255**2 / max(error, 1e-6))

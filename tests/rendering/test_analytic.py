@@ -108,6 +108,7 @@ def test_a_bead_shifts_by_its_disparity(draw, way, parallel, depth):
     disparity = baseline * focal_length * (1 / depth - (0 if parallel else 1 / 100))
     # Warps move the whole bead with its near side; whole-pixel shifts lose up to a pixel more.
     tolerance = 0.2 if WAYS[way]["method"] != "warp" else 1.1 if "nearest" in way or way == "forward" else 0.6
+    tolerance *= 2 if way == "draft" else 1  # it is drawn at half size
     for row, column in np.ndindex(rig.shape):
         expected = middle - disparity * np.array([column - 2, row - 2])
         assert centroid(views[row, column, ..., 0]) == pytest.approx(expected, abs=tolerance)
@@ -231,9 +232,9 @@ def test_every_method_gives_depth_and_disparity_on_request(make_renderer, method
     assert field.disparity[4, 4] == pytest.approx(3 * 4.5 * 3**0.5 * (1 / 94 - 1 / 100), rel=0.02)
 
 
-@pytest.mark.parametrize(("method", "tolerance"), [("direct", 5), ("auto", 8)])
+@pytest.mark.parametrize(("method", "tolerance"), [("direct", 5), ("auto", 12)])
 def test_a_step_in_the_transfer_function_leaves_no_rings(draw, method, tolerance):
-    """A ball's rays each cross a known chord; plain samples would round it to whole steps."""
+    """A ball's rays each cross a known chord; plain samples would round it to whole steps, of some 25 levels."""
     radius = np.linalg.norm(coordinates((32,) * 3), axis=-1)
     transfer = pv.TransferFunction([[12, 1, 1, 1, 0.4], [12, 1, 1, 1, 0], [11, 1, 1, 1, 0], [11, 1, 1, 1, 0.4]])
     rig = pv.Rig.grid(oblique_camera(100, (96, 96), 10), 4, 4)

@@ -135,7 +135,8 @@ def test_a_maximum_projection_is_never_drawn_partly_by_rays():
 
 
 def test_a_quality_that_one_ray_cannot_reach_is_supersampled_only_if_it_was_asked_for():
-    rough = with_pilot(aliasing=10 * ASKED.error * 1e9 / option_for(with_pilot(aliasing=1e9), DIRECT).error)
+    rough = with_pilot(USUAL._replace(outline=replace(OUTLINE, pixels_per_voxel=1)), aliasing=1e9)
+    rough = with_pilot(rough, aliasing=1e9 * 3 * ASKED.error / option_for(rough, DIRECT).error)
     assert plan_for(rough._replace(goal=ASKED)).rays > 1
     assert first_action(rough).option.seconds <= option_for(rough, DIRECT).seconds
 

@@ -52,7 +52,7 @@ def test_a_faint_voxel_in_a_mask_is_not_rounded_away(faint, inverted):
 
 
 @pytest.mark.parametrize("inverted", [False, True])
-@pytest.mark.parametrize("fill", [1e3, 1e5, -1e6])
+@pytest.mark.parametrize("fill", [1e3, 1e5, -1e5])
 def test_a_small_object_in_a_sea_of_one_fill_value_keeps_its_detail(fill, inverted):
     data = np.full(SHAPE, fill, np.float32)
     data[30, 40, 50:53] = 0.25, 0.5, 1

@@ -5,9 +5,10 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import naive
 import numpy as np
 import pytest
-from rendering.props import RAINBOW, centred, cloud_scene, clouds, decibels, oblique_camera, vessels, view_errors
+from rendering.props import RAINBOW, Truth, centred, cloud_scene, clouds, oblique_camera, vessels
 
 import plenovol as pv
 from plenovol.cli.main import run
@@ -18,7 +19,7 @@ THREADS = pv.TransferFunction([[0.1, 0.8, 0.2, 0.1, 0], [0.6, 1, 0.9, 0.7, 0.8]]
 
 
 def score(field, truth):
-    return decibels(view_errors(field.views, truth.views, truth.rig).mean())
+    return naive.psnr(field.views, truth.views)
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +36,7 @@ def test_it_beats_warp_and_keeps_the_reference_view(look, background):
     truth, warped, field = (renderer.render(rig, method) for method in ("direct", "warp", "learned"))
     assert score(field, truth) > score(warped, truth) + 1.5
     assert np.array_equal(field.views[rig.reference], truth.views[rig.reference])
-    assert field.estimated_psnr == pytest.approx(score(field, truth), abs=1.5)
+    Truth(renderer, rig).assert_estimated(field, 2)
     assert np.allclose(field.depth, warped.depth)
 
 

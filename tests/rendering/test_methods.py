@@ -148,7 +148,7 @@ def test_a_cancelled_render_stops_and_leaves_the_renderer_usable(make_renderer, 
         def is_set(self):
             return next(self.looks) > 3
 
-    renderer, rig = make_renderer(cloud_scene()), pv.Rig.grid(oblique_camera(size=(32, 32)), 3, 4)
+    renderer, rig = make_renderer(cloud_scene()), pv.Rig.grid(oblique_camera(size=(64, 64)), 3, 4)
     expected = renderer.render(rig, method).views
     with pytest.raises(Cancelled):
         renderer.render(rig, method, cancel=AfterAWhile())

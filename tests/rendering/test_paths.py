@@ -151,7 +151,7 @@ def test_slabs_are_supersampled_to_get_closer_than_direct(watch):
     quality = watch(scene, rig, method="direct").psnr + 4
     run = watch(scene, rig, quality=quality)
     assert all(plan.keys for plan in run.plans) and run.plans[-1].rays > 1 and run.psnr >= quality - 0.3
-    assert run.cast_share == 0 and run.key_share < 1
+    assert run.cast_share == 0 and run.key_share < run.plans[-1].rays / 2
 
 
 def test_rays_are_cast_where_slabs_are_dear(make_renderer, monkeypatch):

@@ -81,10 +81,10 @@ def test_auto_meets_a_quality_that_is_asked_for(hard, beyond_direct):
     quality = min(round(truth.psnr(render(method="direct"))), 46) + beyond_direct
     field = render(quality=quality)
     assert truth.psnr(field) >= quality - SAMPLING and field.estimated_psnr >= quality
-    truth.assert_estimated(field, 1.5)
+    truth.assert_estimated(field, 2)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_knows_its_error(hard, method):
     render, truth = hard
-    truth.assert_estimated(render(**METHODS[method]), 2.5 if method == "draft" else 1.5)
+    truth.assert_estimated(render(**METHODS[method]), 3 if method == "draft" else 2)

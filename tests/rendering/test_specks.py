@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from rendering.props import centred, clouds, coordinates, front_camera, oblique_camera
+from rendering.props import centred, clouds, coordinates, favour_slabs, front_camera, oblique_camera
 
 import plenovol as pv
 
@@ -107,3 +107,21 @@ CHOSEN = np.random.default_rng(0).permutation(len(JOBS))[: int(os.environ.get("P
 def test_beads_and_wires_show(make_renderer, number):
     _, shown = raises(make_renderer, *job(*JOBS[number], seed=number))
     assert (shown >= 8).all(), f"{(shown < 8).sum()} of {len(shown)} are lost"
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        [[0, 0, 0, 0, 0], [255, 1, 1, 1, 1]],
+        [[0, 0, 0, 0, 1], [255, 1, 1, 1, 1]],
+        [[100, 1, 1, 1, 0], [110, 1, 1, 1, 1]],
+    ],
+    ids=["colour and opacity rise", "colour rises", "a step"],
+)
+def test_beads_show_in_a_minified_maximum_projection_from_slabs(make_renderer, points):
+    data = np.zeros(SHAPE, np.uint8)
+    data[0, 0, 0] = 255
+    scene = pv.Scene(centred(data), pv.TransferFunction(points), projection="maximum")
+    beads, rig = voxels_of("one voxel", np.random.default_rng(0)), pv.Rig.grid(camera_for(0.6, oblique=False))
+    true, shown = raises(lambda scene: favour_slabs(make_renderer(scene)), scene, beads, rig)
+    assert len(true) > 50 and shown.min() >= 8
