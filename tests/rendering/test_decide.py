@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import pytest
 
+from plenovol.kernels.inputs import RAY_COUNTS
 from plenovol.rendering.backends.costs import CPU_COSTS, Work
 from plenovol.rendering.backends.slabs import Tile, split
 from plenovol.rendering.methods.decide import (
@@ -20,7 +21,7 @@ from plenovol.rendering.methods.decide import (
 )
 from plenovol.rendering.methods.estimate import Estimate
 from plenovol.rendering.methods.pilot import Pilot
-from plenovol.rendering.methods.plans import DIRECT, Fan, Outline, Plan, groups
+from plenovol.rendering.methods.plans import DIRECT, Fan, March, Outline, Plan, groups
 
 
 def fan(keys):
@@ -40,6 +41,7 @@ OUTLINE = Outline(
     convergence=1 / 400,
     stride=1,
     pixels_per_voxel=2,
+    most_scale=16,
     maximum=False,
     lit=True,
     specular=0.2,
@@ -68,6 +70,10 @@ def with_pilot(situation=USUAL, **changes):
     return situation._replace(pilot=situation.pilot._replace(**changes))
 
 
+def rays_a_pixel(plan):
+    return plan.rays * plan.scale**2
+
+
 def plan_for(situation):
     return first_action(situation).option.plan
 
@@ -88,10 +94,10 @@ def test_key_views_share_out_every_view_evenly(views, keys):
     ("coarser", "finer"),
     [
         (Plan(1), Plan(4)),
-        (Plan(converged=False), Plan(converged=True)),
-        (Plan(1, False, (1, 1), 1.75), Plan(1, False, (1, 1), 0.44)),
-        (Plan(1, False, (1, 1), 0.875), Plan(4, False, (1, 1), 0.875)),
-        (Plan(1, False, (1, 1), 0.875, 2), Plan(1, False, (1, 1), 0.875)),
+        (Plan(march=March.QUICK), Plan(march=March.CONVERGED)),
+        (Plan(1, March.QUICK, (1, 1), 1.75), Plan(1, March.QUICK, (1, 1), 0.44)),
+        (Plan(1, March.QUICK, (1, 1), 0.875), Plan(4, March.QUICK, (1, 1), 0.875)),
+        (Plan(1, March.QUICK, (1, 1), 0.875, 0.5), Plan(1, March.QUICK, (1, 1), 0.875)),
     ],
     ids=["rays", "the march", "spacing", "rays for slabs", "reduction"],
 )
@@ -129,15 +135,15 @@ def test_rays_are_cast_where_no_key_view_can_serve():
 
 
 def test_a_maximum_projection_is_never_drawn_partly_by_rays():
-    close, plan = replace(OUTLINE, depths=(1, 500)), Plan(1, False, (1, 1), 0.875)
+    close, plan = replace(OUTLINE, depths=(1, 500)), Plan(1, March.QUICK, (1, 1), 0.875)
     assert close.slabbing(plan).near > 1
     assert option_for(USUAL._replace(outline=replace(close, maximum=True)), plan) is None
 
 
-def test_a_quality_that_one_ray_cannot_reach_is_supersampled_only_if_it_was_asked_for():
+def test_a_quality_that_direct_cannot_reach_is_pursued_only_if_it_was_asked_for():
     rough = with_pilot(USUAL._replace(outline=replace(OUTLINE, pixels_per_voxel=1)), aliasing=1e9)
     rough = with_pilot(rough, aliasing=1e9 * 3 * ASKED.error / option_for(rough, DIRECT).error)
-    assert plan_for(rough._replace(goal=ASKED)).rays > 1
+    assert first_action(rough._replace(goal=ASKED)).option.error < option_for(rough, DIRECT).error / 2
     assert first_action(rough).option.seconds <= option_for(rough, DIRECT).seconds
 
 
@@ -148,17 +154,17 @@ def test_no_plan_is_offered_for_a_quality_that_only_true_pixels_have():
 
 def test_a_picture_is_reduced_only_if_magnified_whole_and_free_of_specks():
     magnified = USUAL._replace(outline=replace(OUTLINE, pixels_per_voxel=12))
-    assert cheapest(magnified, 1e6).plan.reduction > 1
-    assert cheapest(magnified, 1e6, whole=False).plan.reduction == 1
-    assert cheapest(with_pilot(magnified, narrowest_speck=1.5), 1e6).plan.reduction == 1
-    assert cheapest(USUAL._replace(outline=replace(OUTLINE, pixels_per_voxel=1)), 1e6).plan.reduction == 1
+    assert cheapest(magnified, 1e6).plan.scale < 1
+    assert cheapest(magnified, 1e6, whole=False).plan.scale >= 1
+    assert cheapest(with_pilot(magnified, narrowest_speck=1.5), 1e6).plan.scale >= 1
+    assert cheapest(USUAL._replace(outline=replace(OUTLINE, pixels_per_voxel=1)), 1e6).plan.scale >= 1
 
 
 def test_however_low_the_quality_rays_catch_specks_and_slabs_keep_them_in_place():
     specks = with_pilot(USUAL._replace(goal=Goal.of_psnr(10, or_direct=True)), narrowest_speck=0.4)
     assert plan_for(specks._replace(outline=replace(OUTLINE, fans={}))).rays >= 4
     assert plan_for(specks).spacing <= 1
-    assert plan_for(with_pilot(specks, least_rays=4)).rays >= 4
+    assert rays_a_pixel(plan_for(with_pilot(specks, least_rays=4))) >= 4
 
 
 def test_the_allowed_error_leaves_a_margin_for_the_estimates_noise():
@@ -170,7 +176,7 @@ def test_the_allowed_error_leaves_a_margin_for_the_estimates_noise():
 
 @pytest.mark.parametrize(("goal", "limit"), [(ASKED, ASKED.error), (DEFAULT, 20)])
 def test_only_an_estimate_near_its_limit_is_in_doubt(goal, limit):
-    verdicts = [in_doubt(goal, Estimate(error, 0.3, 20, 0.3)) for error in (limit / 2, limit - 0.2, 2 * limit)]
+    verdicts = [in_doubt(goal, Estimate(error, 0.3, 20, 0.3)) for error in (limit / 2, limit - 0.3, 2 * limit)]
     assert verdicts == [False, True, False]
 
 
@@ -183,7 +189,7 @@ def repair(tile_errors, drawn=None):
 def test_one_bad_tile_is_redrawn_alone_and_well_enough():
     errors = [0.1] * 5 + [6, 0.1, 0.1]
     (option, tiles), drawn = repair(errors)
-    assert tiles == (5,) and option.plan.reduction == 1
+    assert tiles == (5,) and option.plan.scale >= 1
     assert 0.7 + 6 * option.error / drawn[5].error <= ASKED.error
 
 
@@ -195,10 +201,10 @@ def test_an_error_that_is_everywhere_redraws_most_tiles_the_worst_first():
 
 def test_a_tile_is_never_redrawn_worse_than_it_is():
     drawn = [cheapest(USUAL, 20)] * 8
-    drawn[1] = option_for(USUAL, Plan(16))
+    drawn[1] = option_for(USUAL, Plan(RAY_COUNTS[-1], March.FINE))
     (_, tiles), _ = repair([3, 2, 1.5, 0, 0, 0, 0, 0], drawn)
     assert 1 not in tiles
 
 
 def test_no_repair_is_offered_where_nothing_better_is_left():
-    assert repair([2] * 8, [option_for(USUAL, Plan(16))] * 8)[0] is None
+    assert repair([2] * 8, [option_for(USUAL, Plan(RAY_COUNTS[-1], March.FINE))] * 8)[0] is None

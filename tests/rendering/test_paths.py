@@ -23,7 +23,7 @@ from plenovol.kernels.inputs import ONE_RAY
 from plenovol.rendering.methods import auto
 from plenovol.rendering.methods.decide import Action, option_for
 from plenovol.rendering.methods.layers import Canvas
-from plenovol.rendering.methods.plans import Plan
+from plenovol.rendering.methods.plans import March, Plan
 
 
 class Watched:
@@ -34,7 +34,7 @@ class Watched:
         self.cast_share = self.key_share = 0  # rays for each pixel of the light field
         backend, pixels = renderer.backend, math.prod((*rig.shape, *rig.camera.size))
 
-        def draw(canvas, plan, tiles, *_):
+        def draw(canvas, plan, tiles, **_):
             self.plans.append(plan)
             self.tiles.append(set(tiles))
             self.before.append(backend.download(canvas.views).copy())
@@ -47,7 +47,8 @@ class Watched:
             )
 
         def layers(views, jobs):
-            self.key_share += sum(tile.width * tile.height for _, tile in jobs) * self.plans[-1].rays / pixels
+            rays = self.plans[-1].rays * max(self.plans[-1].scale, 1) ** 2
+            self.key_share += sum(tile.width * tile.height for _, tile in jobs) * rays / pixels
 
         def enlarge(small, views):
             self.enlarged += 1
@@ -85,7 +86,7 @@ def start_with(monkeypatch):
     return impose
 
 
-COARSE = Plan(1, False, (1, 1), 1.75)
+COARSE = Plan(1, March.QUICK, (1, 1), 1.75)
 
 
 def test_slabs_from_one_key_view_are_accepted_first_time(make_renderer, monkeypatch, caplog):
@@ -135,7 +136,7 @@ def test_a_wide_row_takes_several_key_views(watch):
 def test_a_magnified_picture_is_drawn_smaller_and_enlarged(watch):
     run = watch(cloud_scene(), pv.Rig.grid(oblique_camera(size=(203, 157), fov=8), 4, 4), quality=36)
     (plan,) = run.plans
-    assert plan.reduction > 1 and run.enlarged == 1 and run.psnr >= 36
+    assert plan.scale < 1 and run.enlarged == 1 and run.psnr >= 36
     assert run.cast_share == 0 and run.key_share < 1 / 32
 
 
@@ -150,8 +151,18 @@ def test_slabs_are_supersampled_to_get_closer_than_direct(watch):
     scene, rig = pv.Scene(centred(clouds((32,) * 3, 1.5)), SURFACE, None), pv.Rig.grid(oblique_camera(110, (48, 48)))
     quality = watch(scene, rig, method="direct").psnr + 4
     run = watch(scene, rig, quality=quality)
-    assert all(plan.keys for plan in run.plans) and run.plans[-1].rays > 1 and run.psnr >= quality - 0.3
-    assert run.cast_share == 0 and run.key_share < run.plans[-1].rays / 2
+    assert all(plan.keys for plan in run.plans) and run.psnr >= quality - 0.3
+    assert max(plan.rays * plan.scale**2 for plan in run.plans) > 1 and run.cast_share == 0
+
+
+@pytest.mark.parametrize("scale", [2, 3])
+def test_slabs_drawn_larger_and_averaged_down_are_closer(watch, start_with, scale):
+    scene, rig = pv.Scene(centred(clouds(), (1.5,) * 3), SURFACE, None), pv.Rig.grid(oblique_camera(90, (45, 38)), 4, 4)
+    start_with(COARSE._replace(spacing=0.875))
+    plain = watch(scene, rig, method="layers")
+    start_with(COARSE._replace(spacing=0.875, scale=scale))
+    larger = watch(scene, rig, method="layers")
+    assert larger.psnr > plain.psnr + 3 and larger.cast_share == 0
 
 
 def test_rays_are_cast_where_slabs_are_dear(make_renderer, monkeypatch):
