@@ -15,7 +15,7 @@ from plenovol.rendering.backends.prepare import RaySetup, floats
 
 MOST_REACH = 232  # pixels that a view may shift a slab, so that a tile and its margin span under 64 bricks
 LARGEST_TILE = 516, 256
-_SEGMENT = 4  # strides: thinner slabs are swept together
+SEGMENT = 7  # strides: thinner slabs are swept together
 _WEIGHT_ONE = (1 << 15) - 1
 _CHEBYSHEV = math.cos(math.pi / 6)  # the outer two of three nodes that fit a parabola best
 
@@ -149,7 +149,7 @@ def _first_slabs(bounds: NDArray[np.int64]) -> NDArray[np.int64]:
     """The first slab of each segment."""
     firsts, strides = [0], bounds.tolist()
     for slab in range(1, len(strides) - 1):
-        if strides[slab + 1] - strides[firsts[-1]] > _SEGMENT or slab - firsts[-1] == MOST_SLABS_PER_SEGMENT:
+        if strides[slab + 1] - strides[firsts[-1]] > SEGMENT or slab - firsts[-1] == MOST_SLABS_PER_SEGMENT:
             firsts.append(slab)
     return np.array(firsts)
 

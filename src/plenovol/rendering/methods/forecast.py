@@ -8,6 +8,7 @@ from operator import mul
 from typing import NamedTuple
 
 from plenovol.rendering.backends.costs import Work
+from plenovol.rendering.backends.slabs import SEGMENT
 from plenovol.rendering.methods.pilot import Pilot
 from plenovol.rendering.methods.plans import March, Outline, Plan, Slabbing
 
@@ -98,7 +99,7 @@ def work_of(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | Non
     # A packet is in the slabs of the strides that it samples, and in at least one if it shows anything.
     slabs = min(pilot.samples * slabbing.refinement / strides, 1) * slabbing.slabs + pilot.cover
     # A speck costs a few marches of one segment, until specks are so many that every segment has all their rays.
-    segments = min(slabs, slabs * strides / (4 * slabbing.slabs) + pilot.cover) + 1e-9
+    segments = min(slabs, slabs * strides / (SEGMENT * slabbing.slabs) + pilot.cover) + 1e-9
     density = plan.rays * plan.scale**2
     most = segments * max(pilot.mean_speck_rays / density - 1, 0) + 1e-9
     speck_marches = most * -math.expm1(-2 * pilot.specks / (density * most))
