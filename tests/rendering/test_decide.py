@@ -28,7 +28,7 @@ def fan(keys):
     """Of 8 x 8 views, each 3 mm from the next, with a focal length of 950 pixels."""
     slides = [3 * (view - (8 / keys - 1) / 2) for view in range(8 // keys)]
     mean_square = sum((950 * slide) ** 2 for slide in slides) / len(slides)
-    return Fan((950 * slides[-1],) * 2, (mean_square,) * 2, math.atan(slides[-1] / 400), is_row=keys == 8)
+    return Fan((950 * slides[-1],) * 2, (mean_square,) * 2, math.atan(slides[-1] / 400))
 
 
 OUTLINE = Outline(
@@ -44,8 +44,6 @@ OUTLINE = Outline(
     most_scale=16,
     maximum=False,
     lit=True,
-    specular=0.2,
-    shininess=15,
 )
 PILOT = Pilot(
     slope=(40, 40),

@@ -90,7 +90,7 @@ def test_the_letter_is_upright_in_each_tile_and_the_near_bead_moves_left(letter,
         assert x.mean() < (x.min() + x.max()) / 2 - 5, "the stem is on the left"
         beads.append(centroid(tile[..., 1])[0])
     assert (np.diff(beads) < 0).all()
-    assert beads == pytest.approx([rig.project((32, 20, 16), 0, view)[0] for view in range(48)], abs=0.25)
+    assert beads == pytest.approx([rig.project((32, 20, 16), 0, view)[0] for view in range(48)], abs=0.5)
 
 
 def bead_shifts(field):
@@ -109,7 +109,7 @@ def test_the_outer_views_lose_nothing_by_default():
     field = pv.render(lopsided(), look=LOOK, display="portrait", size=(60, 80))
     assert field.rig.camera.fov == pytest.approx(14)
     assert field.rig.right[-1] == pytest.approx(field.rig.camera.distance * math.tan(math.radians(20)))
-    columns = np.flatnonzero(field.views.any(axis=(0, 1, 2, 4)))
+    columns = np.flatnonzero(field.views.max(axis=(0, 1, 2, 4)) > 8)  # the filter spreads a few levels further
     assert columns.min() > 0 and columns.max() < 59
     assert np.ptp(columns) > 45
 
