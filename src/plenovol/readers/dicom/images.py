@@ -130,7 +130,7 @@ class Hints(NamedTuple):
     has_own_position: bool
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)  # never changed, but a frozen one is several times slower to make
 class Slice:
     """Frame `index` of `file`, or the part of it at `corner` in a mosaic. Geometry is in DICOM's LPS mm.
 

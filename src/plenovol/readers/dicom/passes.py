@@ -63,11 +63,21 @@ def split_passes(stack: list[Slice], heights: Heights) -> list[list[Slice]]:
     levels, repeats = np.unique([heights[image] for image in stack], return_counts=True)
     if len(levels) < 3 or (repeats.min() == repeats.max() > 1 and is_even(levels)):
         return [stack]
+    if len(levels) == len(stack) and _is_one_sweep(stack) and is_even(levels):
+        return [stack]
     for parts, may_be_lone in _possible_passes(stack, heights):
         if len(parts) > 1 and (volumes := _arranged(stack, parts, may_be_lone, heights)):
             # Each volume is smaller than the stack, and other evidence may yet part it.
             return [part for volume in volumes for part in split_passes(volume, heights)]
     return [stack]
+
+
+def _is_one_sweep(stack: list[Slice]) -> bool:
+    """Whether these are the frames of one file, in its order or the reverse, with nothing to tell them apart."""
+    first = stack[0]
+    traits = first.file, first.labels, first.order.acquired
+    alike = all((image.file, image.labels, image.order.acquired) == traits for image in stack)
+    return alike and np.ptp(np.diff([image.order.frame for image in stack])) == 0
 
 
 def _possible_passes(stack: list[Slice], heights: Heights) -> Iterator[tuple[list[list[Slice]], bool]]:

@@ -154,7 +154,9 @@ class _Describer:
         spacing = once(_SPACING_TAGS, lambda: _pixel_spacing(elements))
         rescale, modality_scale = once(_SCALE_TAGS, lambda: scales.stated_scales(elements, file.layout))
         has_own_position = bool(position) and (file.frame_count == 1 or keyword_dict[coordinates.position] in own)
-        hints = once(_HINT_TAGS, lambda: _hints(elements))._replace(has_own_position=has_own_position)
+        hints = once(_HINT_TAGS, lambda: _hints(elements))
+        if has_own_position:
+            hints = hints._replace(has_own_position=True)
         if not (spacing or position or orientation or self._is_enhanced or own):
             hints = hints._replace(step=None, thickness=None)  # alone, they say nothing of a voxel's proportions
         order = once(_ORDER_TAGS, lambda: _order(elements))
