@@ -116,6 +116,13 @@ def test_xarray_dimensions_and_coordinates(tmp_path, caplog, order, lazy):
     np.testing.assert_allclose(turned.to_world((1, 2, 0)), (FACING @ (3, 2, 4, 1))[:3])
 
 
+@pytest.mark.parametrize("names", [("lon", "lat", "level"), ("i", "j", "k")])
+def test_transposing_an_xarray_does_not_mirror_it(names):
+    array = xarray.DataArray(DATA, {name: np.arange(size) for name, size in zip(names, DATA.shape, strict=True)}, names)
+    same(load_volume(array), load_volume(array.T))
+    np.testing.assert_array_equal(load_volume(array).data, DATA)
+
+
 def test_xarray_with_other_names(caplog):
     timed = xarray.DataArray(SERIES.T, dims=("time", "plane", "row", "col"))
     assert count_frames(timed) == 2

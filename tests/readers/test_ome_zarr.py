@@ -49,6 +49,15 @@ def test_it_is_the_volume_that_its_ome_tiff_is(tmp_path, caplog, version):
     assert header in source_files(path) and len(source_files(path)) > 100
 
 
+@pytest.mark.parametrize("version", ["0.4", "0.5"])
+def test_one_level_alone_keeps_the_axes_and_spacing_of_its_image(tmp_path, version):
+    path = write(tmp_path / "a.zarr", version)
+    for source in (path / "s1", zarr.open(path)["s1"]):
+        volume = load_volume(source, frame=2, channel=1)
+        np.testing.assert_array_equal(volume.data, TCZYX[2, 1].T[::2, ::2, ::2])
+        np.testing.assert_array_equal(volume.world_from_voxel, load_volume(path, resolution=1).world_from_voxel)
+
+
 def test_levels(tmp_path, monkeypatch, caplog):
     path = write(tmp_path / "a.zarr")
     coarse = load_volume(path, resolution=1)

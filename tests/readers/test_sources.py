@@ -34,6 +34,7 @@ def test_sources_that_cannot_be_opened_list_only_themselves(tmp_path):
         ("a.czi", "CZI.*bfconvert"),
         ("a.nd2", "ND2.*bfconvert"),
         ("a.lif", "LIF.*bfconvert"),
+        ("a.isq", "Scanco.*itk"),
         ("a.stl", "mesh"),
         ("renamed", "HDF5.*h5py"),
     ],
@@ -45,6 +46,12 @@ def test_formats_that_are_not_read_are_named_with_a_converter(tmp_path, names, m
         with pytest.raises(InputError, match=message) as caught:
             load_volume(source)
         assert "--shape" not in str(caught.value)
+
+
+def test_a_philips_rec_without_its_header(tmp_path):
+    (tmp_path / "a.REC").write_bytes(bytes(2000))
+    with pytest.raises(InputError, match=r"PAR/REC.*dcm2niix"):
+        load_volume(tmp_path / "a.REC")
 
 
 def test_a_bug_is_not_blamed_on_the_file(tmp_path, monkeypatch):

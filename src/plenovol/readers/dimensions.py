@@ -14,9 +14,9 @@ from plenovol.readers.image import Image, Layout
 _LETTERS = {
     name: letter
     for letter, names in {
-        "X": "x col cols column columns width",
-        "Y": "y row rows height",
-        "Z": "z plane planes pln slice slices depth",
+        "X": "x col cols column columns width i lon longitude",
+        "Y": "y row rows height j lat latitude",
+        "Z": "z plane planes pln slice slices depth k lev level alt altitude",
         "T": "t time times frame frames",
         "C": "c ch channel channels band component s sample samples rgb",
     }.items()

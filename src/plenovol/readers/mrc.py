@@ -26,7 +26,9 @@ def open_mrc(path: Path) -> Image:
         if sorted(axes) == [0, 1, 2]:
             break
     else:
-        raise InputError("it is not an MRC map: its header gives no order of axes")
+        philips = "; for Philips PAR/REC, convert it with dcm2niix, with its .PAR file beside it"
+        hint = philips if path.suffix.lower() == ".rec" else ""
+        raise InputError(f"it is not an MRC map: its header gives no order of axes{hint}")
     try:
         dtype = dtype_from_mode(header["mode"]).newbyteorder(order)
     except ValueError:

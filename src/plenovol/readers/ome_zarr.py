@@ -34,11 +34,9 @@ def open_zarr(source: Any, series: int | None, axes: str | None, resolution: int
     except ImportError:
         raise missing_extra("Zarr", "zarr") from None
 
-    node = source
-    if isinstance(source, Path):
-        # A store of our own making, since zarr would take a path with "://" or "::" for an address.
-        store = zarr.storage.LocalStore(source, read_only=True) if source.is_dir() else zarr.storage.ZipStore(source)
-        node = zarr.open(store, mode="r")
+    node = _opened(source) if isinstance(source, Path) else source
+    if isinstance(node, zarr.Array) and resolution is None and (level := _as_level(node)):
+        node, resolution = level
     if isinstance(node, zarr.Array):
         if series is not None or resolution is not None:
             raise InputError("it is one Zarr array: --series and --resolution apply to the OME-Zarr image around it")
@@ -68,6 +66,29 @@ def open_zarr(source: Any, series: int | None, axes: str | None, resolution: int
         notes=[*notes, *levels[number].notes],
         pyramid=Pyramid(shapes, number, spacings[1] / spacings[0]),
     )
+
+
+def _opened(path: Path) -> Any:
+    import zarr
+
+    # A store of our own making, since zarr would take a path with "://" or "::" for an address.
+    store = zarr.storage.LocalStore(path, read_only=True) if path.is_dir() else zarr.storage.ZipStore(path)
+    return zarr.open(store, mode="r")
+
+
+def _as_level(array: Any) -> tuple[Any, int] | None:
+    """The local OME-Zarr image that lists `array`, and its resolution there. Only the image knows axes and spacing."""
+    if not isinstance(root := getattr(array.store, "root", None), Path):
+        return None
+    folder = (root / array.path).resolve()
+    for parent in folder.parents[:2]:  # a level is "s0" or "scale0/image"
+        if (parent / "zarr.json").is_file() or (parent / ".zgroup").is_file():
+            group = _opened(parent)
+            for multiscale in _metadata(group).get("multiscales", [])[:1]:
+                levels = [parent / dataset["path"] for dataset in multiscale.get("datasets", [])]
+                if folder in levels:
+                    return group, levels.index(folder)
+    return None
 
 
 def _metadata(node: Any) -> Mapping[str, Any]:
