@@ -5,9 +5,8 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import numpy as np
+from patience import PATIENCE
 from websockets.sync.client import connect
-
-PATIENCE = 900  # seconds. It only ends a hang: no test waits it out, and a first render may have to compile.
 
 
 def get(address, path="/", **headers):

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 from display_props import lopsided, scan_file
-from viewer_client import PATIENCE, Tab, connected
+from patience import PATIENCE
+from viewer_client import Tab, connected
 
 import plenovol as pv
 from plenovol.viewer.saving import Saver

@@ -10,7 +10,7 @@ from io import BytesIO
 import numpy as np
 import pytest
 from display_props import calibration_file, centroid, command, moving_ball, pixels, scan_file
-from viewer_client import PATIENCE
+from patience import PATIENCE
 
 import plenovol as pv
 from plenovol.evaluation.metrics import psnr

@@ -12,7 +12,8 @@ from urllib.parse import unquote, urlsplit
 import psutil
 import pytest
 from display_props import scan_file
-from viewer_client import PATIENCE, Tab, connected, get
+from patience import PATIENCE
+from viewer_client import Tab, connected, get
 
 # The command, with a Looking Glass that is always there. A test run in the background starts with signals ignored.
 COMMAND = """

@@ -9,7 +9,8 @@ import weakref
 import numpy as np
 import pytest
 from display_props import command, lopsided, moving_ball, pixels, scan_file
-from viewer_client import PATIENCE, get
+from patience import PATIENCE
+from viewer_client import get
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 import plenovol as pv
@@ -276,13 +277,11 @@ def test_cast_shows_the_devices_own_quilt_from_a_private_folder(serve, monkeypat
 
     casts = []
     monkeypatch.setattr("plenovol.viewer.saving.Bridge", Bridge)
-    tab = serve(bridge_port=7).tab()
-    tab.settings["depthiness"] = 0  # so that every tile is the middle view
-    assert tab.ask("cast")["text"] == "Showing on Looking Glass 1 (portrait)"
+    assert serve(bridge_port=7).tab().ask("cast")["text"] == "Showing on Looking Glass 1 (portrait)"
     picture = pixels(casts[0])
     assert picture.shape == (80, 90, 3) and casts[0].parent.stat().st_mode & 0o077 == 0
-    middle = picture[:40, :30].any(axis=2)
-    assert middle.any() and not middle[:, [0, -1]].any()  # A tall panel cuts nothing off a wide picture's sides.
+    tiles = picture.reshape(2, 40, 3, 30, 3).any(axis=4)
+    assert tiles.any(axis=(1, 3)).all() and not tiles[..., [0, -1]].any()  # A tall panel cuts nothing off their sides.
 
 
 def test_bad_messages_are_explained_and_survived(serve, tmp_path):

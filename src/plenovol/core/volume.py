@@ -88,12 +88,17 @@ class Volume:
         return np.asarray(voxels) @ self.world_from_voxel[:3, :3].T + self.world_from_voxel[:3, 3]
 
 
+def length_unit(spacing: ArrayLike, anatomical: bool) -> tuple[str, float]:
+    """The name of the unit that suits voxels of this `spacing`, and its size in mm."""
+    finest = np.inf if anatomical else np.min(spacing)
+    return ("mm", 1) if finest >= 0.1 else ("µm", 1e-3) if finest >= 1e-5 else ("nm", 1e-6)
+
+
 def lengths_in_words(
     lengths: ArrayLike, spacing: ArrayLike, anatomical: bool = True, *, digits: int = 4, separator: str = " x "
 ) -> str:
     """`lengths` in mm or, if the voxels' `spacing` is fine and the volume is not anatomical, in µm or nm."""
-    finest = np.inf if anatomical else np.min(spacing)
-    unit, size = ("mm", 1) if finest >= 0.1 else ("µm", 1e-3) if finest >= 1e-5 else ("nm", 1e-6)
+    unit, size = length_unit(spacing, anatomical)
     numbers = (float(f"{length:.{digits}g}") + 0 for length in np.divide(lengths, size))
     return f"{separator.join(f'{number:g}' for number in numbers)} {unit}"
 

@@ -65,4 +65,4 @@ def envelope(volumes: Iterable[Volume]) -> Volume:
         brightest = (np.fmin if first.inverted else np.fmax)(brightest, volume.data)
     if brightest is first.data:
         return first
-    return Volume(brightest, first.world_from_voxel, modality=first.modality, inverted=first.inverted)
+    return replace(first, data=brightest)

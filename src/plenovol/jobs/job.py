@@ -25,7 +25,7 @@ from plenovol.jobs.animation import envelope, frame_turntable, turned
 from plenovol.jobs.recipe import FRAMING, Recipe, recipe_of
 from plenovol.jobs.signature import RenderFramesKeywords, RenderKeywords, signature_of
 from plenovol.rendering.backends.choose import choose_backend
-from plenovol.rendering.comfort import comfortable_depthiness, refocused, room_needed
+from plenovol.rendering.comfort import comfortable_depthiness, moved_back, refocused, room_needed
 from plenovol.rendering.framing import frame
 from plenovol.rendering.renderer import Renderer
 from plenovol.support.cluster import workers
@@ -78,10 +78,14 @@ class Job:
             return _with_room_to_slide(self.recipe.rig(camera)) if self.recipe.parallel else camera
         options = {"fov": DISPLAY_FOV, **options, "size": quilt.tile, "aspect": quilt.aspect}
         camera = framing(self.renderer, **options)
-        unzoomed = replace(camera, fov=options["fov"])
-        depthiness = min(self._chosen_depthiness(unzoomed), 1)
-        room = max(room_needed(self.renderer, Rig.display(side, quilt, depthiness)) for side in self._sides(unzoomed))
-        return replace(camera, position=camera.target - room * camera.distance * camera.axes[2])
+        return moved_back(camera, self.display_room(replace(camera, fov=options["fov"])))
+
+    def display_room(self, camera: Camera, allowed_overflow: float = 1.0) -> float:
+        """`room_needed` for the recipe's display, seen through `camera`."""
+        assert self.recipe.quilt
+        depthiness = min(self._chosen_depthiness(camera), 1)
+        rigs = (Rig.display(side, self.recipe.quilt, depthiness) for side in self._sides(camera))
+        return room_needed(self.renderer, rigs, allowed_overflow)
 
     def _sides(self, camera: Camera) -> list[Camera]:
         return [turned(camera, side / 8) for side in range(8 if self.recipe.turntable else 1)]

@@ -25,6 +25,11 @@ def refocused(camera: Camera, focus: float) -> Camera:
     return replace(camera, target=camera.target + focus * camera.axes[2])
 
 
+def moved_back(camera: Camera, times: float) -> Camera:
+    """`camera`, this many `times` as far from its target."""
+    return replace(camera, position=camera.target - times * camera.distance * camera.axes[2])
+
+
 def comfortable_depthiness(renderer: Renderer, cameras: Iterable[Camera], display: Display) -> float:
     """1, unless what any of `cameras` sees is so deep that the outer views would sweep it across the panel."""
     shift = 0.0
@@ -39,11 +44,16 @@ def comfortable_depthiness(renderer: Renderer, cameras: Iterable[Camera], displa
     return 1.0 if shift <= _MOST_SHIFT else max(round(float(_MOST_SHIFT / shift), 2), 0.01)
 
 
-def room_needed(renderer: Renderer, rig: Rig) -> float:
-    """How many times further back the camera must stand for the outermost views to lose nothing at their sides."""
+def room_needed(renderer: Renderer, rigs: Iterable[Rig], allowed_overflow: float = 1.0) -> float:
+    """How many times further back the cameras must stand for the outermost views to lose nothing at their edges."""
+    return float(np.clip(max(overflow(renderer, rig) for rig in rigs) / allowed_overflow, 1, _MOST_ROOM))
+
+
+def overflow(renderer: Renderer, rig: Rig) -> float:
+    """The distance from which a row of views would hold all that is visible, over the distance that it has."""
     camera = rig.camera
     shear = np.abs(rig.right).max() / camera.distance
-    right, _, depth = camera.to_eye(visible_points(renderer, camera, shear)).T
+    right, down, depth = camera.to_eye(visible_points(renderer, camera, shear)).T
     behind_focus = depth - camera.distance
-    distance = ((np.abs(right) + shear * np.abs(behind_focus)) / edge_slopes(camera)[0] - behind_focus).max()
-    return float(np.clip(distance / camera.distance, 1, _MOST_ROOM))
+    reach = np.column_stack([np.abs(right) + shear * np.abs(behind_focus), np.abs(down)])
+    return float(((reach / edge_slopes(camera)).max(axis=1) - behind_focus).max() / camera.distance)

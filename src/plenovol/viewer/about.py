@@ -8,7 +8,7 @@ from typing import Any, get_args
 import numpy as np
 
 from plenovol.core.settings import Heuristic, Method, Warp
-from plenovol.core.volume import Volume
+from plenovol.core.volume import Volume, length_unit
 from plenovol.fields.displays.calibration import load_calibration
 from plenovol.fields.player.headers import Message
 from plenovol.looks.presets import PRESETS
@@ -22,11 +22,14 @@ _BINS = 128
 def opening(studio: Studio) -> Message:
     """The payload is the calibration's phases, if there is one: see `Calibration.phases`."""
     volume, source = studio.volume, studio.recipe.volume
+    unit, unit_mm = length_unit(volume.spacing, volume.anatomical)
     header: dict[str, Any] = {
         "type": "opened",
         "name": source.name if isinstance(source, Path) else "",
         "shape": volume.data.shape,
         "spacing": volume.spacing.tolist(),
+        "anatomical": volume.anatomical,
+        "unit": {"name": unit, "mm": unit_mm},
         "bounds": [volume.corners.min(axis=0).tolist(), volume.corners.max(axis=0).tolist()],
         "histogram": histogram(volume),
         "frames": studio.frames,

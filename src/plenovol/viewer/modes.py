@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from plenovol.core.lightfield import LightField
+from plenovol.core.volume import Volume, length_unit
 from plenovol.errors import InputError
 from plenovol.evaluation.metrics import psnr
 from plenovol.fields.analysis.epipolar import epipolar
@@ -48,14 +49,18 @@ def show(field: LightField, mode: Mode) -> Shown:
     return Shown(field.views.reshape(-1, *field.views.shape[2:]), pixel_aspect(field))
 
 
-def inspect(field: LightField, request: Show, true_view: Callable[[int, int], Pixels]) -> Shown:
-    """Any mode, of a whole light field with its depth map. `true_view` gives the true pixels of a row and column."""
+def inspect(field: LightField, request: Show, true_view: Callable[[int, int], Pixels], volume: Volume) -> Shown:
+    """Any mode, of a whole light field of `volume` with its depth map.
+
+    `true_view` gives the true pixels of a row and column.
+    """
     assert field.depth is not None
     match request.mode:
         case "split" | "error":
             shown = _compared(field, request, true_view)
         case "depth":
-            shown = _map(field.depth, "viridis_r", "mm from the camera")
+            unit, unit_mm = length_unit(volume.spacing, volume.anatomical)
+            shown = _map(field.depth / unit_mm, "viridis_r", f"{unit} from the camera")
         case "disparity":
             shown = _map(field.disparity, "plasma", "pixels per view")
         case "epipolar":

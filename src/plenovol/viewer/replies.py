@@ -21,6 +21,13 @@ class PanelSize(Table):
     height: int
 
 
+class LengthUnit(Table):
+    """For showing lengths, which are all sent in mm."""
+
+    name: str
+    mm: float
+
+
 class Warps(Table):
     default: Warp
     paper: Warp
@@ -33,6 +40,8 @@ class Opened(Header):
     name: str
     shape: tuple[int, int, int]
     spacing: Vector
+    anatomical: bool
+    unit: LengthUnit
     bounds: tuple[Vector, Vector]
     histogram: Histogram
     frames: int

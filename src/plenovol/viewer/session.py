@@ -152,7 +152,7 @@ class Session:
             self._checked = _Checked(settings, field, {})
 
         field = self._checked.field
-        shown = modes.inspect(field, request, partial(self._true_view, self._checked))
+        shown = modes.inspect(field, request, partial(self._true_view, self._checked), studio.volume)
         self._present(request, field, shown, checked=True)
 
     def _true_view(self, checked: _Checked, row: int, column: int) -> modes.Pixels:

@@ -9,10 +9,10 @@ from typing import Any
 
 from plenovol.core.camera import Camera
 from plenovol.core.display import DISPLAY_FOV, DISPLAYS, Display
-from plenovol.core.rig import DEFAULT_VIEW_ANGLE
+from plenovol.core.rig import DEFAULT_VIEW_ANGLE, Rig
 from plenovol.core.scene import Look
 from plenovol.core.settings import unsuited_options
-from plenovol.errors import InputError
+from plenovol.errors import InputError, NothingVisible
 from plenovol.fields.displays.calibration import load_calibration
 from plenovol.fields.displays.native import check_fit
 from plenovol.fields.options import OutputOptions
@@ -24,12 +24,12 @@ from plenovol.jobs.recipe import Recipe
 from plenovol.looks.choose import choose_look
 from plenovol.looks.formats.native import LookTable
 from plenovol.readers.load import count_frames
+from plenovol.rendering.comfort import moved_back, overflow
 from plenovol.rendering.framing import frame
 from plenovol.support import checks
 from plenovol.viewer.messages import LIVE, Pose, Settings
 
 CALIBRATED = "calibrated"
-_ROOM = 1.1  # for what the outer views of a display sweep sideways
 _LONGER_LENS = math.tan(math.radians(Camera.fov / 2)) / math.tan(math.radians(DISPLAY_FOV / 2))
 
 
@@ -62,6 +62,8 @@ class Studio:
         self._read = replace(recipe, frame=None, time_series=True).volume_reader()
         self._frame = None if whole_series else self.initial.frame
         self._look = self.initial.look, self.initial.look.to_look()
+        # A recipe for a display opens with its own camera, even one that crops the scene.
+        self._opening_room = self._display_room(self.initial, self._tight_recipe(self.initial)) if recipe.quilt else 1.0
 
     def _settings_of(self, recipe: Recipe, job: Job) -> Settings:
         scene, rig, name = job.scene, job.rig(), None
@@ -87,6 +89,28 @@ class Studio:
 
     def recipe_for(self, settings: Settings, display: Display | None = None) -> Recipe:
         """`display` stands in for the one that the settings name."""
+        recipe = self._tight_recipe(settings, display)
+        if recipe.quilt and recipe.camera and (room := self._display_room(settings, recipe) / self._opening_room) > 1:
+            return replace(recipe, camera=moved_back(recipe.camera, room))
+        return recipe
+
+    def _display_room(self, settings: Settings, recipe: Recipe) -> float:
+        """How many times further back a display's camera must stand to crop no more than the grid's does.
+
+        It is measured before the user's zoom, which it would otherwise undo.
+        """
+        assert recipe.quilt
+        fov = min(self.initial.camera.fov, Camera.fov)
+        unzoomed = Camera(**settings.camera.model_dump() | {"fov": fov}, size=settings.size)
+        try:
+            with self.job(recipe) as job:
+                cropped = max(overflow(job.renderer, Rig(unzoomed)), 1)
+                return job.display_room(_display_camera(unzoomed, recipe.quilt), cropped)
+        except NothingVisible:
+            return 1.0
+
+    def _tight_recipe(self, settings: Settings, display: Display | None = None) -> Recipe:
+        """With no room yet for what the outer views of a display sweep sideways."""
         if settings.frame >= self.frames:
             raise InputError(f"frame {settings.frame} is beyond the last, {self.frames - 1}")
         table, look = self._look  # The renderer keeps its tables for as long as it gets the same object.
@@ -101,7 +125,7 @@ class Studio:
                 options |= {"output": OutputOptions(calibration=self.calibration), "cone": display.cone}
         if display:
             check_fits((1, display.views, *display.tile[::-1]))
-            camera = replace(_with_display_lens(camera, display, 1), size=display.tile, aspect=display.aspect)
+            camera = _display_camera(camera, display)
             options |= {"display": display}
         else:
             check_fits((*settings.grid, *settings.size[::-1]))
@@ -124,7 +148,7 @@ class Studio:
         return LookTable.from_look(choose_look(self.volume, preset=name or None))
 
     def framed(self, settings: Settings, side: str) -> Pose:
-        with self.job(self.recipe_for(settings)) as job:
+        with self.job(self._tight_recipe(settings)) as job:
             return _pose(frame(job.renderer, side, size=settings.size))
 
 
@@ -141,9 +165,12 @@ def _pose(camera: Camera) -> Pose:
     return Pose(position=camera.position, target=camera.target, up=camera.up, fov=camera.fov)
 
 
+def _display_camera(camera: Camera, display: Display) -> Camera:
+    return replace(_with_display_lens(camera, display, 1), size=display.tile, aspect=display.aspect)
+
+
 def _with_display_lens(camera: Camera, display: Display, direction: int) -> Camera:
     """Give a grid's camera a display's longer lens, and move it back to see all. `direction` -1 undoes that."""
-    room = _ROOM * max(camera.size[0] / camera.size[1] / display.aspect, 1)
-    distance = camera.distance * (_LONGER_LENS * room) ** direction
+    narrower = max(camera.size[0] / camera.size[1] / display.aspect, 1)
     slope = math.tan(math.radians(camera.fov / 2)) / _LONGER_LENS**direction
-    return replace(camera, position=camera.target - distance * camera.axes[2], fov=2 * math.degrees(math.atan(slope)))
+    return replace(moved_back(camera, (_LONGER_LENS * narrower) ** direction), fov=2 * math.degrees(math.atan(slope)))

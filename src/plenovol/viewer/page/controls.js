@@ -1,9 +1,14 @@
 // The viewer's controls. Each shows what `get` gives when it is refreshed, and tells `set` what the user chose.
 /** @import { Child } from "../../fields/player/page/dom.js" */
+/** @import { LengthUnit } from "./messages.d.ts" */
 import { assign, html, live, row } from "../../fields/player/page/dom.js";
 
 /** @type {(value: number, digits?: number) => number} */
 export const rounded = (value, digits = 4) => Number(value.toPrecision(digits));
+
+/** @type {(unit: LengthUnit, lengths: number[], digits: number) => string} `lengths` are in mm. */
+export const inWords = (unit, lengths, digits) =>
+  `${lengths.map((mm) => rounded(mm / unit.mm, digits)).join(" × ")} ${unit.name}`;
 
 /** @type {(condition: () => unknown, node: HTMLElement) => HTMLElement} */
 export const shownIf = (condition, node) => live(node, () => assign(node, { hidden: !condition() }));

@@ -1,15 +1,17 @@
 // The controls of the clip plane and the crop box.
-/** @import { ClipPlane, Settings } from "./messages.d.ts" */
+/** @import { ClipPlane, Opened, Settings } from "./messages.d.ts" */
 /** @import { Change } from "./viewer.js" */
 import { html, rangeInput, row, slider } from "../../fields/player/page/dom.js";
-import { SIDES } from "../../fields/player/page/marks.js";
+import { AXIS_ENDS, SIDES } from "../../fields/player/page/marks.js";
 import { plus } from "../../fields/player/page/maths.js";
-import { button, select, shownIf } from "./controls.js";
+import { button, inWords, select, shownIf } from "./controls.js";
 import { axesOf } from "./orbit.js";
 import { dot, scaled } from "./vectors.js";
 
 /** @type {Record<string, number[]>} */
-const PLANES = { Sagittal: [1, 0, 0], Coronal: [0, 1, 0], Axial: [0, 0, 1] };
+const PATIENT_PLANES = { Sagittal: [1, 0, 0], Coronal: [0, 1, 0], Axial: [0, 0, 1] };
+/** @type {Record<string, number[]>} */
+const AXIS_PLANES = { YZ: [1, 0, 0], XZ: [0, 1, 0], XY: [0, 0, 1] };
 
 /** @type {(label: string, onclick: () => void) => HTMLElement} */
 const buttonRow = (label, onclick) => html("div.row", {}, html("span"), button(label, onclick));
@@ -17,14 +19,15 @@ const buttonRow = (label, onclick) => html("div.row", {}, html("span"), button(l
 /**
  * @param {Settings} settings
  * @param {Change} change
- * @param {number[][]} bounds the volume's lowest and highest corner
+ * @param {Opened} about
  */
-export function clipControls(settings, change, bounds) {
+export function clipControls(settings, change, { bounds, anatomical, unit }) {
+  const planes = anatomical ? PATIENT_PLANES : AXIS_PLANES;
   const plane = () => settings.clip[0] ?? { point: [0, 0, 0], normal: [0, 0, 1] };
   /** @param {Partial<ClipPlane>} parts */
   const setPlane = (parts) => change({ clip: [{ ...plane(), ...parts }, ...settings.clip.slice(1)] });
   const kind = () => {
-    const aligned = Object.keys(PLANES).find((name) => Math.abs(dot(PLANES[name], plane().normal)) > 0.9999);
+    const aligned = Object.keys(planes).find((name) => Math.abs(dot(planes[name], plane().normal)) > 0.9999);
     return settings.clip.length ? (aligned ?? "Oblique") : "None";
   };
 
@@ -32,7 +35,7 @@ export function clipControls(settings, change, bounds) {
   function choose(name) {
     if (name === "None") return change({ clip: [] });
     const forward = axesOf(settings.camera)[2];
-    const normal = PLANES[name] ?? forward;
+    const normal = planes[name] ?? forward;
     // Keep the far side, so that the cut faces the camera.
     setPlane({ point: settings.camera.target, normal: scaled(normal, dot(normal, forward) < 0 ? -1 : 1) });
   }
@@ -49,11 +52,11 @@ export function clipControls(settings, change, bounds) {
     () => ({ min: end(Math.min), max: end(Math.max) }),
     offset,
     (to) => setPlane({ point: plus(plane().point, along(), to - offset()) }),
-    (mm) => mm.toPrecision(3),
+    (mm) => inWords(unit, [mm], 3),
   );
   const flip = buttonRow("Keep the other side", () => setPlane({ normal: scaled(plane().normal, -1) }));
   return [
-    select("Clip plane", ["None", ...Object.keys(PLANES), ["Oblique", "Facing the camera"]], kind, choose),
+    select("Clip plane", ["None", ...Object.keys(planes), ["Oblique", "Facing the camera"]], kind, choose),
     shownIf(() => settings.clip.length, html("div", {}, position, flip)),
   ];
 }
@@ -61,11 +64,11 @@ export function clipControls(settings, change, bounds) {
 /**
  * @param {Settings} settings
  * @param {Change} change
- * @param {number[][]} bounds the volume's lowest and highest corner
+ * @param {Opened} about
  */
-export function cropControls(settings, change, bounds) {
+export function cropControls(settings, change, { bounds, anatomical }) {
   const box = () => settings.crop ?? bounds;
-  const sliders = SIDES.map((sides, axis) => {
+  const sliders = (anatomical ? SIDES : AXIS_ENDS).map((sides, axis) => {
     const limits = { min: bounds[0][axis], max: bounds[1][axis] };
     const gap = (limits.max - limits.min) / 100;
     const ends = sides.map((side, end) => {
@@ -76,7 +79,8 @@ export function cropControls(settings, change, bounds) {
       };
       return rangeInput(`Crop ${side}`, limits, () => box()[end][axis], set);
     });
-    return row(`Crop ${sides.map((side) => side[0].toUpperCase()).join("–")}`, html("div.pair", {}, ...ends));
+    const name = anatomical ? sides.map((side) => side[0].toUpperCase()).join("–") : "xyz"[axis];
+    return row(`Crop ${name}`, html("div.pair", {}, ...ends));
   });
   const uncrop = buttonRow("Remove the crop", () => change({ crop: null }));
   return [...sliders, shownIf(() => settings.crop, uncrop)];

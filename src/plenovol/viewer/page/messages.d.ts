@@ -62,6 +62,14 @@ export type Legend = {
   unit: string;
 };
 
+/**
+ * For showing lengths, which are all sent in mm.
+ */
+export type LengthUnit = {
+  name: string;
+  mm: number;
+};
+
 export type LightingTable = {
   ambient: number;
   diffuse: number;
@@ -117,6 +125,8 @@ export type Opened = {
   name: string;
   shape: number[];
   spacing: number[];
+  anatomical: boolean;
+  unit: LengthUnit;
   bounds: number[][];
   histogram: Histogram;
   frames: number;

@@ -202,12 +202,7 @@ export function sidebar(about, settings, actions) {
     about.frames > 1 && section("Time", true, frame),
     section("Look", true, ...lookControls(about, settings, actions)),
     section("Light field", true, ...fieldControls(about, settings, actions)),
-    section(
-      "Clip and crop",
-      true,
-      ...clipControls(settings, change, about.bounds),
-      ...cropControls(settings, change, about.bounds),
-    ),
+    section("Clip and crop", true, ...clipControls(settings, change, about), ...cropControls(settings, change, about)),
     section("Lighting", false, ...lightControls(about, settings, actions)),
     html("div.reset", {}, button("Reset all", reset, "Back to how the viewer opened")),
   );

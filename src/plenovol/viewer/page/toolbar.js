@@ -3,7 +3,7 @@
 /** @import { Mode } from "./viewer.js" */
 import { assign, html, live } from "../../fields/player/page/dom.js";
 import { capitalised } from "../../fields/player/page/viewport.js";
-import { button, rounded } from "./controls.js";
+import { button, inWords } from "./controls.js";
 
 /** @type {[mode: Mode, tooltip: string][][]} */
 const MODE_GROUPS = [
@@ -52,7 +52,7 @@ export function toolbar(about, { mode, setMode, save, cast }) {
     if (event.pointerType === "mouse") menu.open = false;
   };
 
-  const voxels = `${about.shape.join(" × ")} voxels of ${about.spacing.map((mm) => rounded(mm, 3)).join(" × ")} mm`;
+  const voxels = `${about.shape.join(" × ")} voxels of ${inWords(about.unit, about.spacing, 3)}`;
   return html(
     "header",
     {},

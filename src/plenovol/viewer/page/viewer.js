@@ -4,10 +4,11 @@
 /** @import { Choose, Opened, Problem, Reply, Request, Settings, Show } from "./messages.d.ts" */
 import { assign, html, live, placeIn, refresh, slider } from "../../fields/player/page/dom.js";
 import { depthBeyondTarget } from "../../fields/player/page/lens.js";
+import { AXIS_ENDS } from "../../fields/player/page/marks.js";
 import { clamp } from "../../fields/player/page/maths.js";
 import { painterFor } from "../../fields/player/page/painter.js";
 import { capitalised, floatsIn } from "../../fields/player/page/viewport.js";
-import { button, rounded, shownIf } from "./controls.js";
+import { button, inWords, shownIf } from "./controls.js";
 import { ModeViewport } from "./modes.js";
 import { steer } from "./orbit.js";
 import { interleaver } from "./panel.js";
@@ -206,7 +207,7 @@ function startControls(about, phases, { root, viewport, status }, send) {
       limits,
       () => settings.focus,
       setFocus,
-      (mm) => `${rounded(mm, 2)} mm`,
+      (mm) => inWords(about.unit, [mm], 2),
     );
     return html(
       "div.lens",
@@ -229,8 +230,9 @@ function startControls(about, phases, { root, viewport, status }, send) {
       viewport.pad.light(field, [[0, 0, row * field.columns + column, 1]]);
     }
   };
-  for (const { side, knob, title } of viewport.marker.ends) {
-    title.textContent = `Look from ${side}`;
+  for (const { side, axis, end, knob, title, letter } of viewport.marker.ends) {
+    if (!about.anatomical) letter.textContent = AXIS_ENDS[axis][end];
+    title.textContent = `Look from ${about.anatomical ? side : AXIS_ENDS[axis][end]}`;
     knob.onclick = () => {
       answers.camera = (camera) => change({ camera, focus: 0 });
       ask("side", side);

@@ -10,6 +10,9 @@ export const SIDES = [
   ["inferior", "superior"],
 ];
 
+/** What stands for SIDES where there is no patient. */
+export const AXIS_ENDS = ["x", "y", "z"].map((axis) => [`−${axis}`, `+${axis}`]);
+
 /** Each letter lies towards that side of the patient. */
 export function orientationMarker() {
   const node = svg("svg", { class: "marker", viewBox: "-50 -50 100 100", "aria-label": "Orientation" });
@@ -18,7 +21,7 @@ export function orientationMarker() {
       const [line, title, letter] = [svg("line"), svg("title", {}, side), svg("text", {}, side[0].toUpperCase())];
       const knob = svg("g", { "data-side": side }, title, svg("circle", { r: 10 }), letter);
       const group = svg("g", { class: `axis${axis}` }, line, knob);
-      return { side, axis, sign: end ? 1 : -1, away: 0, line, title, knob, group };
+      return { side, axis, end, sign: end ? 1 : -1, away: 0, line, title, letter, knob, group };
     }),
   );
   /** @param {number[][]} axes the camera's right, down and forward */
