@@ -1,3 +1,4 @@
+import logging
 import os
 import subprocess
 import sys
@@ -6,12 +7,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from patience import PATIENCE
 
 import plenovol as pv
 from plenovol.cli.main import run
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
+
+# Its one note comes in whichever test is the first to compile, which may be one that expects no notes.
+logging.getLogger("plenovol.kernels.compile").disabled = True
 
 
 @pytest.fixture(scope="session")
@@ -37,7 +42,7 @@ assert VtkPeer(scene).view(rig, 0, 0).any()
 @pytest.fixture(scope="session")
 def vtk_rendering():
     """Skips unless VTK can draw off screen. Probed in another process: with no OSMesa, VTK can crash."""
-    probe = subprocess.run([sys.executable, "-c", _VTK_PROBE], capture_output=True, text=True, timeout=120)
+    probe = subprocess.run([sys.executable, "-c", _VTK_PROBE], capture_output=True, text=True, timeout=PATIENCE)
     if probe.returncode == 0:
         return
     if os.environ.get("PLENOVOL_REQUIRE_VTK"):

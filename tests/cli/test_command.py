@@ -7,6 +7,7 @@ import sys
 import nibabel
 import numpy as np
 import pytest
+from patience import PATIENCE
 from PIL import Image
 from rendering.props import clouds
 
@@ -42,24 +43,26 @@ def test_the_command_writes_what_the_one_call_form_returns(scan, capsys):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_ctrl_c_stops_a_long_render_and_leaves_no_file(scan, tmp_path):
-    """The child says when it starts to render, so the signal cannot come early."""
+    """The child says when it starts to render, and renders for ever, so the signal cannot come early or late."""
     script = """if True:
         import signal
         from plenovol.cli.main import main
         from plenovol.rendering.renderer import Renderer
         signal.signal(signal.SIGINT, signal.default_int_handler)
         render = Renderer.render
-        Renderer.render = lambda *given, **named: print(flush=True) or render(*given, **named)
+        def render_for_ever(*given, **named):
+            print(flush=True)
+            while True:
+                render(*given, **named)
+        Renderer.render = render_for_ever
         main()
     """
     arguments = f"render {scan} --method direct --size 1024 --spacing 1 1 0.01 -o field.npy".split()
     with subprocess.Popen([sys.executable, "-c", script, *arguments], stdout=-1, stderr=-1, text=True) as child:
         try:
             child.stdout.readline()
-            with pytest.raises(subprocess.TimeoutExpired):
-                child.wait(0.3)
             child.send_signal(signal.SIGINT)
-            assert child.wait(30) == 130 and child.stderr.read().endswith("plenovol: interrupted\n")
+            assert child.wait(PATIENCE) == 130 and child.stderr.read().endswith("plenovol: interrupted\n")
         finally:
             child.kill()
     assert [path.name for path in tmp_path.iterdir()] == [scan]

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from display_props import calibration_file, command, scan_file
+from patience import PATIENCE
 from PIL import Image
 
 import plenovol as pv
@@ -109,7 +110,7 @@ def test_ctrl_c_leaves_the_old_file_and_nothing_else(tmp_path):
             while process.poll() is None and not list(tmp_path.glob(".plenovol-*")):
                 time.sleep(0.02)
             process.send_signal(signal.SIGINT)
-            errors = process.communicate(timeout=60)[1]
+            errors = process.communicate(timeout=PATIENCE)[1]
         finally:
             process.kill()
     assert process.returncode == 130 and b"Traceback" not in errors

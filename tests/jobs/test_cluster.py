@@ -5,7 +5,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -44,25 +43,21 @@ class Cluster:
         return alive + fresh
 
     @contextmanager
-    def losing_a_worker(self, begun, finished):
-        """Kills a worker once the work has `begun()`, and checks that it had not `finished()`."""
-        victim, stop, early = self.workers()[0], threading.Event(), []
-
-        def watch():
-            while not (stop.is_set() or begun()):
-                time.sleep(0.002)
-            victim.kill()
-            early.append(not finished())
-
-        watcher = threading.Thread(target=watch)
-        watcher.start()
+    def losing_a_worker(self):
+        """The only worker dies with its third task done but not reported. Two others join after that."""
+        for process in self.processes[1:]:
+            process.kill()
+            process.wait()
+        victim = self.start(self.address, "3")
+        assert victim.stdout.readline()
+        relief = threading.Thread(target=lambda: (victim.wait(), self.workers()))
+        relief.start()
         try:
             yield
         finally:
-            stop.set()
-            watcher.join()
-            victim.wait()
-        assert early == [True]
+            victim.kill()
+            relief.join()
+        assert victim.returncode == 9
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +94,7 @@ def test_a_data_set_survives_a_killed_worker(dask):
     np.save("scan.npy", lopsided())
     options = {"train": 14, "validation": 2, "test": 2, "size": (24, 24), "grid": (2, 2), "looks": ["random"]}
     pv.make_dataset("here", ["scan.npy"], **options)
-    with dask.losing_a_worker(lambda: len(list(Path().glob("there/*/0*"))) > 2, lambda: len(contents("there")) > 18):
+    with dask.losing_a_worker():
         pv.make_dataset("there", ["scan.npy"], scheduler=dask.address, **options)
     assert len(contents("there")) == 19 and contents("there") == contents("here")
     assert not list(Path("there").rglob(".*"))
@@ -108,7 +103,7 @@ def test_a_data_set_survives_a_killed_worker(dask):
 def test_a_batch_survives_a_killed_worker(dask):
     recipes(16)
     pv.render_batch(["jobs"], "here/{name}.npy")
-    with dask.losing_a_worker(lambda: len(contents("there")) > 2, lambda: len(contents("there")) == 16):
+    with dask.losing_a_worker():
         outcomes = pv.render_batch(["jobs"], "there/{name}.npy", scheduler=dask.address)
     assert [outcome.recipe for outcome in outcomes] == sorted(Path("jobs").iterdir())
     assert all(outcome.error is None and "no spacing" in outcome.notes[0] for outcome in outcomes)
@@ -119,7 +114,7 @@ def test_an_animation_survives_a_killed_worker(dask, tmp_path):
     scan = scan_file(tmp_path, moving_ball()).relative_to(tmp_path)
     options = {"look": LOOK, "time_series": True, "turntable": 24, "display": "2x2a1", "size": (24, 24)}
     there = []
-    with dask.losing_a_worker(lambda: len(there) > 2, lambda: len(there) == 24):
+    with dask.losing_a_worker():
         for field in pv.render_frames(scan, scheduler=dask.address, **options):
             there.append(field)
     here = list(pv.render_frames(scan, **options))

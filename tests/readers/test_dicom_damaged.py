@@ -11,6 +11,7 @@ import zipfile
 import numpy as np
 import pytest
 from dicom_files import SECRET, enhanced, image, phantom, save, write_series
+from patience import PATIENCE
 from pydicom import dcmread, uid
 from pydicom.encaps import encapsulate, generate_frames
 
@@ -183,7 +184,7 @@ def test_huge_claims_are_refused_under_a_cap_on_memory_and_time(tmp_path):
         "bomb": "zip bomb",
     }
     command = [sys.executable, "-c", CAPPED, *(tmp_path / name for name in causes)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
     assert (result.returncode, result.stderr) == (0, "")
     for line, cause in zip(result.stdout.splitlines(), causes.values(), strict=True):
         assert cause in line

@@ -12,6 +12,7 @@ import nibabel
 import numpy as np
 import pytest
 import tifffile
+from patience import PATIENCE
 from readers.phantoms import DATA, WRITERS, dds, save_vtk
 
 LOADER = """
@@ -103,7 +104,7 @@ def test_hostile_files_are_refused_by_name(tmp_path):
         (tmp_path / name).write_bytes(content)
     (tmp_path / "first.pvm").write_bytes(dds(b"PVM\n2 2 2\n1\n" + bytes(8)))  # compiles before the cap
     command = [sys.executable, "-c", LOADER, "first.pvm", *files]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=60, check=True)
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=PATIENCE, check=True)
     messages = json.loads(result.stdout)
     assert {name: messages.get(name) for name, (_, words) in files.items() if words not in messages.get(name, "")} == {}
 

@@ -7,6 +7,7 @@ import threading
 import h5py
 import numpy as np
 import pytest
+from patience import PATIENCE
 
 import plenovol as pv
 from plenovol.support.interrupts import interruptible
@@ -53,7 +54,7 @@ def waiting_command(folder, inherited="SIG_DFL", repeat=False, stderr=subprocess
 def test_a_signal_to_stop_leaves_no_partial_file(tmp_path, name):
     with waiting_command(tmp_path) as child:
         child.send_signal(getattr(signal, name))
-        assert child.wait(60) == 130
+        assert child.wait(PATIENCE) == 130
     assert [path.name for path in tmp_path.iterdir()] == ["cleaned"]
 
 
@@ -64,7 +65,7 @@ def test_cleaning_up_survives_the_closed_terminal_and_its_second_hang_up(tmp_pat
         os.close(terminal)
         os.close(window)
         child.send_signal(signal.SIGHUP)
-        assert child.wait(60) == 130
+        assert child.wait(PATIENCE) == 130
     assert [path.name for path in tmp_path.iterdir()] == ["cleaned"]
 
 
@@ -72,7 +73,7 @@ def test_cleaning_up_survives_the_closed_terminal_and_its_second_hang_up(tmp_pat
 def test_under_nohup_the_command_goes_on(tmp_path):
     with waiting_command(tmp_path, inherited="SIG_IGN") as child:
         child.send_signal(signal.SIGHUP)
-        child.communicate(b"\n", 60)
+        child.communicate(b"\n", PATIENCE)
     assert child.returncode == 0 and (tmp_path / "out").exists()
 
 
@@ -85,7 +86,7 @@ def test_ctrl_c_in_a_finaliser_stops_work_that_would_never_end():
     previous, ended = signal.signal(signal.SIGINT, signal.default_int_handler), False
     with pytest.raises(KeyboardInterrupt), interruptible():
         InterruptedFinaliser()
-        for _ in range(6000):
+        for _ in range(100 * PATIENCE):
             threading.Event().wait(0.01)
         ended = True
     signal.signal(signal.SIGINT, previous)

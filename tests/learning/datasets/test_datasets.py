@@ -3,7 +3,6 @@ import json
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -114,13 +113,18 @@ def test_generated_volumes_follow_their_seed():
 def test_a_killed_run_resumes_to_the_same_bytes(tmp_path, capsys):
     command = ["dataset", "--train=12", "--validation=1", "--test=1", "--generated=1", "--size=32", "--grid=2", "-o"]
     killed = tmp_path / "killed"
-    with subprocess.Popen([sys.executable, "-m", "plenovol", *command, killed, "--threads=1"]) as process:
-        while process.poll() is None and len(list(killed.glob("train/0*"))) < 2:
-            time.sleep(0.002)
-        process.kill()
+    dies_at_its_third_item = """if True:
+        import os
+        from plenovol.cli.main import main
+        from plenovol.learning.datasets.draw import ItemRenderer
+        make = ItemRenderer.make
+        ItemRenderer.make = lambda self, where: os._exit(9) if where == ("train", 2) else make(self, where)
+        main()
+    """
+    assert subprocess.call([sys.executable, "-c", dies_at_its_third_item, *command, killed, "--threads=1"]) == 9
     with pytest.raises(pv.InputError, match=r"lacks \d+ light fields"):
         pv.open_dataset(killed)
-    assert 2 <= len(pv.open_dataset(killed, partial=True).split("train")) < 12
+    assert len(pv.open_dataset(killed, partial=True).split("train")) == 2
     (killed / "test" / ".plenovol-0123.h5").write_bytes(b"half a file")
 
     assert run([*command, str(killed)]) == run([*command, str(tmp_path / "whole")]) == 0
