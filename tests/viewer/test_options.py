@@ -53,8 +53,8 @@ def test_parallel_cameras_converge_once_a_focus_is_chosen():
 @pytest.mark.parametrize("side", ["anterior", "left", "superior"])
 def test_no_view_of_a_display_crops_a_deep_scene(side):
     posts = np.zeros((40, 60, 30), np.float32)
-    posts[2:6, 2:6, 2:-2] = posts[-6:-2, -6:-2, 2:-2] = posts[2:6, -6:-2, 2:-2] = 1
-    studio, display = Studio(pv.Recipe(posts, look=LOOK, size=64)), pv.Display(3, 1, (192, 64), 1, cone=25)
+    posts[2:6, 2:6, 2:-2] = posts[-6:-2, -6:-2, 2:-2] = posts[2:6, -6:-2, 2:-2] = posts[-6:-2, 2:6, 2:-2] = 1
+    studio, display = Studio(pv.Recipe(posts, look=LOOK, size=64)), pv.Display(3, 1, (192, 64), 1, cone=40)
     settings = studio.initial.model_copy(update={"camera": studio.framed(studio.initial, side), "depthiness": 1})
     seen = pv.render(studio.recipe_for(settings, display)).views[0].any(axis=3)
     assert seen.any(axis=(1, 2)).all() and not seen[:, :, [0, -1]].any() and not seen[:, [0, -1]].any()

@@ -136,16 +136,17 @@ class Session:
 
     def _show(self, request: Show) -> None:
         studio, settings, stale = self._studio, request.settings, self._stale
-        recipe = studio.recipe_for(settings)
+        draft_recipe = studio.recipe_for(settings, draft=True)
         if self._checked is None or self._checked.settings != settings:
             self._checked = None
             # A draft is never cancelled: during a drag, none would ever be finished.
-            with studio.job(recipe) as job:
+            with studio.job(draft_recipe) as job:
                 draft = self._drafter.draw(job, request.mode)
             studio.latest = settings
             self._present(request, draft, modes.show(draft, request.mode), checked=False)
             if stale.wait(STILL):
                 return
+            recipe = studio.recipe_for(settings)
             with studio.job(recipe) as job:
                 options = recipe.keywords("Renderer.render")
                 field = job.renderer.render(job.rig(), **options, depth=True, cancel=stale)

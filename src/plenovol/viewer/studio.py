@@ -64,6 +64,7 @@ class Studio:
         self._look = self.initial.look, self.initial.look.to_look()
         # A recipe for a display opens with its own camera, even one that crops the scene.
         self._opening_room = self._display_room(self.initial, self._tight_recipe(self.initial)) if recipe.quilt else 1.0
+        self._last_room: tuple[Display | None, float] = recipe.quilt, 1.0
 
     def _settings_of(self, recipe: Recipe, job: Job) -> Settings:
         scene, rig, name = job.scene, job.rig(), None
@@ -87,12 +88,19 @@ class Studio:
             **live,
         )
 
-    def recipe_for(self, settings: Settings, display: Display | None = None) -> Recipe:
-        """`display` stands in for the one that the settings name."""
+    def recipe_for(self, settings: Settings, display: Display | None = None, *, draft: bool = False) -> Recipe:
+        """`display` stands in for the one that the settings name.
+
+        A `draft` keeps the room last measured for its display, since measuring takes longer than drawing it.
+        """
         recipe = self._tight_recipe(settings, display)
-        if recipe.quilt and recipe.camera and (room := self._display_room(settings, recipe) / self._opening_room) > 1:
-            return replace(recipe, camera=moved_back(recipe.camera, room))
-        return recipe
+        if not (recipe.quilt and recipe.camera):
+            return recipe
+        measured_for, room = self._last_room
+        if not draft or measured_for != recipe.quilt:
+            room = self._display_room(settings, recipe) / self._opening_room
+            self._last_room = recipe.quilt, room
+        return replace(recipe, camera=moved_back(recipe.camera, room)) if room > 1 else recipe
 
     def _display_room(self, settings: Settings, recipe: Recipe) -> float:
         """How many times further back a display's camera must stand to crop no more than the grid's does.
@@ -101,7 +109,7 @@ class Studio:
         """
         assert recipe.quilt
         fov = min(self.initial.camera.fov, Camera.fov)
-        unzoomed = Camera(**settings.camera.model_dump() | {"fov": fov}, size=settings.size)
+        unzoomed = Camera(**settings.camera.model_dump(exclude={"fov"}), fov=fov, size=settings.size)
         try:
             with self.job(recipe) as job:
                 cropped = max(overflow(job.renderer, Rig(unzoomed)), 1)
