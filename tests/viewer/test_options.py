@@ -70,3 +70,9 @@ def test_a_micrograph_in_time_has_microns_and_no_patient_directions(page, serve,
     page.wait_for_selector("text=µm from the camera")
     assert page.get_attribute(".title", "title").endswith("0.5 × 0.5 × 2 µm")  # noqa: RUF001
     assert not re.search("anterior|superior|sagittal|axial| mm", page.text_content("body"), re.IGNORECASE)
+
+
+def test_a_scan_has_patient_directions(page, serve):
+    page.goto(serve(pv.Volume(lopsided())).address)
+    page.wait_for_selector('[data-state="checked"]')
+    assert page.text_content('[data-side="anterior"] text') == "A" and "Coronal" in page.text_content("body")
