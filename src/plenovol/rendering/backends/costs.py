@@ -26,15 +26,15 @@ def seconds(work: Work, costs: Work) -> float:
 
 # On one core, from benchmarks/fit_models.py. Only their ratios matter.
 CPU_COSTS = Work(
-    cast_packets=2.18e-07,
-    samples=7.92e-08,
-    gradients=2.61e-07,
-    fine_samples=1.04e-07,
-    fine_gradients=3.11e-07,
-    swept_packets=1.26e-07,
-    speck_packets=3.63e-06,
-    blended_packets=3.94e-09,
-    written_packets=3.74e-08,
-    enlarged_packets=8.6e-08,
-    jobs=0.000686,
+    cast_packets=4.34e-07,
+    samples=6.96e-08,
+    gradients=2.46e-07,
+    fine_samples=8.94e-08,
+    fine_gradients=3.65e-07,
+    swept_packets=1.76e-07,
+    speck_packets=4.2e-06,
+    blended_packets=4.15e-09,
+    written_packets=4e-08,
+    enlarged_packets=9.05e-08,
+    jobs=0.000562,
 )

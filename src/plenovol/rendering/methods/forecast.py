@@ -35,21 +35,21 @@ class Causes(NamedTuple):
 
 ROUNDING = 1 / 12  # the mean square error of rounding to whole grey levels
 COEFFICIENTS = Causes(
-    cast_aliasing=0.0198,
-    slab_aliasing=0.00324,
-    slab_blur=0.00447,
-    softening=0.000995,
-    peak_blur=0.00334,
-    magnified_blur=0.00323,
-    enlarged_detail=0.0819,
-    enlarged_edges=0.0117,
-    misplacing=0.536,
+    cast_aliasing=0.0197,
+    slab_aliasing=0.00379,
+    slab_blur=0.00444,
+    softening=0.00104,
+    peak_blur=0.00465,
+    magnified_blur=0.00306,
+    enlarged_detail=0.0803,
+    enlarged_edges=0.0332,
+    misplacing=0.531,
     quick_shading=1.49,
-    quick_peaks=0.00287,
-    quick_edges=0.000462,
-    converged_shading=0.383,
-    converged_edges=0.000595,
-    key_views=0.146,
+    quick_peaks=0.00497,
+    quick_edges=0.000521,
+    converged_shading=0.304,
+    converged_edges=0.000285,
+    key_views=0.117,
 )
 
 
