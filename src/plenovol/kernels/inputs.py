@@ -7,7 +7,7 @@ from plenovol.kernels.lanes import Array, Triple
 BLOCK_SHIFT = 2
 BLOCK = 1 << BLOCK_SHIFT  # cells along the side of a block that is skipped as one
 PADDING = (1, 2)  # voxels repeated before and after each axis, so that no read needs a bounds check
-MOST_STEPS_PER_STRIDE = 8
+MOST_STEPS_PER_STRIDE = 12
 MOST_SLABS_PER_SEGMENT = 8
 SHOWN_LEVELS = 1 << 15
 FINE_LEVELS = 1 << 16

@@ -14,6 +14,7 @@ from plenovol.support.resources import in_parallel, require_memory
 MAX_VOXELS = 2**31 - 1  # padding included: kernels index with 32 bits
 _SAMPLES = 1 << 16
 _MOST_ROUNDING = 2e-3  # of a step between values
+_FEWEST_STEPS = 16  # among sampled values: fewer would fit a coarse step by chance, and flatten what lies within it
 _FARTHEST = 1e12  # stored values are capped so that the square of a gradient stays a float32
 
 
@@ -121,7 +122,7 @@ def _quantum(data: NDArray[Any], low: float, high: float) -> float | None:
     if data.dtype.kind != "f":
         return 1.0 if high - low < 1 << 16 else None
     gaps = np.diff(np.unique([low, high, *np.unique(_sample(data))[:4096]]))
-    if not (gaps.size and np.isfinite(gaps).all() and high - low < gaps.min() * (1 << 14)):
+    if not (gaps.size >= _FEWEST_STEPS and np.isfinite(gaps).all() and high - low < gaps.min() * (1 << 14)):
         return None
     quantum = (high - low) / round((high - low) / gaps[gaps < 1.5 * gaps.min()].mean())
     rounding = 4 * float(np.finfo(np.float32).eps)  # of a value: what scaling an integer may have done to it

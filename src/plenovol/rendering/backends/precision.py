@@ -50,16 +50,16 @@ CONVERGED = Precision(
     dense=0.01,
     hard=2.5,
     hardest=8,
-    most_steps=8,
+    most_steps=10,
     peak_steps=4,
     faint=0.003,
     two_points=0.012,
     three_points=0.08,
 )
 # For most slabs.
-QUICK = Precision(1, cutoff=1 / 64, dense=0.06, hard=8, hardest=8, most_steps=6, peak_steps=2, faint=0.014)
+QUICK = Precision(1, cutoff=1 / 50, dense=0.06, hard=8, hardest=8, most_steps=6, peak_steps=2, faint=0.014)
 DRAFT = Precision(
-    0.75, cutoff=1 / 64, dense=0.15, hard=math.inf, hardest=math.inf, most_steps=4, peak_steps=2, faint=0.04
+    0.75, cutoff=1 / 50, dense=0.15, hard=math.inf, hardest=math.inf, most_steps=4, peak_steps=2, faint=0.04
 )
 
 

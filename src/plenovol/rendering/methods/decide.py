@@ -13,8 +13,8 @@ from plenovol.rendering.methods.pilot import Pilot
 from plenovol.rendering.methods.plans import DIRECT, March, Outline, Plan, Slabbing
 
 # With 8 views a side, 0.875 moves slabs by whole quarters of a pixel from view to view, which needs the fewest filters.
-_SPACINGS = tuple(0.875 * 2 ** (third / 3) for third in range(3, -9, -1))
-_SPECK_SPACING = 0.9  # at most, where there are specks: they must stay in their pixels
+_SPACINGS = tuple(0.875 * 2 ** (third / 3) for third in range(4, -9, -1))
+_LEAST_SPECK_SPACING = 1.0  # slabs are no further apart than this or the narrowest speck, which must keep its place
 _SMALL_SUBJECT, _NEARLY_FREE = 0.25, 1.04  # with less cover, thinner slabs are taken while they cost no more than this
 _ONLY_SPECKS, _MANY_VIEWS = 0.05, 16  # a cover, and enough views for larger slabs to be quicker than casting
 _RAY_CHOICES = 3  # for slabs: beyond them, drawing the views larger does more good
@@ -22,7 +22,8 @@ _SCALES = 1 / 4, 1 / 2, 1, 2, 3, 4
 _FIRST_AIMS = 1.0, 0.65  # of the allowed error
 # The standard deviation of the logarithm of an error over its forecast; and of the same against `direct`'s.
 _FORECAST_SPREAD, _SPREAD_BESIDE_DIRECT = 0.4, 0.3
-_REPAIR_COST = 1.0  # of the first plan's, if it falls short
+_MARGIN_BESIDE_DIRECT = 0.85  # of its error, that it takes for probes to show that a picture is closer
+_REPAIR_COST = 1.3  # of the first plan's, if it falls short
 _REPAIR_AIMS = 0.85, 0.7, 0.5, 0.3, 0.15, 0.05  # of a tile's present error
 _SAFETY = 1.0  # standard errors by which an estimate must be within the quality
 _SAFETY_BESIDE_DIRECT = 0.8
@@ -104,14 +105,23 @@ def _cheapest_slabs(situation: Situation, like: Plan, error: float, best: Option
     """The quicker of `best`, and of the plans within `error` that have the march and the scale of `like`."""
     counts = (rays for rays in RAY_COUNTS if rays * max(like.scale, 1) ** 2 >= situation.pilot.least_rays)
     for rays in islice(counts, _RAY_CHOICES):
-        for tried, keys in enumerate(situation.outline.fans):
+        for tried, keys in enumerate(_key_counts(situation, like._replace(rays=rays), error)):
             plan = like._replace(rays=rays, keys=keys, spacing=_SPACINGS[0])
             if best and _is_dearer(situation, plan, best):  # and so is every plan with more key views, or rays
-                if tried == 0:
+                if tried == 0 and keys == next(iter(situation.outline.fans)):
                     return best
                 break
             best = _quicker(best, _widest_within(situation, plan, error))
     return best
+
+
+def _key_counts(situation: Situation, plan: Plan, error: float) -> list[tuple[int, int]]:
+    """Those worth trying. If slabs with no thickness would fail, only a key view for every view can help."""
+    outline, pilot, _, _ = situation
+    counts = list(outline.fans)
+    if likely_error(outline, pilot, plan._replace(keys=counts[0]), Slabbing(1, 0, 0, 1, 1)) <= error:
+        return counts
+    return counts[-1:] if outline.views < _MANY_VIEWS else []
 
 
 def _is_dearer(situation: Situation, plan: Plan, best: Option) -> bool:
@@ -125,7 +135,9 @@ def _quicker(best: Option | None, other: Option | None) -> Option | None:
 
 def _widest_within(situation: Situation, plan: Plan, error: float) -> Option | None:
     """The plan with its slabs as far apart as `error` allows."""
-    too_wide = sum(spacing > _SPECK_SPACING for spacing in _SPACINGS) if situation.pilot.speck_rays > 1 else 0
+    too_wide = sum(
+        spacing > max(situation.pilot.narrowest_speck * plan.scale, _LEAST_SPECK_SPACING) for spacing in _SPACINGS
+    )
     best, low, high = None, too_wide, len(_SPACINGS)
     while low < high:
         middle = (low + high) // 2 if best else high - 1
@@ -149,7 +161,7 @@ def first_action(situation: Situation) -> Action | None:
             miss = (
                 0
                 if option.plan.is_as_good_as_direct
-                else min(miss, _chance_above(direct.error, option.error, _SPREAD_BESIDE_DIRECT))
+                else min(miss, _chance_above(_MARGIN_BESIDE_DIRECT * direct.error, option.error, _SPREAD_BESIDE_DIRECT))
             )
         return option.seconds * (1 + _REPAIR_COST * miss)
 
@@ -206,7 +218,7 @@ def next_action(
 
     `drawn` is how each tile was drawn, and `tile_errors` what each adds to the estimate.
     """
-    excess = estimate.error - allowed_error(situation.goal, estimate) + estimate.noise / 2
+    excess = estimate.error - allowed_error(situation.goal, estimate) + estimate.noise
     worst_first = sorted(range(len(drawn)), key=lambda tile: -tile_errors[tile])
     best, best_seconds, finest = None, math.inf, None
     for aim in _REPAIR_AIMS:

@@ -45,7 +45,7 @@ class Estimate(NamedTuple):
     @property
     def psnr(self) -> float:
         """A few pixels hold much of the error, so a sample more often finds too little than too much."""
-        return 10 * math.log10(255**2 / (self.error + self.noise / 2)) if self.error else math.inf
+        return 10 * math.log10(255**2 / (self.error + self.noise / 4)) if self.error else math.inf
 
 
 def probe_budget(rig: Rig, *, draft: bool = False) -> int:

@@ -59,7 +59,8 @@ def causes(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | None
     shading, edges = pilot.cover * outline.lit, pilot.aliasing * min(outline.pixels_per_voxel, 12) ** 2
     if plan.march is March.QUICK:
         peaks = pilot.bend * outline.maximum * outline.pixels_per_voxel
-        march = Causes(quick_shading=shading, quick_peaks=peaks, quick_edges=edges)
+        march = Causes(quick_shading=shading, quick_peaks=peaks)
+        march = march._replace(converged_edges=edges) if outline.abrupt else march._replace(quick_edges=edges)
     else:
         share = 1 / plan.march.value.strides_per_voxel**2
         march = Causes(converged_shading=shading * share, converged_edges=edges * share)

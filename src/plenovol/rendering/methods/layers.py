@@ -48,7 +48,10 @@ class Canvas:
         slabbing, (rows, columns), magnification = self.outline.slabbing(plan), rig.shape, max(int(plan.scale), 1)
         assert plan.keys is not None and slabbing is not None
         precision = DRAFT if draft else plan.march.value
-        precision = precision._replace(strides_per_voxel=precision.strides_per_voxel * slabbing.refinement)
+        precision = precision._replace(
+            strides_per_voxel=precision.strides_per_voxel * slabbing.refinement,
+            most_steps=max(round(precision.most_steps / slabbing.refinement), 4),
+        )
         with self.watch("layers"):
             setup, first_plane = set_up_rays(self.prepared, _scaled(rig, magnification), precision), 0
             if slabbing.near > self.outline.depths[0]:
