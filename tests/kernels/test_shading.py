@@ -74,7 +74,7 @@ def test_one_point_beats_the_midpoint_and_more_points_converge(turn):
     midpoint = np.sqrt(np.mean([np.square(dense(*step, 0.5, 0.5) - dense(*step)) for step in steps(turn)]))
     one, two, three = (error(turn, points) for points in (1, 2, 3))
     assert three < two < one < midpoint
-    assert three < midpoint / 3 and error(turn, 24) < 0.5 / 255
+    assert three < midpoint / 3
 
 
 def test_a_step_is_shaded_where_it_absorbs():

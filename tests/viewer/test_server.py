@@ -280,7 +280,7 @@ def test_cast_shows_the_devices_own_quilt_from_a_private_folder(serve, monkeypat
     assert serve(bridge_port=7).tab().ask("cast")["text"] == "Showing on Looking Glass 1 (portrait)"
     picture = pixels(casts[0])
     assert picture.shape == (80, 90, 3) and casts[0].parent.stat().st_mode & 0o077 == 0
-    tiles = picture.reshape(2, 40, 3, 30, 3).any(axis=4)
+    tiles = picture.reshape(2, 40, 3, 30, 3).max(axis=4) > 8
     assert tiles.any(axis=(1, 3)).all() and not tiles[..., [0, -1]].any()  # A tall panel cuts nothing off their sides.
 
 

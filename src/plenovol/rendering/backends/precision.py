@@ -41,7 +41,7 @@ FINE = Precision(
 )
 # For probes. Their staggered rays average out much of their own error, but not what they would share with QUICK.
 CHECK = Precision(
-    2, cutoff=1 / 512, dense=0.012, hard=2, hardest=4, most_steps=4, peak_steps=4, faint=0.005, two_points=0.03
+    2, cutoff=1 / 512, dense=0.012, hard=2, hardest=4, most_steps=8, peak_steps=4, faint=0.005, two_points=0.03
 )
 # For `direct`.
 CONVERGED = Precision(

@@ -17,6 +17,7 @@ _SPACINGS = tuple(0.875 * 2 ** (third / 3) for third in range(4, -9, -1))
 _LEAST_SPECK_SPACING = 1.0  # slabs are no further apart than this or the narrowest speck, which must keep its place
 _SMALL_SUBJECT, _NEARLY_FREE = 0.25, 1.04  # with less cover, thinner slabs are taken while they cost no more than this
 _ONLY_SPECKS, _MANY_VIEWS = 0.05, 16  # a cover, and enough views for larger slabs to be quicker than casting
+_FINE_ERROR = 2.5  # 44 dB: for a looser goal, the errors of a converged march never matter most
 _RAY_CHOICES = 3  # for slabs: beyond them, drawing the views larger does more good
 _SCALES = 1 / 4, 1 / 2, 1, 2, 3, 4
 _FIRST_AIMS = 1.0, 0.65  # of the allowed error
@@ -81,17 +82,18 @@ def cheapest(situation: Situation, error: float, *, whole: bool = True) -> Optio
     outline, pilot, _, _ = situation
     # Enlarging would spread too thin whatever is about as small as a reduced pixel.
     finest = min(outline.pixels_per_voxel, pilot.narrowest_speck) / _LEAST_ENLARGED if whole else 1
+    marches = [march for march in March if march is not March.FINE or situation.goal.error < _FINE_ERROR]
     least_scale, best = min(1 / finest, 1), None
     # A shift by a fraction of a pixel spreads a speck over four. Where specks are all there is, keep them sharp.
     if pilot.speck_rays > 1 and pilot.cover < _ONLY_SPECKS and outline.views >= _MANY_VIEWS:
         least_scale = min(2, outline.most_scale // 1)
-    for march in March:
+    for march in marches:
         for scale in (scale for scale in _SCALES if least_scale <= scale <= outline.most_scale):
             if best and _is_dearer(situation, Plan(1, march, next(iter(outline.fans)), _SPACINGS[0], scale), best):
                 break
             best = _cheapest_slabs(situation, Plan(march=march, scale=scale), error, best)
     # Ray casting has no remedy for specks but more rays in every pixel.
-    for march in March:
+    for march in marches:
         for rays in (count for count in RAY_COUNTS if count >= pilot.speck_rays):
             option = cast_option(situation, Plan(rays, march))
             if option.error <= error:
@@ -119,7 +121,7 @@ def _key_counts(situation: Situation, plan: Plan, error: float) -> list[tuple[in
     """Those worth trying. If slabs with no thickness would fail, only a key view for every view can help."""
     outline, pilot, _, _ = situation
     counts = list(outline.fans)
-    if likely_error(outline, pilot, plan._replace(keys=counts[0]), Slabbing(1, 0, 0, 1, 1)) <= error:
+    if not counts or likely_error(outline, pilot, plan._replace(keys=counts[0]), Slabbing(1, 0, 0, 1, 1)) <= error:
         return counts
     return counts[-1:] if outline.views < _MANY_VIEWS else []
 

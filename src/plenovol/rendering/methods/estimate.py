@@ -19,7 +19,7 @@ from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
 from plenovol.rendering.methods.scatter import scattered_pixels
 
 _FIRST_PROBES, _DRAFT_PROBES = 500, 200
-_PROBES = 1200, 6000  # the least and the most that a budget allows
+_PROBES = 2400, 6000  # the least and the most that a budget allows
 _PROBED_SHARE = 0.015  # a probe for so many packets of the light field
 _CANDIDATES = 10  # pixels whose contrast is read, for each one that is probed
 _MOST_CANDIDATES = 60_000

@@ -104,7 +104,9 @@ def work_of(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | Non
     density = plan.rays * plan.scale**2
     most = segments * max(pilot.mean_speck_rays / density - 1, 0) + 1e-9
     speck_marches = most * -math.expm1(-2 * pilot.specks / (density * most))
-    return _marching(pilot, plan, swept * slabbing.refinement + cast)._replace(
+    # Finer strides take fewer steps each across a hard edge, so there they add little.
+    finer = slabbing.refinement ** (1 / 3 if outline.abrupt else 1)
+    return _marching(pilot, plan, swept * finer + cast)._replace(
         cast_packets=keys * plan.rays * packets + cast,
         swept_packets=swept * segments,
         speck_packets=swept * speck_marches,

@@ -18,7 +18,7 @@ _KEY_COUNTS = 1, 2, 3, 4, 6, 8, 12, 16, 24, 1024
 _WIDEST_ANGLE = math.radians(25)  # between a view and its key view
 _MOST_HIGHLIGHT_WIDTHS = 1.6, 0.6  # in that angle, that a row's parabola and a grid's plane can follow
 _MOST_REFINEMENT = 3  # of the strides, so that slabs can be thinner
-_LOOSEST = 1.6  # spacings that a stride at the target may span before it is refined
+_LOOSEST = 1.6  # spacings that a stride at the target may span before it is refined, unless edges are hard
 _THICKEST = 3  # spacings that one stride may span; nearer to the camera, rays are cast for every view
 
 
@@ -98,7 +98,7 @@ class Outline:
         outermost = max(*fan.outermost, 1e-9) * plan.scale
         stride = self.stride / plan.march.value.strides_per_voxel
         stride_shift = outermost * stride / self.distance**2
-        refinement = min(max(stride_shift / (_LOOSEST * plan.spacing), 1), _MOST_REFINEMENT)
+        refinement = min(max(stride_shift / ((1 if self.abrupt else _LOOSEST) * plan.spacing), 1), _MOST_REFINEMENT)
         too_thick = self.distance * math.sqrt(stride_shift / (refinement * plan.spacing * _THICKEST))
         too_shifted = 1 / (MOST_REACH / outermost + self.convergence)
         near = max(nearest, too_shifted, 0 if self.maximum else too_thick)
