@@ -128,7 +128,8 @@ class Renderer:
             is_true = estimate is None
         if estimate is None and not is_true:
             with watch("check"):
-                estimate = Probes(backend, prepared, rig, views, probe_budget(rig, draft=goal is None)).estimate()
+                budget, guessed = probe_budget(rig, draft=goal is None), method in ("warp", "learned")
+                estimate = Probes(backend, prepared, rig, views, budget, guessed=guessed).estimate()
         if depth and depth_map is None:
             with watch("depth"):
                 _, depth_map = colour_and_depth(backend, prepared, rig.camera, Warp("TwoDepthFar", low=0.05, high=0.5))

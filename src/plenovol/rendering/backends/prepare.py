@@ -139,6 +139,11 @@ class RaySetup:
     planes: int
 
     @property
+    def abrupt(self) -> bool:
+        """Whether the transfer function is so dense that some strides take the most steps."""
+        return bool(self.quadrature.cut_from[0, 2] < np.inf)
+
+    @property
     def pixels_per_voxel(self) -> float:
         """In the plane of focus, for the shortest way across a voxel."""
         spacing = self.prepared.scene.volume.spacing.min()

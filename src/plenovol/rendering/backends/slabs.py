@@ -88,7 +88,7 @@ def multiplane_image(setup: RaySetup, rows: range, columns: range, layout: Layou
     shifts = [slide * focal for slide, focal in zip(slides, rig.camera.focal_length, strict=True)]
     outermost = np.array([np.abs(shift).max() for shift in shifts])
 
-    cubic = _cubic(rays)
+    cubic = _cubic(rays, setup.abrupt)
     bounds, parallax = _slabs(setup, first_plane // 2, spacing / max(outermost.max(), 1e-9))
     slab_of = np.repeat(np.arange(len(parallax)), np.diff([0, *bounds[1:]]))
     firsts = _first_slabs(bounds)
@@ -125,10 +125,10 @@ def multiplane_image(setup: RaySetup, rows: range, columns: range, layout: Layou
     )
 
 
-def _cubic(rays: int) -> Cubic:
-    """One ray a pixel needs the blur of a pixel's square, which also calms aliasing. Several have had it."""
+def _cubic(rays: int, abrupt: bool) -> Cubic:
+    """One ray a pixel needs the blur of a pixel's square, and more to calm hard edges. Several have had it."""
     if rays == 1:
-        return Cubic(0.33, 0.55)
+        return Cubic(0.45 if abrupt else 0.33, 0.55)
     return Cubic(0.12 if rays == 2 else 0.0, 0.65)
 
 

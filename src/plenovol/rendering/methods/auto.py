@@ -26,7 +26,7 @@ from plenovol.rendering.methods.plans import DIRECT, Plan
 from plenovol.rendering.methods.reference import draw_true
 
 _MOST_ROUNDS = 4
-_ENOUGH_PROBES = 1500  # if so many leave a doubt, redrawing a tile is quicker than settling it
+_ENOUGH_PROBES = 3000  # if so many leave a doubt, redrawing a tile is quicker than settling it
 
 _log = logging.getLogger(__name__)
 

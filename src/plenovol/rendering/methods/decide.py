@@ -28,6 +28,7 @@ _REPAIR_COST = 1.3  # of the first plan's, if it falls short
 _REPAIR_AIMS = 0.85, 0.7, 0.5, 0.3, 0.15, 0.05  # of a tile's present error
 _SAFETY = 1.0  # standard errors by which an estimate must be within the quality
 _SAFETY_BESIDE_DIRECT = 0.8
+_DOUBT = 2.0  # standard errors
 _LEAST_ENLARGED = 1.2  # reduced pixels across a voxel or a speck
 
 
@@ -204,11 +205,10 @@ def allowed_error(goal: Goal, estimate: Estimate) -> float:
 
 
 def in_doubt(goal: Goal, estimate: Estimate) -> bool:
-    """Whether more probes might well overturn the verdict."""
+    """Whether the goal seems missed, but so narrowly that more probes might spare a repair."""
     against_direct = goal.or_direct and estimate.direct_error > goal.error
-    return abs(estimate.error - allowed_error(goal, estimate)) < (
-        estimate.gap_noise if against_direct else estimate.noise
-    )
+    noise = estimate.gap_noise if against_direct else estimate.noise
+    return 0 < estimate.error - allowed_error(goal, estimate) < _DOUBT * noise
 
 
 def next_action(

@@ -24,7 +24,9 @@ _PROBED_SHARE = 0.015  # a probe for so many packets of the light field
 _CANDIDATES = 10  # pixels whose contrast is read, for each one that is probed
 _MOST_CANDIDATES = 60_000
 _LEAST_DISTINCT = 0.7  # of the draws
-_FLAT_SHARE = 0.1  # of the probes are drawn without regard to contrast: what is missing from a picture has none
+# The share of the probes that are drawn without regard to contrast, since what is missing from a picture has none.
+# Views that were guessed from one view miss much more.
+_FLAT_SHARE, _FLAT_SHARE_OF_GUESSES = 0.1, 0.5
 _CONTRAST_POWER = 1.2
 _NOISE = 0.085  # the relative standard error to reach: a third of a decibel
 _LATTICES = 4, 8, 16  # each has this squared, less one, rays
@@ -68,10 +70,12 @@ class _Batch(NamedTuple):
 class Probes:
     """True pixels for one light field. It adds more, or finer ones, as its errors ask, up to `budget` of them."""
 
-    def __init__(self, backend: Backend, prepared: PreparedScene, rig: Rig, views: Views, budget: int) -> None:
+    def __init__(
+        self, backend: Backend, prepared: PreparedScene, rig: Rig, views: Views, budget: int, *, guessed: bool = False
+    ) -> None:
         self._backend, self._prepared, self._rig, self._views, self._budget = backend, prepared, rig, views, budget
         self._batches: list[_Batch] = []
-        self._candidates = _CANDIDATES
+        self._candidates, self._flat_share = _CANDIDATES, _FLAT_SHARE_OF_GUESSES if guessed else _FLAT_SHARE
         self._grade, self._seed = (0, False), 1  # the lattice's number, and whether the steps are fine
 
     def estimate(self) -> Estimate:
@@ -116,7 +120,7 @@ class Probes:
         self._seed += 1
         numbers, pixels = scattered_pixels(self._rig, min(self._candidates * count, _MOST_CANDIDATES), self._seed)
         importance = self._backend.contrast(self._views, numbers, pixels) ** _CONTRAST_POWER
-        importance = _FLAT_SHARE + (1 - _FLAT_SHARE) * importance / max(importance.mean(), 1e-9)
+        importance = self._flat_share + (1 - self._flat_share) * importance / max(importance.mean(), 1e-9)
         # Systematic sampling: one draw for each equal share of all the importance.
         running = np.cumsum(importance, dtype=float)
         draws = np.searchsorted(running, (np.arange(count) + 0.5) * (running[-1] / count))

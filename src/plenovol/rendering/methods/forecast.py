@@ -33,6 +33,7 @@ class Causes(NamedTuple):
     key_views: float = 0  # whatever else sets a view apart from its key view
 
 
+_SAMPLES_PER_ABRUPT_STRIDE = 2  # the pilot counts samples, and a stride across a hard edge takes several
 ROUNDING = 1 / 12  # the mean square error of rounding to whole grey levels
 COEFFICIENTS = Causes(
     cast_aliasing=0.0197,
@@ -98,7 +99,8 @@ def work_of(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | Non
     cast = outline.views * min(packets, outline.packets) * math.sqrt((slabbing.near - nearest) / (farthest - nearest))
     strides = slabbing.refinement * (farthest - slabbing.near) / outline.stride
     # A packet is in the slabs of the strides that it samples, and in at least one if it shows anything.
-    slabs = min(pilot.samples * slabbing.refinement / strides, 1) * slabbing.slabs + pilot.cover
+    sampled = pilot.samples / (_SAMPLES_PER_ABRUPT_STRIDE if outline.abrupt else 1)
+    slabs = min(sampled * slabbing.refinement / strides, 1) * slabbing.slabs + pilot.cover
     # A speck costs a few marches of one segment, until specks are so many that every segment has all their rays.
     segments = min(slabs, slabs * strides / (SEGMENT * slabbing.slabs) + pilot.cover) + 1e-9
     density = plan.rays * plan.scale**2

@@ -89,7 +89,7 @@ class Outline:
     most_scale: float  # that keeps the views within the size that a camera can have
     maximum: bool
     lit: bool
-    abrupt: bool = False  # the transfer function is so dense that even a quick march takes its finest steps
+    abrupt: bool = False  # as a quick march's `RaySetup` has it
 
     def slabbing(self, plan: Plan) -> Slabbing | None:
         """None if the plan's slabs cannot serve."""
@@ -146,7 +146,7 @@ def outline_of(prepared: PreparedScene, rig: Rig) -> Outline:
         MAX_SIDE / max(camera.size),
         prepared.medium.maximum,
         light.lit,
-        bool(setup.quadrature.cut_from[0, 2] < np.inf),
+        setup.abrupt,
     )
 
 
