@@ -174,7 +174,7 @@ def test_the_allowed_error_leaves_a_margin_for_the_estimates_noise():
 
 @pytest.mark.parametrize(("goal", "limit"), [(ASKED, ASKED.error), (DEFAULT, 20)])
 def test_only_an_estimate_near_its_limit_is_in_doubt(goal, limit):
-    verdicts = [in_doubt(goal, Estimate(error, 0.3, 20, 0.3)) for error in (limit / 2, limit - 0.3, 2 * limit)]
+    verdicts = [in_doubt(goal, Estimate(error, 0.3, 20, 0.3)) for error in (limit / 2, limit, 2 * limit)]
     assert verdicts == [False, True, False]
 
 
