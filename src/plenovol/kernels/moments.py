@@ -11,7 +11,7 @@ from plenovol.kernels.inputs import RayGeometry
 from plenovol.kernels.lanes import ONE, TINY, ZERO, Array, Floats, maximum, minimum, select, single
 from plenovol.kernels.rays import NEVER
 
-# The channels of a survey. The moments are sums of nearness weighted by what each sample adds to red, green, blue and
+# The channels of a pixel. The moments are sums of nearness weighted by what each sample adds to red, green, blue and
 # opacity, and then of its second to fifth powers weighted by brightness.
 OPACITY, MEAN_DEPTH, FIRST_DEPTH, MOMENTS, POWERS, CHANNELS = 3, 4, 5, 6, 10, 14
 
