@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from plenovol.kernels.cpu.bricks import GLOSSY_CHANNELS, MATTE_CHANNELS
 from plenovol.kernels.inputs import MOST_SLABS_PER_SEGMENT, KeyView, Shifts
 from plenovol.kernels.lanes import single
 from plenovol.rendering.backends.prepare import RaySetup, floats
@@ -70,12 +71,7 @@ class MultiplaneImage:
 
     @property
     def channels(self) -> int:
-        """See `kernels.cpu.bricks`."""
-        return slab_channels(self.setup)
-
-
-def slab_channels(setup: RaySetup) -> int:
-    return 6 if setup.prepared.medium.light.specular > 0 else 4
+        return GLOSSY_CHANNELS if self.setup.prepared.medium.light.specular > 0 else MATTE_CHANNELS
 
 
 def multiplane_image(setup: RaySetup, rows: range, columns: range, layout: Layout) -> MultiplaneImage:

@@ -108,10 +108,10 @@ def _cheapest_slabs(situation: Situation, like: Plan, error: float, best: Option
     """The quicker of `best`, and of the plans within `error` that have the march and the scale of `like`."""
     counts = (rays for rays in RAY_COUNTS if rays * max(like.scale, 1) ** 2 >= situation.pilot.least_rays)
     for rays in islice(counts, _RAY_CHOICES):
-        for tried, keys in enumerate(_key_counts(situation, like._replace(rays=rays), error)):
+        for keys in _key_counts(situation, like._replace(rays=rays), error):
             plan = like._replace(rays=rays, keys=keys, spacing=_SPACINGS[0])
             if best and _is_dearer(situation, plan, best):  # and so is every plan with more key views, or rays
-                if tried == 0 and keys == next(iter(situation.outline.fans)):
+                if keys == next(iter(situation.outline.fans)):
                     return best
                 break
             best = _quicker(best, _widest_within(situation, plan, error))

@@ -29,9 +29,7 @@ class Pilot(NamedTuple):
 
     slope: tuple[float, float]  # squared differences between neighbouring pixels, in x and in y
     bend: float  # squared second differences, in both
-    ripple: float  # squared third differences
-    aliasing: float  # the same, between rays half a pixel apart: smooth detail has next to none
-    brightness: float  # squared differences from the background
+    aliasing: float  # squared third differences between rays half a pixel apart: smooth detail has next to none
     cover: float  # the share of packets that show something
     samples: float  # that a packet reads, in a quick march
     gradients: float
@@ -75,9 +73,7 @@ def cast_pilot(backend: Backend, prepared: PreparedScene, rig: Rig) -> Pilot:
     return Pilot(
         (float(slopes[0].mean()), float(slopes[1].mean())),
         float(bends.sum(axis=0).mean()),
-        float(ripples.sum(axis=0).mean()),
         float(ripples.sum(axis=0).mean() * hardness),
-        float(shown.mean()),
         float((shown.max(axis=(1, 2, 3)) > 1).mean()),
         float(work[:, 0].mean()),
         float(work[:, 1].mean()),
