@@ -3,11 +3,13 @@
 from . import errors as errors
 from .core.camera import Camera as Camera
 from .core.display import Display as Display
+from .core.labels import Segmentation as Segmentation
 from .core.lightfield import LightField as LightField
 from .core.rig import Rig as Rig
 from .core.scene import ClipPlane as ClipPlane
 from .core.scene import Lighting as Lighting
 from .core.scene import Look as Look
+from .core.scene import Overlay as Overlay
 from .core.scene import Scene as Scene
 from .core.settings import Warp as Warp
 from .core.transfer import TransferFunction as TransferFunction

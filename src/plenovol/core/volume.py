@@ -4,13 +4,36 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from plenovol.errors import InputError
-from plenovol.support.checks import finite_array
+from plenovol.support.checks import Vector, finite_array
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a file says about its values. Looks follow these before they guess from the voxels.
+
+    Args:
+        kind: What the values are.
+        name: The name of a channel.
+        unit: Of the values, such as "HU" or "Bq/ml".
+        color: The top of a channel's black-to-colour ramp.
+        shown_range: The values at the two ends of that ramp, or of the file's window.
+        frame_of_reference: Volumes of one DICOM frame of reference share this digest of its UID.
+        placed: False where the file gave no spacing or position.
+    """
+
+    kind: Literal["labels", "statistic", "fluorescence", "density"] | None = None
+    name: str = ""
+    unit: str = ""
+    color: Vector | None = None
+    shown_range: tuple[float, float] | None = None
+    frame_of_reference: str | None = None
+    placed: bool = True
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -21,6 +44,7 @@ class Volume:
     `modality` is a DICOM code such as "CT", "MR" or "PT". `inverted` says that low values are the bright,
     dense ones (DICOM's MONOCHROME1). `anatomical` is false where the axes are not a patient's, as in a
     micrograph. NaN and infinite voxels are empty. The array is not copied.
+    `colors`, uint8 `[i, j, k, rgb]`, are the voxels' own: `data` then sets only their opacity.
     """
 
     data: NDArray[Any]
@@ -28,6 +52,8 @@ class Volume:
     modality: str | None
     inverted: bool
     anatomical: bool
+    colors: NDArray[np.uint8] | None
+    hints: Hints
 
     def __init__(
         self,
@@ -37,6 +63,8 @@ class Volume:
         modality: str | None = None,
         inverted: bool = False,
         anatomical: bool = True,
+        colors: ArrayLike | None = None,
+        hints: Hints | None = None,
     ) -> None:
         if world_from_voxel is None and any(hasattr(data, name) for name in ("GetSpacing", "affine", "coords")):
             raise InputError("this image would lose its geometry: use load_volume(image), or give world_from_voxel")
@@ -46,7 +74,11 @@ class Volume:
             modality=modality,
             inverted=inverted,
             anatomical=anatomical,
+            colors=None if colors is None else np.asarray(colors),
+            hints=hints or Hints(placed=world_from_voxel is not None),
         )
+        if self.colors is not None and (self.colors.dtype, self.colors.shape) != (np.uint8, (*self.data.shape, 3)):
+            raise InputError(f"a volume's colors must be uint8, of shape {(*self.data.shape, 3)}")
 
     def __repr__(self) -> str:
         return f"Volume({' x '.join(map(str, self.data.shape))} {self.data.dtype}, {self.in_words(self.spacing)})"

@@ -29,6 +29,7 @@ class LightingTable(_Table):
     specular: StrictFloat = Lighting.specular
     shininess: StrictFloat = Lighting.shininess
     direction: tuple[StrictFloat, StrictFloat, StrictFloat] = Lighting.direction
+    occlusion: StrictFloat = Lighting.occlusion
 
 
 class LookTable(_Table):

@@ -76,6 +76,7 @@ export type LightingTable = {
   specular: number;
   shininess: number;
   direction: number[];
+  occlusion: number;
 };
 
 /**
