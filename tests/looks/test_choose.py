@@ -194,7 +194,7 @@ def test_colormap_changes_only_the_colours():
 
     plain, colored = look_of("ct", preset="ct-bone"), look_of("ct", preset="ct-bone", colormap="Viridis")
     values = np.linspace(150, 700, 256)
-    np.testing.assert_allclose(colored.transfer(values)[:, :3], colormaps["viridis"].colors, atol=1e-9)
+    np.testing.assert_allclose(colored.transfer(values)[:, :3], colormaps["viridis"].colors, atol=2 / 255)
     np.testing.assert_allclose(absorbed(colored, values), absorbed(plain, values), atol=1e-9)
 
 

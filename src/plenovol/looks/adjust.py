@@ -1,13 +1,11 @@
 """Changes to a look: its window, its colours, and maximum intensity projection."""
 
-import difflib
 from dataclasses import replace
 
 import numpy as np
 
 from plenovol.core.scene import Look
 from plenovol.core.transfer import TransferFunction
-from plenovol.errors import InputError
 from plenovol.looks.curves import Curve, Span, merge, stretch
 
 
@@ -44,19 +42,6 @@ def as_maximum(look: Look) -> Look:
     """For maximum intensity projection: the colours of `look`, brightening evenly across its window."""
     opacity = stretch(np.array([[0.0, 0], [1, 1]]), window_of(look))
     return Look(TransferFunction(merge(look.transfer.points[:, :4], opacity)), None, "maximum")
-
-
-def colormap_colors(name: str) -> Curve:
-    """The matplotlib colour map `name`, as rows of position, red, green and blue."""
-    from matplotlib import colormaps
-
-    known = {key.casefold(): key for key in colormaps}
-    if name not in colormaps and name.casefold() not in known:
-        close = difflib.get_close_matches(name, list(colormaps)) or ["viridis", "inferno", "gray"]
-        raise InputError(f"unknown colour map {name!r}: try a matplotlib name such as {', '.join(close)}")
-    positions = np.linspace(0, 1, 256)
-    colormap = colormaps[name if name in colormaps else known[name.casefold()]]
-    return np.column_stack([positions, colormap(positions)[:, :3].clip(0, 1)])
 
 
 def _with_points(look: Look, points: Curve) -> Look:

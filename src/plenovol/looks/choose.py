@@ -7,6 +7,7 @@ from typing import get_args
 from plenovol.core.scene import Look, Projection
 from plenovol.core.volume import Volume
 from plenovol.looks import adjust, styles
+from plenovol.looks.colormaps import colormap_colors
 from plenovol.looks.default import default_look
 from plenovol.looks.presets import preset_look
 from plenovol.looks.statistics import VolumeStatistics
@@ -58,7 +59,7 @@ def choose_look(
     if windowed:
         look = adjust.rewindow(look, window, level)
     if colormap is not None:
-        look = adjust.recolor(look, adjust.colormap_colors(colormap))
+        look = adjust.recolor(look, colormap_colors(colormap))
     return replace(look, projection=projection or look.projection)
 
 

@@ -38,6 +38,14 @@ def merge(*curves: Curve) -> Curve:
     return np.stack([below, above], axis=1)[np.column_stack([jumps, np.ones_like(jumps)])]
 
 
+def simplify(rows: Curve, tolerance: float) -> Curve:
+    """Few of `rows`, whose curve is within `tolerance` of theirs in every channel."""
+    kept = np.isin(np.arange(len(rows)), [0, len(rows) - 1])
+    while (errors := np.abs(evaluate(rows[kept], rows[:, 0]) - rows[:, 1:]).max(axis=1)).max() > tolerance:
+        kept[errors.argmax()] = True
+    return rows[kept]
+
+
 def mirror(rows: Curve) -> Curve:
     """The curve `rows` over negated values."""
     return np.column_stack([-rows[::-1, 0], rows[::-1, 1:]])

@@ -4,6 +4,7 @@ import numpy as np
 
 from plenovol.core.scene import Look
 from plenovol.core.transfer import TransferFunction
+from plenovol.core.volume import Volume
 from plenovol.looks.curves import evaluate
 from plenovol.looks.styles import LIGHT
 from plenovol.looks.voxel_sample import Floats, VoxelSample, quantile, slowest_axis
@@ -19,6 +20,20 @@ _COLORS = np.array(
         [1.0, 0.76, 0.52, 0.95],
     ]
 )
+
+
+def holds_labels(volume: Volume) -> bool:
+    """Whether `volume` is a label map or a binary mask, by what its file says or else by its voxels."""
+    if volume.hints.kind or volume.colors is not None:
+        return volume.hints.kind == "labels"
+    sample = VoxelSample(volume, 1)
+    values = np.unique(sample.sorted_values)
+    if (values != np.rint(values)).any() or (values[0] < 0 and quantile(sample.border_values, 0.5) != 0):
+        return False
+    before, after = sample._neighbours[:, 0], sample._neighbours[:, 1]
+    edges = (before != sample.values) | (after != sample.values)
+    slopes = (before != sample.values) & (after != sample.values) & (before != after)
+    return bool(slopes.sum() <= 0.15 * edges.sum()) and find_labels(sample) is not None
 
 
 def find_labels(sample: VoxelSample) -> Floats | None:
