@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from plenovol.core.scene import Look, Scene
+from plenovol.core.scene import Look, Projection, Scene
 from plenovol.core.volume import Volume
-from plenovol.looks.default import default_look
+from plenovol.looks.choose import choose_look
 from plenovol.looks.voxel_sample import VoxelSample
 
 
-def ghost_look(volume: Volume) -> Look:
+def ghost_look(volume: Volume, projection: Projection | None = None) -> Look:
     """The look of a scan that holds labels or overlays, when no other is asked for."""
-    return default_look(volume)
+    return choose_look(volume, projection=projection)
 
 
 def scan_opacity(scene: Scene) -> float:
