@@ -41,7 +41,9 @@ from .looks.load import load_look as load_look
 from .looks.load import look_names as look_names
 from .readers.dicom import list_series as list_series
 from .readers.dicom import read_dicom as read_dicom
+from .readers.labels import load_labels as load_labels
 from .readers.load import count_frames as count_frames
+from .readers.load import load_channels as load_channels
 from .readers.load import load_volume as load_volume
 from .rendering.framing import frame as frame
 from .rendering.renderer import Renderer as Renderer

@@ -1,16 +1,32 @@
 """A grid of values and its place in the world."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from plenovol.errors import InputError
 from plenovol.support.checks import Vector, finite_array
+
+
+class SourceGrid(NamedTuple):
+    """The grid of the source that a volume was cropped, reduced or respaced from."""
+
+    shape: tuple[int, ...]
+    stated: tuple[tuple[float, ...], ...]  # its own world_from_voxel
+    first: tuple[float, ...] = (0, 0, 0)  # where the volume's first voxel lies in it
+    step: int = 1  # its voxels to one of the volume's, along each axis
+
+    @classmethod
+    def of(
+        cls, shape: Sequence[int], stated: NDArray[np.float64], first: Sequence[float] = (0, 0, 0), step: int = 1
+    ) -> "SourceGrid":
+        return cls(tuple(shape), tuple(map(tuple, stated.tolist())), tuple(map(float, first)), step)
 
 
 @dataclass(frozen=True)
@@ -25,6 +41,9 @@ class Hints:
         shown_range: The values at the two ends of that ramp, or of the file's window.
         frame_of_reference: Volumes of one DICOM frame of reference share this digest of its UID.
         placed: False where the file gave no spacing or position.
+        source_grid: Places a mask that was drawn on the whole source, if less than that was read.
+        label_names: By number.
+        label_colors: By number.
     """
 
     kind: Literal["labels", "statistic", "fluorescence", "density"] | None = None
@@ -32,8 +51,11 @@ class Hints:
     unit: str = ""
     color: Vector | None = None
     shown_range: tuple[float, float] | None = None
-    frame_of_reference: str | None = None
+    frame_of_reference: str | None = field(default=None, repr=False)
     placed: bool = True
+    source_grid: SourceGrid | None = field(default=None, repr=False)
+    label_names: Mapping[int, str] = field(default_factory=dict, repr=False, hash=False)
+    label_colors: Mapping[int, Vector] = field(default_factory=dict, repr=False, hash=False)
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -45,6 +67,7 @@ class Volume:
     dense ones (DICOM's MONOCHROME1). `anatomical` is false where the axes are not a patient's, as in a
     micrograph. NaN and infinite voxels are empty. The array is not copied.
     `colors`, uint8 `[i, j, k, rgb]`, are the voxels' own: `data` then sets only their opacity.
+    `dataclasses.replace(volume, data=...)` makes a changed copy that keeps everything else.
     """
 
     data: NDArray[Any]

@@ -79,6 +79,20 @@ def frame_reader(
     return open_volume(source, for_rendering=True, **options).frame_reader(channel, spacing)
 
 
+def load_channels(
+    source: Source, *, frame: int | None = None, channel: int | None = None, spacing: Any = None, **options: Any
+) -> tuple[Volume, ...]:
+    """Read every channel, or only `channel`. The keywords are those of `load_volume`."""
+    return open_volume(source, **options).channel_reader(channel, spacing)(frame)
+
+
+def channel_reader(
+    source: Source, *, channel: int | None = None, spacing: ArrayLike | None = None, **options: Any
+) -> Callable[[int | None], tuple[Volume, ...]]:
+    """`frame_reader`, for `load_channels`."""
+    return open_volume(source, for_rendering=True, **options).channel_reader(channel, spacing)
+
+
 def count_frames(source: Source, *, frame: Any = None, channel: Any = None, spacing: Any = None, **options: Any) -> int:
     """How many frames `load_volume`, with the same keywords, can read: 1 unless `source` is a time series."""
     with without_notes():  # they are given when it is read
@@ -115,6 +129,16 @@ class OpenVolume:
         if self.image is None:
             return dicom.count_frames(user_path(self.source), self.series)
         return self.image.layout.length("T")
+
+    def channel_reader(
+        self, channel: int | None, spacing: ArrayLike | None
+    ) -> Callable[[int | None], tuple[Volume, ...]]:
+        several = (
+            channel is None and self.image is not None and not self.image.colour and self.image.layout.length("C") > 1
+        )
+        channels = range(min(self.image.layout.length("C"), 16)) if several and self.image else [channel]
+        readers = [self.frame_reader(each, spacing) for each in channels]
+        return lambda frame: tuple(read(frame) for read in readers)
 
     def frame_reader(self, channel: int | None, spacing: ArrayLike | None) -> Callable[[int | None], Volume]:
         lengths = None if spacing is None else _checked_spacing(spacing)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from plenovol.core.volume import Volume, lengths_in_words
+from plenovol.core.volume import Hints, Volume, lengths_in_words
 from plenovol.errors import InputError
 from plenovol.readers.geometry import with_spacing
 from plenovol.readers.image import Image, Voxels, rescaled
@@ -36,6 +36,7 @@ class VolumeReader:
             matrix = with_spacing(matrix, np.multiply(spacing, image.pyramid.downsampling if image.pyramid else 1))
         lengths = np.linalg.norm(matrix[:3, :3], axis=0)
         self._anatomical = image.anatomical and (image.modality is not None or lengths.min() >= _FINEST_ANATOMY)
+        self._hints = Hints(placed=spacing is not None or not image.unknown_spacing)
         self._world_from_voxel = selection.affine(matrix)
         self._volume(np.zeros((2, 2, 2), image.dtype_of(self._channel or 0)))  # refuses a bad matrix or type
         if image.unknown_spacing and spacing is None:
@@ -81,7 +82,12 @@ class VolumeReader:
     def _volume(self, voxels: Voxels) -> Volume:
         image, anatomical = self._image, bool(self._anatomical)
         return Volume(
-            voxels, self._world_from_voxel, modality=image.modality, inverted=image.inverted, anatomical=anatomical
+            voxels,
+            self._world_from_voxel,
+            modality=image.modality,
+            inverted=image.inverted,
+            anatomical=anatomical,
+            hints=self._hints,
         )
 
 
