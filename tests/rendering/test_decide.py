@@ -16,6 +16,8 @@ from plenovol.rendering.methods.decide import (
     cheapest,
     first_action,
     in_doubt,
+    last_resort,
+    needs_audit,
     next_action,
     option_for,
 )
@@ -174,6 +176,33 @@ def test_the_allowed_error_leaves_a_margin_for_the_estimates_noise():
 def test_only_an_estimate_near_its_limit_is_in_doubt(goal, limit):
     verdicts = [in_doubt(goal, Estimate(error, 0.3, 20, 0.3)) for error in (limit / 2, limit, 2 * limit)]
     assert verdicts == [False, True, False]
+
+
+def test_probes_are_audited_only_for_a_smooth_picture_near_its_limit():
+    cases = [(0.95, 0.1), (0.3, 0.01), (0.95, 0.9)]  # shares of the goal: the error, and that of jagged edges
+    verdicts = [needs_audit(ASKED, Estimate(ours * ASKED.error, 0, jagged * ASKED.error, 0)) for ours, jagged in cases]
+    assert verdicts == [True, False, False]
+
+
+def test_specks_make_the_last_resort_only_a_few_times_slower_than_direct():
+    specks = with_pilot(narrowest_speck=0.3, specks=0.3, mean_speck_rays=3)
+    assert last_resort(USUAL).plan == DIRECT and specks.cast_rays == RAY_COUNTS[-1]
+    assert last_resort(specks).plan.keys == (8, 8)
+    assert last_resort(specks).seconds < 4 * option_for(specks, DIRECT).seconds
+
+
+def test_a_few_views_of_noise_are_cast_as_direct_casts_them():
+    few = replace(OUTLINE, views=4, fans={(1, 1): fan(4), (2, 2): fan(8)})
+    noise = with_pilot(USUAL._replace(outline=few), narrowest_speck=0.3, specks=150, mean_speck_rays=3, aliasing=2000)
+    assert plan_for(noise) == DIRECT
+    assert noise._replace(outline=replace(few, maximum=True)).cast_rays == RAY_COUNTS[-1]
+
+
+def test_a_repair_takes_finer_steps_if_the_steps_were_measured_to_be_at_fault():
+    situation = USUAL._replace(goal=ASKED, march_errors={March.QUICK: 20, March.CONVERGED: 10, March.FINE: 1})
+    drawn = [option_for(situation, Plan(1, March.CONVERGED, (1, 1), 0.44))] * 8
+    (plan, _, _), _ = next_action(situation, Estimate(12, 0.1, 1, 0.1), drawn, [1.5] * 8)
+    assert plan.march is March.FINE and rays_a_pixel(plan) == 1
 
 
 def repair(tile_errors, drawn=None):

@@ -22,6 +22,7 @@ import plenovol as pv
 from plenovol.kernels.inputs import ONE_RAY
 from plenovol.rendering.methods import auto
 from plenovol.rendering.methods.decide import Action, option_for
+from plenovol.rendering.methods.estimate import Probes
 from plenovol.rendering.methods.layers import Canvas
 from plenovol.rendering.methods.plans import March, Plan
 
@@ -189,5 +190,33 @@ def test_the_promise_holds_where_no_repair_is_found(watch, start_with, monkeypat
     start_with(COARSE._replace(spacing=5))
     monkeypatch.setattr(auto, "next_action", lambda *_: None)
     run = watch(scene, rig, quality=quality)
-    assert run.plans[0].keys and run.cast_share >= (16 if quality else 1)
+    assert run.plans[0].keys and run.cast_share + run.key_share >= (16 if quality else 1)
     assert run.psnr >= (quality or watch(scene, rig, method="direct").psnr) - 0.01
+
+
+def noisy_fog():
+    """Its gradients turn within every voxel, so that all but the finest steps shade it wrongly, and alike."""
+    fog = pv.TransferFunction([[0, 1, 1, 1, 0.3], [1, 1, 1, 1, 0.3]])
+    scene = pv.Scene(centred(clouds((24,) * 3, 0.5)), fog)
+    return scene, pv.Rig.grid(oblique_camera(size=(48, 48), fov=4), 2, 2)
+
+
+def test_an_error_of_the_steps_is_measured_and_mended_by_finer_ones(watch, start_with):
+    start_with(COARSE._replace(spacing=0.44))
+    unchecked = watch(*noisy_fog(), method="layers")
+    run = watch(*noisy_fog(), quality=unchecked.psnr + 6)
+    assert run.plans[1].march is March.FINE and run.psnr >= unchecked.psnr + 5.7
+    assert run.field.estimated_psnr == pytest.approx(run.psnr, abs=1)
+
+
+def test_probes_count_the_error_of_directs_steps_when_asked(make_renderer):
+    scene, rig = noisy_fog()
+    renderer = make_renderer(scene)
+    views = renderer.backend.upload(renderer.render(rig, "direct").views)
+    probes = Probes(renderer.backend, renderer.prepared, rig, views, 2000)
+    before = probes.estimate()
+    assert probes.audit() and not probes.audit()
+    probes.cast_direct()
+    after = probes.estimate()
+    assert before.direct_error < before.error / 2 and after.error > before.error
+    assert after.direct_error == pytest.approx(after.error, rel=0.2)

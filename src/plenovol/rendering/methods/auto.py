@@ -17,12 +17,15 @@ from plenovol.rendering.methods.decide import (
     cast_option,
     first_action,
     in_doubt,
+    last_resort,
+    needs_audit,
     next_action,
+    option_for,
 )
 from plenovol.rendering.methods.estimate import Estimate, Probes
 from plenovol.rendering.methods.layers import Canvas
 from plenovol.rendering.methods.pilot import cast_pilot
-from plenovol.rendering.methods.plans import DIRECT, Plan
+from plenovol.rendering.methods.plans import DIRECT, March, Plan
 from plenovol.rendering.methods.reference import draw_true
 
 _MOST_ROUNDS = 4
@@ -47,24 +50,51 @@ def draw_to_goal(canvas: Canvas, probes: Probes, goal: Goal, *, repair: bool) ->
             probes.expect(action.option.error, cast_option(situation, DIRECT).error)
         _carry_out(canvas, action)
         drawn |= dict.fromkeys(action.tiles, action.option)
+        is_final = not repair or _as_good_as_direct(goal, drawn)
         with canvas.watch("check"):
-            estimate = probes.estimate()
-            while repair and in_doubt(goal, estimate) and probes.count < _ENOUGH_PROBES and probes.add(probes.count):
-                estimate = probes.estimate()
+            estimate = probes.estimate() if is_final else _settled_estimate(probes, goal)
         _log.debug("%d probes: %s, where %.3g is allowed", probes.count, estimate, allowed_error(goal, estimate))
-        if not repair or estimate.error <= allowed_error(goal, estimate) or _as_good_as_direct(goal, drawn):
+        if is_final or estimate.error <= allowed_error(goal, estimate):
             return estimate
         with canvas.watch("plan"):
+            if situation.march_errors is None:
+                situation = situation._replace(march_errors=_march_errors(probes))
+                drawn = {tile: option_for(situation, option.plan) or option for tile, option in drawn.items()}
             action = next_action(situation, estimate, list(drawn.values()), _tile_errors(canvas, probes))
+        probes.forget()
     if goal.or_direct or not repair:
-        rays = situation.pilot.speck_rays if goal.or_direct else RAY_COUNTS[-1]
-        _carry_out(canvas, Action(cast_option(situation, Plan(rays)), tuple(range(len(canvas.outline.tiles)))))
+        option = last_resort(situation) if goal.or_direct else cast_option(situation, Plan(RAY_COUNTS[-1]))
+        _carry_out(canvas, Action(option, tuple(range(len(canvas.outline.tiles)))))
         with canvas.watch("check"):
             return probes.estimate()
     _log.debug("cast true pixels")
     with canvas.watch("rays"):
         draw_true(canvas.backend, canvas.prepared, canvas.rig, canvas.views)
     return None
+
+
+def _settled_estimate(probes: Probes, goal: Goal) -> Estimate:
+    """An estimate that is refined only as far as it takes to tell whether the goal is met."""
+    estimate = probes.estimate()
+    if needs_audit(goal, estimate) and probes.audit():
+        estimate = probes.estimate()
+    estimate = _out_of_doubt(probes, goal, estimate)
+    if goal.or_direct and estimate.error > allowed_error(goal, estimate):
+        probes.cast_direct()
+        estimate = _out_of_doubt(probes, goal, probes.estimate())
+    return estimate
+
+
+def _out_of_doubt(probes: Probes, goal: Goal, estimate: Estimate) -> Estimate:
+    while in_doubt(goal, estimate) and probes.count < _ENOUGH_PROBES and probes.add(probes.count):
+        estimate = probes.estimate()
+    return estimate
+
+
+def _march_errors(probes: Probes) -> dict[March, float]:
+    quick, converged = probes.march_error(March.QUICK.value), probes.march_error(March.CONVERGED.value)
+    _log.debug("a quick march errs by %.3g, and a converged one by %.3g", quick, converged)
+    return {March.QUICK: quick, March.CONVERGED: converged, March.FINE: converged * March.FINE.share_of_error}
 
 
 def _as_good_as_direct(goal: Goal, drawn: dict[int, Option]) -> bool:

@@ -1,14 +1,14 @@
 """From estimates and costs to the next action. Everything here is a pure function."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from plenovol.kernels.inputs import RAY_COUNTS
 from plenovol.rendering.backends.costs import Work, seconds
 from plenovol.rendering.methods.estimate import Estimate
-from plenovol.rendering.methods.forecast import likely_error, work_of
+from plenovol.rendering.methods.forecast import likely_error, likely_march_error, work_of
 from plenovol.rendering.methods.pilot import Pilot
 from plenovol.rendering.methods.plans import DIRECT, March, Outline, Plan, Slabbing
 
@@ -29,6 +29,9 @@ _REPAIR_AIMS = 0.85, 0.7, 0.5, 0.3, 0.15, 0.05  # of a tile's present error
 _SAFETY = 1.0  # standard errors by which an estimate must be within the quality
 _SAFETY_BESIDE_DIRECT = 0.8
 _DOUBT = 2.0  # standard errors
+_AUDITED_SHARE = 0.65  # of the allowed error: what probes share with the views hides no more than the rest
+_SMOOTH_SHARE = 0.3  # of the error, that jagged edges would cause in a smooth picture
+_NOISE_SPECKS = 16  # for each packet: with more specks than pixels, none stands out from the rest
 _LEAST_ENLARGED = 1.2  # reduced pixels across a voxel or a speck
 
 
@@ -42,12 +45,19 @@ class Goal(NamedTuple):
 
 
 class Situation(NamedTuple):
-    """What is known before anything is drawn."""
+    """What is known of a job."""
 
     outline: Outline
     pilot: Pilot
     costs: Work
     goal: Goal
+    march_errors: Mapping[March, float] | None = None  # measured after a plan fell short, to replace their forecasts
+
+    @property
+    def cast_rays(self) -> int:
+        """The rays a pixel that ray casting needs: it has no remedy for specks but more rays in every pixel."""
+        is_noise = self.pilot.specks > _NOISE_SPECKS and not self.outline.maximum
+        return self.pilot.least_rays if is_noise else self.pilot.speck_rays
 
 
 class Option(NamedTuple):
@@ -73,17 +83,22 @@ def option_for(situation: Situation, plan: Plan) -> Option | None:
 
 
 def _forecast(situation: Situation, plan: Plan, slabbing: Slabbing | None) -> Option:
-    outline, pilot, costs, _ = situation
-    work = work_of(outline, pilot, plan, slabbing)
-    return Option(plan, likely_error(outline, pilot, plan, slabbing), seconds(work, costs))
+    work = work_of(situation.outline, situation.pilot, plan, slabbing)
+    return Option(plan, _error(situation, plan, slabbing), seconds(work, situation.costs))
+
+
+def _error(situation: Situation, plan: Plan, slabbing: Slabbing | None) -> float:
+    outline, pilot, _, _, measured = situation
+    error = likely_error(outline, pilot, plan, slabbing)
+    return error + measured[plan.march] - likely_march_error(outline, pilot, plan.march) if measured else error
 
 
 def cheapest(situation: Situation, error: float, *, whole: bool = True) -> Option | None:
     """The quickest plan whose forecast is within `error`. Only a `whole` light field can be drawn smaller."""
-    outline, pilot, _, _ = situation
+    outline, pilot, _, goal, measured = situation
     # Enlarging would spread too thin whatever is about as small as a reduced pixel.
     finest = min(outline.pixels_per_voxel, pilot.narrowest_speck) / _LEAST_ENLARGED if whole else 1
-    marches = [march for march in March if march is not March.FINE or situation.goal.error < _FINE_ERROR]
+    marches = [march for march in March if march is not March.FINE or goal.error < _FINE_ERROR or measured]
     least_scale, best = min(1 / finest, 1), None
     # A shift by a fraction of a pixel spreads a speck over four. Where specks are all there is, keep them sharp.
     if pilot.speck_rays > 1 and pilot.cover < _ONLY_SPECKS and outline.views >= _MANY_VIEWS:
@@ -93,9 +108,8 @@ def cheapest(situation: Situation, error: float, *, whole: bool = True) -> Optio
             if best and _is_dearer(situation, Plan(1, march, next(iter(outline.fans)), _SPACINGS[0], scale), best):
                 break
             best = _cheapest_slabs(situation, Plan(march=march, scale=scale), error, best)
-    # Ray casting has no remedy for specks but more rays in every pixel.
     for march in marches:
-        for rays in (count for count in RAY_COUNTS if count >= pilot.speck_rays):
+        for rays in (count for count in RAY_COUNTS if count >= situation.cast_rays):
             option = cast_option(situation, Plan(rays, march))
             if option.error <= error:
                 best = _quicker(best, option)
@@ -120,11 +134,10 @@ def _cheapest_slabs(situation: Situation, like: Plan, error: float, best: Option
 
 def _key_counts(situation: Situation, plan: Plan, error: float) -> list[tuple[int, int]]:
     """Those worth trying. If slabs with no thickness would fail, only a key view for every view can help."""
-    outline, pilot, _, _ = situation
-    counts = list(outline.fans)
-    if not counts or likely_error(outline, pilot, plan._replace(keys=counts[0]), Slabbing(1, 0, 0, 1, 1)) <= error:
+    counts = list(situation.outline.fans)
+    if not counts or _error(situation, plan._replace(keys=counts[0]), Slabbing(1, 0, 0, 1, 1)) <= error:
         return counts
-    return counts[-1:] if outline.views < _MANY_VIEWS else []
+    return counts[-1:] if situation.outline.views < _MANY_VIEWS else []
 
 
 def _is_dearer(situation: Situation, plan: Plan, best: Option) -> bool:
@@ -156,7 +169,7 @@ def _widest_within(situation: Situation, plan: Plan, error: float) -> Option | N
 
 def first_action(situation: Situation) -> Action | None:
     """The plan that is quickest on average, repairs included; None if only true pixels are likely to meet the goal."""
-    (outline, pilot, _, goal), direct = situation, cast_option(situation, DIRECT)
+    (outline, pilot, _, goal, _), direct = situation, cast_option(situation, DIRECT)
 
     def expected_seconds(option: Option) -> float:
         miss = _chance_above(goal.error, option.error, _FORECAST_SPREAD)
@@ -168,7 +181,7 @@ def first_action(situation: Situation) -> Action | None:
             )
         return option.seconds * (1 + _REPAIR_COST * miss)
 
-    options = [direct] if goal.or_direct and pilot.speck_rays == 1 else []
+    options = [direct] if goal.or_direct and situation.cast_rays == 1 else []
     for aim in _FIRST_AIMS:
         if option := cheapest(situation, aim * max(goal.error, direct.error * goal.or_direct)):
             options += _and_thinner(situation, option)
@@ -204,6 +217,12 @@ def allowed_error(goal: Goal, estimate: Estimate) -> float:
     return max(goal.error - _SAFETY * estimate.noise, beside_direct * goal.or_direct)
 
 
+def needs_audit(goal: Goal, estimate: Estimate) -> bool:
+    """Whether errors that probes share with the views could hide a miss. They matter where the picture is smooth."""
+    near_limit = estimate.error > _AUDITED_SHARE * allowed_error(goal, estimate)
+    return near_limit and estimate.direct_error < _SMOOTH_SHARE * estimate.error
+
+
 def in_doubt(goal: Goal, estimate: Estimate) -> bool:
     """Whether the goal seems missed, but so narrowly that more probes might spare a repair."""
     against_direct = goal.or_direct and estimate.direct_error > goal.error
@@ -216,11 +235,13 @@ def next_action(
 ) -> Action | None:
     """The quickest way to redraw the worst tiles so that the goal is met, or else the way that comes closest.
 
-    None if no plan is likely to do better than the present one.
+    None if no plan is likely to do better than the present one, or if the `last_resort` is quicker and will do.
 
     `drawn` is how each tile was drawn, and `tile_errors` what each adds to the estimate.
     """
-    excess = estimate.error - allowed_error(situation.goal, estimate) + estimate.noise
+    # An estimate's noise falls with its error.
+    noise = estimate.noise * allowed_error(situation.goal, estimate) / estimate.error
+    excess = estimate.error - allowed_error(situation.goal, estimate._replace(noise=noise)) + noise
     worst_first = sorted(range(len(drawn)), key=lambda tile: -tile_errors[tile])
     best, best_seconds, finest = None, math.inf, None
     for aim in _REPAIR_AIMS:
@@ -238,4 +259,18 @@ def next_action(
                 share += (tile_errors[tile] / estimate.error + 1 / len(drawn)) / 2
         if gain >= excess and share * option.seconds < best_seconds:
             best, best_seconds = Action(option, tuple(tiles)), share * option.seconds
-    return best or finest
+    if best is None and finest is not None:
+        best, best_seconds = finest, finest.option.seconds * len(finest.tiles) / len(drawn)
+    return None if situation.goal.or_direct and best_seconds > last_resort(situation).seconds else best
+
+
+def last_resort(situation: Situation) -> Option:
+    """The quickest plan that is as close as `direct` whatever the scene, and that catches specks.
+
+    With a key view for every view, slabs are not shifted, and only the pixels around specks take more rays.
+    """
+    cast, fans = cast_option(situation, Plan(situation.cast_rays)), situation.outline.fans
+    unshifted = next((keys for keys, fan in fans.items() if fan.angle == 0), None)
+    # Slabs of one ray a pixel are blurred.
+    plan = Plan(max(situation.pilot.least_rays, 2), March.CONVERGED, unshifted, _SPACINGS[0])
+    return _quicker(cast, unshifted and option_for(situation, plan)) or cast

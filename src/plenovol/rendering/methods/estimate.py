@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from plenovol.core.rig import Rig
 from plenovol.rendering.backends.backend import Backend, Views
-from plenovol.rendering.backends.precision import CHECK, FINE
+from plenovol.rendering.backends.precision import CHECK, CONVERGED, FINE, Precision
 from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
 from plenovol.rendering.methods.scatter import scattered_pixels
 
@@ -34,6 +34,11 @@ _LATTICE_NOISE = 2.2  # a lattice's squared error is this times `direct`'s, over
 _TOLERATED_NOISE = 0.15  # of the error that is being measured
 _LEAST_PLAIN_ERROR = 0.8  # a smaller one is measured with finer steps
 _SHIFTS = 32  # of each lattice
+_AUDITS = 40  # probes that are cast again with fine steps
+_TOLERATED_BIAS = 0.08  # of the error that is being measured
+_MARCH_PROBES = 400
+# The packet that `direct` casts: a probe's own pixel, and 15 beside it.
+_SQUARE = np.array([[np.arange(16) % 4, np.arange(16) // 4, np.zeros(16)]], np.float32)
 
 
 class Estimate(NamedTuple):
@@ -59,12 +64,16 @@ def probe_budget(rig: Rig, *, draft: bool = False) -> int:
 class _Batch(NamedTuple):
     """Probes that were drawn together."""
 
-    indices: NDArray[np.int64]  # of their pixels, in all views flattened
+    views: NDArray[np.int64]  # as row * columns + column
     pixels: NDArray[np.int64]  # x and y
     repeats: NDArray[np.int64]  # how many draws fell on each
     weights: NDArray[np.float64]  # how much rarer their kind is among probes than among pixels
     truth: NDArray[np.float32]
-    direct_errors: NDArray[np.float32]
+    centres: NDArray[np.float32]  # the probes' own rays through the pixels' centres
+    direct: NDArray[np.float32]  # those, or else `direct`'s rays
+
+    def only(self, chosen: slice | NDArray[np.int64]) -> "_Batch":
+        return self._make(part[chosen] for part in self)
 
 
 class Probes:
@@ -77,6 +86,7 @@ class Probes:
         self._batches: list[_Batch] = []
         self._candidates, self._flat_share = _CANDIDATES, _FLAT_SHARE_OF_GUESSES if guessed else _FLAT_SHARE
         self._grade, self._seed = (0, False), 1  # the lattice's number, and whether the steps are fine
+        self._casts_direct = False
 
     def estimate(self) -> Estimate:
         """Of the views as they are now, to within about a third of a decibel if the budget allows."""
@@ -102,18 +112,68 @@ class Probes:
 
     def add(self, count: int) -> bool:
         """Up to so many more probes. False if the budget is spent."""
-        lattice, fine = self._grade
         count = min(count, self._budget - self.count)
         if self._batches and count < self.count // 4:
             return False
         numbers, pixels, repeats, weights = self._draw(count)
-        setup = set_up_rays(self._prepared, self._rig, FINE if fine else CHECK)
-        colours, _ = self._backend.probe(setup, numbers, pixels, _patterns(_LATTICES[lattice]))
-        truth, centre = (255 * np.clip(part, 0, 1) for part in (colours[..., 1:].mean(axis=-1), colours[..., 0]))
-        width, height = self._rig.camera.size
-        indices = (numbers * height + pixels[:, 1]) * width + pixels[:, 0]
-        self._batches.append(_Batch(indices, pixels, repeats, weights, truth, np.square(centre - truth).mean(axis=1)))
+        lattice, fine = self._grade
+        truth, centres = self._cast(FINE if fine else CHECK, numbers, pixels, _patterns(_LATTICES[lattice]))
+        direct = self._centres(CONVERGED, numbers, pixels) if self._casts_direct else centres
+        self._batches.append(_Batch(numbers, pixels, repeats, weights, truth, centres, direct))
         return True
+
+    def audit(self) -> bool:
+        """Whether the probes' steps err as the views' do, and so hide some error. If so, start again with fine ones."""
+        lattice, fine = self._grade
+        if fine:
+            return False
+        probes = self._batches[0]
+        # Each probe keeps its pattern, so that nothing but the steps differs.
+        chosen = np.linspace(0, len(probes.pixels) - 1, _AUDITS).astype(int)
+        patterns = _patterns(_LATTICES[lattice])[chosen % _SHIFTS]
+        probes = probes.only(chosen)
+        truth, _ = self._cast(FINE, probes.views, probes.pixels, patterns)
+        drawn, shares = self._drawn(probes), probes.repeats * probes.weights
+        plain_error, fine_error = (shares @ _squared(drawn - colours) for colours in (probes.truth, truth))
+        if biased := bool(fine_error > (1 + _TOLERATED_BIAS) * plain_error):
+            self._grade, self._batches = (lattice, True), []
+        return biased
+
+    def forget(self) -> None:
+        """Start again. Probes that chose the tiles to redraw would flatter the rest, which they happened to favour."""
+        self._batches = []
+
+    def cast_direct(self) -> None:
+        """From now on, count the error of `direct`'s own steps in its error. That takes a further packet a probe."""
+        if not self._casts_direct:
+            self._casts_direct = True
+            self._batches = [
+                batch._replace(direct=self._centres(CONVERGED, batch.views, batch.pixels)) for batch in self._batches
+            ]
+
+    def march_error(self, precision: Precision) -> float:
+        """The mean square difference between rays of this precision and the probes' finer ones."""
+        probes = self._joined()
+        probes = probes.only(np.s_[:: len(probes.pixels) // _MARCH_PROBES + 1])
+        errors = _squared(self._centres(precision, probes.views, probes.pixels) - probes.centres)
+        return float(np.average(probes.weights * errors, weights=probes.repeats))
+
+    def _cast(
+        self, precision: Precision, views: NDArray[np.int64], pixels: NDArray[np.int64], patterns: NDArray[np.float32]
+    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """In grey levels: the mean of each pattern's rays but the first, and that first ray."""
+        colours, _ = self._backend.probe(set_up_rays(self._prepared, self._rig, precision), views, pixels, patterns)
+        return 255 * np.clip(colours[..., 1:].mean(axis=-1), 0, 1), 255 * np.clip(colours[..., 0], 0, 1)
+
+    def _centres(self, precision: Precision, views: NDArray[np.int64], pixels: NDArray[np.int64]) -> NDArray[Any]:
+        return self._cast(precision, views, pixels, _SQUARE)[1]
+
+    def _drawn(self, probes: _Batch) -> NDArray[np.uint8]:
+        (width, height), (x, y) = self._rig.camera.size, probes.pixels.T
+        return self._backend.read(self._views, (probes.views * height + y) * width + x)
+
+    def _joined(self) -> _Batch:
+        return _Batch(*map(np.concatenate, zip(*self._batches, strict=True)))
 
     def _draw(self, count: int) -> tuple[NDArray[Any], ...]:
         """View numbers, and a `_Batch`'s pixels, repeats and weights, for so many draws among scattered pixels."""
@@ -136,9 +196,9 @@ class Probes:
         return probes.pixels, errors * probes.repeats / self.count
 
     def _weighted_errors(self) -> tuple[_Batch, NDArray[np.float64], NDArray[np.float64]]:
-        probes = _Batch(*map(np.concatenate, zip(*self._batches, strict=True)))
-        errors = np.square(self._backend.read(self._views, probes.indices) - probes.truth).mean(axis=1)
-        return probes, probes.weights * errors, probes.weights * probes.direct_errors
+        probes = self._joined()
+        ours, direct = (_squared(colours - probes.truth) for colours in (self._drawn(probes), probes.direct))
+        return probes, probes.weights * ours, probes.weights * direct
 
     def _score(self) -> Estimate:
         probes, ours, direct = self._weighted_errors()
@@ -154,6 +214,10 @@ class Probes:
         noise = _LATTICE_NOISE * estimate.direct_error / (_LATTICES[lattice] ** 2 - 1) ** 1.5
         lattice += noise > _TOLERATED_NOISE * estimate.error and lattice < len(_LATTICES) - 1
         return lattice, fine or (estimate.error < _LEAST_PLAIN_ERROR and self._prepared.medium.light.lit)
+
+
+def _squared(differences: NDArray[Any]) -> NDArray[Any]:
+    return np.square(differences).mean(axis=1)
 
 
 @cache

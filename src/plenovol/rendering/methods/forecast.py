@@ -34,6 +34,7 @@ class Causes(NamedTuple):
 
 
 _SAMPLES_PER_ABRUPT_STRIDE = 2  # the pilot counts samples, and a stride across a hard edge takes several
+_CROWD = 3  # specks in one packet of one segment
 ROUNDING = 1 / 12  # the mean square error of rounding to whole grey levels
 COEFFICIENTS = Causes(
     cast_aliasing=0.0197,
@@ -54,17 +55,23 @@ COEFFICIENTS = Causes(
 )
 
 
+def _march_causes(outline: Outline, pilot: Pilot, march: March) -> Causes:
+    shading, edges = pilot.cover * outline.lit, pilot.aliasing * min(outline.pixels_per_voxel, 12) ** 2
+    if march is March.QUICK:
+        quick = Causes(quick_shading=shading, quick_peaks=pilot.bend * outline.maximum * outline.pixels_per_voxel)
+        return quick._replace(converged_edges=edges) if outline.abrupt else quick._replace(quick_edges=edges)
+    return Causes(converged_shading=shading * march.share_of_error, converged_edges=edges * march.share_of_error)
+
+
+def likely_march_error(outline: Outline, pilot: Pilot, march: March) -> float:
+    """The part of a plan's `likely_error` that its steps along the rays cause."""
+    return sum(map(mul, _march_causes(outline, pilot, march), COEFFICIENTS))
+
+
 def causes(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | None) -> Causes:
     reduction, magnification = max(1 / plan.scale, 1), max(plan.scale, 1)
     aliasing = pilot.aliasing / (plan.rays * magnification**2) ** 1.5
-    shading, edges = pilot.cover * outline.lit, pilot.aliasing * min(outline.pixels_per_voxel, 12) ** 2
-    if plan.march is March.QUICK:
-        peaks = pilot.bend * outline.maximum * outline.pixels_per_voxel
-        march = Causes(quick_shading=shading, quick_peaks=peaks)
-        march = march._replace(converged_edges=edges) if outline.abrupt else march._replace(quick_edges=edges)
-    else:
-        share = 1 / plan.march.value.strides_per_voxel**2
-        march = Causes(converged_shading=shading * share, converged_edges=edges * share)
+    march = _march_causes(outline, pilot, plan.march)
     if plan.keys is None or slabbing is None:
         return march._replace(cast_aliasing=aliasing)
     fan = outline.fans[plan.keys]
@@ -104,7 +111,10 @@ def work_of(outline: Outline, pilot: Pilot, plan: Plan, slabbing: Slabbing | Non
     # A speck costs a few marches of one segment, until specks are so many that every segment has all their rays.
     segments = min(slabs, slabs * strides / (SEGMENT * slabbing.slabs) + pilot.cover) + 1e-9
     density = plan.rays * plan.scale**2
-    most = segments * max(pilot.mean_speck_rays / density - 1, 0) + 1e-9
+    # A segment takes the rays of its narrowest speck, which are far more than the mean where specks crowd.
+    crowding = max(1 - _CROWD * segments / max(pilot.specks / plan.scale**2, 1e-9), 0)
+    speck_rays = pilot.mean_speck_rays + crowding * max(pilot.speck_rays - pilot.mean_speck_rays, 0)
+    most = segments * max(speck_rays / density - 1, 0) + 1e-9
     speck_marches = most * -math.expm1(-2 * pilot.specks / (density * most))
     # Finer strides take fewer steps each across a hard edge, so there they add little.
     finer = slabbing.refinement ** (1 / 3 if outline.abrupt else 1)

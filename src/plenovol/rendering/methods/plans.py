@@ -29,6 +29,11 @@ class March(Enum):
     CONVERGED = precision.CONVERGED
     FINE = precision.FINE
 
+    @property
+    def share_of_error(self) -> float:
+        """Of a converged march's mean square error, the share that shorter strides leave."""
+        return 1 / self.value.strides_per_voxel**2
+
 
 class Plan(NamedTuple):
     """With no `keys`, every view is ray cast. Otherwise views are drawn from the slabs of so many key views."""
