@@ -11,14 +11,16 @@ from typing import Any, Literal, get_args, get_origin
 import plenovol as pv
 from plenovol.cli.arguments import help_text, meaning, spelling
 from plenovol.cli.main import COMMANDS, build_parser
-from plenovol.jobs.options import GROUPS, OPTIONS, WARP_OPTIONS, option_types
+from plenovol.jobs.options import GROUPS, OPTIONS, WARP_OPTIONS, option_types, types_in
+from plenovol.jobs.scene_options import LayerLook, OverlayOptions, SourceOptions
 from plenovol.jobs.signature import OPTIONS_HEADING
 from plenovol.looks.formats.native import LookTable
-from plenovol.support.options import Option, declared, members
+from plenovol.support.options import Option, declared, first_key, listed, mapped, members, table_in
 
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
 _NOTICE = "<!-- Written by tools/reference.py: change the code, then run it. -->"
 _PLAIN_TYPES = {int: "integer", float: "number", bool: "boolean", str: "text", Path: "path"}
+_TABLES = {SourceOptions: "Source", LayerLook: "Layer look", OverlayOptions: "Layer look"}  # their headings
 _PUBLIC_MEMBERS = {"Recipe": ["changed"]}  # the rest of it serves the package itself
 
 
@@ -45,22 +47,36 @@ def _options() -> Iterator[str]:
         yield f"## {title.capitalize()}"
         yield str(group.__doc__)
         yield _option_table(declared(group))
+    yield "## Layer look"
+    yield "The keys of a table in `channel_looks`. An `overlay` adds a `volume` and the [source](#source) options."
+    yield _option_table(declared(LayerLook), types_in(LayerLook))
     yield "## Warp"
     yield "The keys of the table `warp`. `--paper`, like `pv.Warp.paper()`, starts from the warp of Martin et al. 2019."
     yield _option_table(WARP_OPTIONS)
 
 
-def _option_table(options: dict[str, Option]) -> str:
+def _option_table(options: dict[str, Option], types: dict[str, Any] | None = None) -> str:
+    """`types` are those of a table's keys, which the commands do not take one by one."""
+
     def row(name: str, option: Option) -> list[str]:
+        if types:
+            return [f"`{name}`", _type(types[name]), option.default, option.meaning]
         words = "NAME" if str(option.words).startswith("{") else str(option.words).replace(", ", " ")
         command = "" if option.words is None else f"`{f'{spelling(name)} {words}'.strip()}`"
         return [f"`{name}`", command, _type(option_types()[name]), option.default, meaning(name)]
 
-    return _table(["Key", "Command", "Type", "Default", "Meaning"], map(row, options, options.values()))
+    return _table(
+        ["Key", *["Command"] * (not types), "Type", "Default", "Meaning"], map(row, options, options.values())
+    )
 
 
 def _type(annotation: Any) -> str:
     allowed = members(annotation)
+    if table := table_in(annotation):
+        one = f"[table](#{_TABLES[table].lower().replace(' ', '-')}) or its `{first_key(table)}`"
+        return f"[{one}, ...]" if listed(annotation) else one
+    if item := listed(annotation):
+        return f"[{_type(item)}, ...]"
     if Path in allowed:
         return _PLAIN_TYPES[Path]
     if len(allowed) > 1:
@@ -69,6 +85,8 @@ def _type(annotation: Any) -> str:
     parts = get_args(kind)
     if get_origin(kind) is Literal:
         return ", ".join(f'`"{part}"`' for part in parts)
+    if values := mapped(kind):
+        return f"table of {_type(values)}"
     if get_origin(kind) is tuple:
         return f"[{_type(parts[0])}, ...]" if ... in parts else f"{len(parts)} x {_type(parts[0])}"
     if is_dataclass(kind):
@@ -151,7 +169,7 @@ def _signature(function: Any) -> str:
     signature = inspect.signature(function)
     parameters = [parameter for name, parameter in signature.parameters.items() if name != "self"]
     if set(signature.parameters) >= set(declared(pv.Recipe)):
-        parameters = [each for each in parameters if each.name not in (*OPTIONS, "output", "chosen_with")]
+        parameters = [each for each in parameters if each.name not in (*OPTIONS, "output", "chosen_with", "viewer")]
         parameters.append(inspect.Parameter("options", inspect.Parameter.VAR_KEYWORD))
     bare = inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters])
     return re.sub(r"<(function|factory).*?>(?=[,)])", "...", str(bare))

@@ -42,6 +42,30 @@ SAME = [
         "--clip 1 2 3 0 0 2 --clip 0 0 0 1 0 0",
         {"clip": [{"point": [1, 2, 3], "normal": [0, 0, 1]}, [(0, 0, 0), (1, 0, 0)]]},
     ),
+    ("--occlusion 0.5 --opacity 0.2 --no-keep-table", {"occlusion": 0.5, "opacity": 0.2, "keep_table": False}),
+    ("--labels a.nii --mask b.nii:frame=2", {"labels": "a.nii", "mask": {"volume": "b.nii", "frame": 2}}),
+    ("--as-labels --show liver 7 --show -3 --hide 8", {"as_labels": True, "show": ["liver", 7, -3], "hide": 8}),
+    ("--colors liver=#ff0000 7=0,1,0", {"colors": {"liver": "red", 7: (0, 1, 0)}}),
+    ("--label-opacity 0.5 --one-channel", {"label_opacity": 0.5, "one_channel": True}),
+    ("--label-opacity a=b=0.25 *=1", {"label_opacity": {"a=b": 0.25, "*": 1}}),
+    ("--overlay pet/", {"overlay": "pet"}),
+    (
+        "--overlay C:/a.nii --overlay b:c.tif:channel=1:spacing=1,1,2:colormap=green:transfer=t.xml:name=Ki-67",
+        {
+            "overlay": [
+                Path("C:/a.nii"),
+                {"volume": "b:c.tif", "channel": 1, "spacing": (1, 1, 2)}
+                | {"colormap": "green", "transfer": "t.xml", "name": "Ki-67"},
+            ]
+        },
+    ),
+    (
+        "--channel-looks magenta green:level=3 opacity=0",
+        {"channel_looks": ["magenta", {"colormap": "green", "level": 3}, {"opacity": 0}]},
+    ),
+    ("--cutaway -1 0 0 1 2 3 --spare-labels", {"cutaway": [[-1, 0, 0], [1, 2, 3]], "spare_labels": True}),
+    ("--cutaway anterior-left --grey-cuts", {"cutaway": "anterior-left", "grey_cuts": True}),
+    ("--cut-window 80 --cut-level 40", {"cut_window": 80, "cut_level": 40}),
     ("--view left --azimuth -20 --elevation 5", {"view": "left", "azimuth": -20, "elevation": 5}),
     ("--zoom 2 --fov 20 --focus -4 --size 32x48", {"zoom": 2, "fov": 20, "focus": -4, "size": [32, 48]}),
     ("--size 16 --grid 3 --baseline 2 --parallel", {"size": 16, "grid": (3, 3), "baseline": 2, "parallel": True}),
@@ -78,7 +102,7 @@ def test_the_command_python_and_a_file_make_one_recipe(scan, words, keywords):
 
 
 def test_that_table_leaves_no_option_out():
-    assert OPTIONS.keys() - {name for _, keywords in SAME for name in keywords} == {"look", "camera", "fps"}
+    assert OPTIONS.keys() - {name for _, keywords in SAME for name in keywords} == {"look", "camera", "cut_face", "fps"}
     assert sum(len(declared(group)) for group in GROUPS.values()) == len(OPTIONS)
     assert list(WARP_OPTIONS) == [field.name for field in fields(pv.Warp)]
     assert METHODS_TAKING.keys() <= OPTIONS.keys()

@@ -174,7 +174,7 @@ def test_mistakes_are_named_not_coerced(tmp_path, line, cause):
 
 
 @pytest.mark.parametrize(
-    ("start", "cause"), [("version = 2", "upgrade"), ("", "version = 1"), ("version = 1", "volume")]
+    ("start", "cause"), [("version = 3", "upgrade"), ("", "version = 2"), ("version = 1", "volume")]
 )
 def test_the_version_and_the_volume_are_required(tmp_path, start, cause):
     (tmp_path / "job.toml").write_text(start)
@@ -183,7 +183,7 @@ def test_the_version_and_the_volume_are_required(tmp_path, start, cause):
 
 
 def test_a_recipe_saved_by_notepad(tmp_path):
-    (tmp_path / "job.toml").write_text('version = 1\nvolume = "Schädel 1.nii"\nzoom = 2\n', "utf-8-sig", newline="\r\n")
+    (tmp_path / "job.toml").write_text('version = 2\nvolume = "Schädel 1.nii"\nzoom = 2\n', "utf-8-sig", newline="\r\n")
     assert pv.load_recipe(tmp_path / "job.toml") == pv.Recipe(tmp_path / "Schädel 1.nii", zoom=2)
 
 

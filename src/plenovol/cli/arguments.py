@@ -9,8 +9,9 @@ from typing import Any, Literal, get_args, get_origin
 
 from plenovol.core.settings import METHODS_TAKING
 from plenovol.errors import InputError
-from plenovol.jobs.options import GROUPS, OPTIONS, WARP_OPTIONS, option_types
-from plenovol.support.options import FLAG, Option, declared, members
+from plenovol.jobs.options import GROUPS, OPTIONS, WARP_OPTIONS, option_types, types_in
+from plenovol.jobs.scene_options import ALL_LABELS
+from plenovol.support.options import FLAG, Option, declared, first_key, listed, mapped, members, table_in
 from plenovol.support.paths import user_path
 
 _ALL = OPTIONS | WARP_OPTIONS
@@ -49,16 +50,20 @@ def add_options(section: Any, names: Iterable[str]) -> None:
 def _form(name: str, option: Option) -> dict[str, Any]:
     """The keywords of `add_argument`. One word is converted at once; several are left for `given`."""
     if option.words == FLAG:
-        return {"action": "store_true", "default": None}
+        return {"action": argparse.BooleanOptionalAction if option.negatable else "store_true", "default": None}
 
     def convert(word: str) -> Any:
         try:
             return _value(name, [word])
+        except InputError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
         except ValueError:
             raise argparse.ArgumentTypeError(f"expected {_expected(name)}, not {word!r}") from None
 
     words = str(option.words).replace(", ", " ").split()
     form: dict[str, Any] = {"action": "append" if option.repeated else "store"}
+    if words[0].startswith(("LABEL", "LOOK")):  # a list, which a second use adds to
+        form["action"] = "extend"
     if words[0].endswith("..."):
         return form | {"nargs": "+", "metavar": words[0].removesuffix("...")}
     if len(words) > 1:
@@ -80,36 +85,81 @@ def _converted(name: str, typed: Any) -> Any:
         return typed
     try:
         value = _value(name, typed)
+    except InputError as error:
+        raise InputError(f"{spelling(name)}: {error}") from None
     except ValueError:
         raise InputError(f"{spelling(name)} takes {_expected(name)}, not {' '.join(typed)}") from None
-    if len(groups := str(_ALL[name].words).split(", ")) == 1:
-        return value
-    numbers = iter(value)
-    return tuple(tuple(next(numbers) for _ in group.split()) for group in groups)
+    return value
 
 
 def _expected(name: str) -> str:
     annotation = option_types()[name]
+    if mapped(annotation):
+        return str(_ALL[name].words)
     number = "whole number" if _holds_int(annotation) else "number"
     many = any(get_origin(kind) is tuple for kind in members(annotation))
     return f"{f'{number}s' if many else f'a {number}'} ({_ALL[name].meaning})"
 
 
 def _value(name: str, words: Sequence[str]) -> Any:
-    """The words as the first of the option's types that they can be. Whatever receives the value checks it."""
-    allowed = members(option_types()[name])
+    """What the words after an option stand for. Whatever receives the value checks it."""
+    annotation = option_types()[name]
+    if name == "clip":
+        return _of_type(option_types()["crop"], words)  # two threes likewise
+    if table := table_in(annotation):
+        tables = tuple(_table(table, word) for word in words)
+        return tables if listed(annotation) and not _ALL[name].repeated else tables[0]
+    if item := listed(annotation):
+        return tuple(_of_type(item, [word]) for word in words)
+    if values := mapped(annotation):
+        pairs = (word.rpartition("=") for word in words)
+        return {key or ALL_LABELS: _of_type(values, [value]) for key, _, value in pairs}
+    return _of_type(annotation, words)
+
+
+def _table(table: type, word: str) -> dict[str, Any]:
+    """As pet.nii:colormap=hot:opacity=0.5, in which the first part is the table's first key."""
+    types, known = types_in(table), [name for name, option in declared(table).items() if option.words]
+    first, *rest = [word] if user_path(word).exists() else re.split(r":(?=[a-z_]+=)", word)
+    if "=" in first and first_key(table) in known:
+        first, rest = "", [first, *rest]
+    keys: dict[str, Any] = {first_key(table): first or None}
+    for key, _, text in (part.partition("=") for part in rest):
+        if key not in known:
+            raise InputError(f"unknown key {key!r} in {word!r}: choose from {', '.join(known)}")
+        try:
+            keys[key] = _of_type(types[key], [text])
+        except ValueError:
+            raise InputError(f"{key} cannot be {text!r}: it is {declared(table)[key].meaning}") from None
+    return keys
+
+
+def _of_type(annotation: Any, words: Sequence[str]) -> Any:
+    """The words as the first of the allowed types that they can be."""
+    allowed = members(annotation)
     if Path in allowed:
         return user_path(words[0])
     for kind in allowed:
         with suppress(ValueError):
             if get_origin(kind) is tuple:
                 number = int if _holds_int(kind) else float
-                return tuple(map(number, split_numbers(words[0]) if len(words) == 1 else words))
+                return _grouped(kind, [number(part) for word in words for part in split_numbers(word)])
             if len(words) == 1 and kind in (int, float, str):
                 return kind(words[0])
             if get_origin(kind) is Literal and (len(allowed) == 1 or words[0] in get_args(kind)):
                 return words[0]
     raise ValueError
+
+
+def _grouped(kind: Any, numbers: list[Any]) -> tuple[Any, ...]:
+    """In pairs or threes, if the tuple type `kind` holds tuples."""
+    inner = get_args(kind)[0]
+    if get_origin(inner) is not tuple:
+        return tuple(numbers)
+    size = len(get_args(inner))
+    if len(numbers) != size * len(get_args(kind)):
+        raise ValueError
+    return tuple(tuple(numbers[start : start + size]) for start in range(0, len(numbers), size))
 
 
 def _holds_int(annotation: Any) -> bool:

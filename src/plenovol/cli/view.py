@@ -44,7 +44,7 @@ def _recipe(arguments: argparse.Namespace) -> "Recipe":
     from dataclasses import replace
 
     from plenovol.core.scene import Look
-    from plenovol.jobs.recipe import LOOK
+    from plenovol.jobs.options import LOOK
     from plenovol.readers.phantom import heart
 
     recipe = recipe_from(arguments)

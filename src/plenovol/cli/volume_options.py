@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from plenovol.cli.arguments import add_group, given
-from plenovol.jobs.options import SourceOptions
+from plenovol.jobs.scene_options import SourceOptions
 from plenovol.support.options import declared
 
 

@@ -1,7 +1,6 @@
 """Turntables and time series: one look, and one distance from one axis, for all frames."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -9,8 +8,6 @@ import numpy as np
 
 from plenovol.core.anatomical_views import orientation
 from plenovol.core.camera import Camera
-from plenovol.core.volume import Volume
-from plenovol.errors import InputError
 from plenovol.rendering.framing import frame
 from plenovol.rendering.renderer import Renderer
 from plenovol.support import checks
@@ -52,17 +49,3 @@ def frame_turntable(
     offsets = np.einsum("sij,sj->si", axes, centre - positions)
     distance = (offsets[:, 2] + (np.abs(offsets[:, :2]) / slopes).max(axis=1)).max()
     return replace(sides[0], position=centre - distance * axes[0, 2], target=centre, up=orientation(view)[1])
-
-
-def envelope(volumes: Iterable[Volume]) -> Volume:
-    """Each voxel at its brightest, so that a look and a camera that suit it suit every frame."""
-    volumes = iter(volumes)
-    first = next(volumes)
-    brightest = first.data
-    for volume in volumes:
-        if volume.data.shape != brightest.shape:
-            raise InputError("the frames differ in size, so they are not one time series: choose one with --frame")
-        brightest = (np.fmin if first.inverted else np.fmax)(brightest, volume.data)
-    if brightest is first.data:
-        return first
-    return replace(first, data=brightest)

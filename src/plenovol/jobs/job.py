@@ -17,12 +17,15 @@ from plenovol.core.camera import Camera
 from plenovol.core.display import DISPLAY_FOV
 from plenovol.core.lightfield import LightField, empty_views
 from plenovol.core.rig import Rig
-from plenovol.core.volume import Volume
+from plenovol.core.scene import Scene
 from plenovol.errors import InputError, NothingVisible
 from plenovol.fields.output import Output
 from plenovol.fields.save import write, write_animation
-from plenovol.jobs.animation import envelope, frame_turntable, turned
-from plenovol.jobs.recipe import FRAMING, Recipe, recipe_of
+from plenovol.jobs.animation import frame_turntable, turned
+from plenovol.jobs.assembly import Assembler
+from plenovol.jobs.options import FRAMING
+from plenovol.jobs.pinning import pinned
+from plenovol.jobs.recipe import Recipe, recipe_of
 from plenovol.jobs.signature import RenderFramesKeywords, RenderKeywords, signature_of
 from plenovol.rendering.backends.choose import choose_backend
 from plenovol.rendering.comfort import comfortable_depthiness, moved_back, refocused, room_needed
@@ -34,9 +37,12 @@ from plenovol.support.progress import progress
 
 
 class Job:
-    """A recipe made ready: its volume read, its look chosen and its camera placed."""
+    """A recipe made ready: its volumes read, its looks chosen and its camera placed.
 
-    def __init__(self, recipe: Recipe) -> None:
+    `will_change` keeps a CT as it was read, beside the copy without its table, for `changed` to go back to.
+    """
+
+    def __init__(self, recipe: Recipe, *, will_change: bool = False) -> None:
         self.recipe = recipe
         hardware = recipe.keywords("Renderer")
         choose_backend(**hardware)  # a bad device is refused before the volume is read
@@ -44,10 +50,9 @@ class Job:
             from plenovol.rendering.models import load_model
 
             load_model(user_path(recipe.model), 1)
-        self._read = recipe.volume_reader()
-        self.scene = recipe.scene(envelope(recipe.read_volumes()))
-        self._background = np.rint(255 * np.array(self.scene.background)).astype(np.uint8)
-        self._moment, self._visible = -1, True
+        _ = recipe.time_points  # and a time series that cannot be one
+        self._assembler = Assembler(keep_as_read=will_change)
+        self.assembly = self._assembler.assemble(recipe)
         self.renderer = Renderer(self.scene, **hardware)
         self.camera = recipe.camera or self._framed()
         self._depthiness = self._chosen_depthiness(self.camera)
@@ -57,11 +62,23 @@ class Job:
                 self._depthiness,
             )
 
-    def changed(self, recipe: Recipe, volume: Volume) -> "Job":
-        """A job for another recipe, with a camera of its own, that takes over this one's warm renderer."""
+    @property
+    def scene(self) -> Scene:
+        return self.assembly.scene
+
+    @property
+    def _background(self) -> np.ndarray:
+        return np.rint(255 * np.array(self.scene.background)).astype(np.uint8)
+
+    def changed(self, recipe: Recipe) -> "Job":
+        """A job for another recipe, which takes over this one's volumes and its warm renderer.
+
+        Only what differs is read or chosen again. A recipe with no exact camera keeps this one's.
+        """
         job = copy(self)
-        job.recipe, job.camera, job.scene = recipe, recipe.camera or self.camera, recipe.scene(volume)
-        job.renderer.scene = job.scene
+        job.recipe, job.camera, job.assembly = recipe, recipe.camera or self.camera, self._assembler.assemble(recipe)
+        if job.renderer.scene is not job.scene:
+            job.renderer.scene = job.scene
         job._depthiness = job._chosen_depthiness(job.camera)
         return job
 
@@ -101,7 +118,7 @@ class Job:
         return self.recipe.rig(camera, self._depthiness)
 
     def pinned(self) -> Recipe:
-        return self.recipe.pinned(self.scene, self.camera)
+        return pinned(self.recipe, self.assembly, self.camera)
 
     def render(self, *, depth: bool = False) -> LightField:
         if self.recipe.animated:
@@ -127,10 +144,12 @@ class Job:
 
     def frame(self, number: int, *, depth: bool = False) -> LightField:
         recipe = self.recipe
-        if recipe.time_series and (moment := number * recipe.time_points // recipe.frames) != self._moment:
-            self._moment, self._visible = moment, self._show(self._read(moment))
+        visible = True
+        if recipe.time_series:
+            still = replace(self.pinned(), time_series=None, frame=number * recipe.time_points // recipe.frames)
+            visible = self._show(self._assembler.assemble(still).scene)
         rig = self.rig(number / recipe.frames if recipe.turntable else 0)
-        if not self._visible:
+        if not visible:
             return _blank(rig, self._background)
         options = recipe.keywords("Renderer.render")
         return self.renderer.render(rig, depth=depth or bool(recipe.depth), **options)
@@ -140,10 +159,11 @@ class Job:
         recipe = self.pinned().with_absolute_paths()
         return replace(recipe, depthiness=self._depthiness) if recipe.quilt else recipe
 
-    def _show(self, volume: Volume) -> bool:
+    def _show(self, scene: Scene) -> bool:
         """False for a time point with nothing to see, as before a tracer arrives."""
         try:
-            self.renderer.scene = replace(self.scene, volume=volume)
+            if scene is not self.renderer.scene:
+                self.renderer.scene = scene
         except NothingVisible:
             return False
         return True

@@ -1,122 +1,31 @@
-"""Every option of a job, declared once.
+"""Every option of a job, declared once: here, or in scene_options.py if it bears on the scene.
 
-A field here is a keyword of `render` and `Recipe`, a key of a recipe file, an option of the commands and a row of the
-manual (run tools/reference.py). The command's help reads this module, so it must load without NumPy.
+A field of a group is a keyword of `render` and `Recipe`, a key of a recipe file, an option of the commands and a
+row of the manual (run tools/reference.py). The command's help reads this module, so it must load without NumPy.
 """
 # ruff: noqa: RUF009 - `option` makes a dataclass field
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_type_hints
 
 from plenovol.core.settings import Border, Device, Heuristic, Interpolation, Mapping, Method, Warp
 from plenovol.fields.options import OutputOptions
-from plenovol.support.options import FLAG, Option, Receiver, declared, members, one_of, option
+from plenovol.jobs.scene_options import CutOptions, LayerOptions, LookOptions, SourceOptions
+from plenovol.support.options import FLAG, Option, Receiver, declared, one_of, option
 
 if TYPE_CHECKING:
     from plenovol.core.camera import Camera
     from plenovol.core.display import Display
-    from plenovol.core.scene import ClipPlane, Look, Projection
-    from plenovol.support.checks import Vector
 
-IndexRange = tuple[int, int]
-
-_OPENS: dict[str, Any] = {"keyword_of": ("frame_reader", "count_frames")}
-_READS: dict[str, Any] = {"keyword_of": ("frame_reader",)}
-_CHOOSES_LOOK: dict[str, Any] = {"keyword_of": ("choose_look",)}
-_SETS_SCENE: dict[str, Any] = {"keyword_of": ("Scene",)}
 _FRAMES: dict[str, Any] = {"keyword_of": ("frame",)}
 _SHAPES_GRID: dict[str, Any] = {"keyword_of": ("Rig.grid",), "only_for": "grid"}
 _RENDERS: dict[str, Any] = {"keyword_of": ("Renderer.render",), "reframes": False}
 _SETS_HARDWARE: dict[str, Any] = {"keyword_of": ("Renderer",), "reframes": False}
-
-
-@dataclass(frozen=True, kw_only=True)
-class SourceOptions:
-    """How the volume is read."""
-
-    volume: Any = field(kw_only=False)
-    series: int | None = option(
-        "which DICOM series (see plenovol info) or TIFF image", "N", "chosen from the data", **_OPENS
-    )
-    frame: int | None = option("which time point of 4D data, from 0", "N", "0")
-    channel: int | None = option("which channel or component, from 0", "N", "0", **_READS)
-    spacing: float | tuple[float, ...] | None = option(
-        "voxel size: one length, or three such as 0.5 0.5 2", "MM...", "the file's", **_READS
-    )
-    shape: tuple[int, ...] | None = option("a raw file's voxels, fastest axis first: 256 256 128", "N...", **_OPENS)
-    dtype: str | None = option("a raw file's type: uint8, int16, float32, ...; '>u2' is big-endian", "TYPE", **_OPENS)
-    axes: str | None = option(
-        "what the stored axes are, slowest first, such as zcyx", "LETTERS", "the file's", **_OPENS
-    )
-    reduce: int | None = option("read every axis reduced by this factor", "FACTOR", "1", **_OPENS)
-    region: tuple[IndexRange, IndexRange, IndexRange] | None = option(
-        "read only these voxels: on each axis, the first index and one past the last",
-        "I0 I1, J0 J1, K0 K1",
-        "all",
-        **_OPENS,
-    )
-    resolution: int | None = option(
-        "which level of an OME-Zarr pyramid; 0 is the finest",
-        "LEVEL",
-        "the finest that fits in memory; 0 with a region or reduce",
-        **_OPENS,
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class LookOptions:
-    """How values become colour and opacity, and what is cut away."""
-
-    preset: str | None = option(
-        "ct-bone, mr, pet, ... or, with a transfer file, an entry in it",
-        "NAME",
-        "chosen from the data",
-        resets=("transfer",),
-        **_CHOOSES_LOOK,
-    )
-    transfer: str | Path | None = option(
-        "a transfer function from Slicer, ParaView, vtk.js, Inviwo, MRIcroGL or plenovol",
-        "FILE",
-        resets=("preset",),
-        **_CHOOSES_LOOK,
-    )
-    window: float | None = option(
-        "the width of the values over which the look turns from clear to solid", "WIDTH", "the look's", **_CHOOSES_LOOK
-    )
-    level: float | None = option("the centre of that window", "VALUE", "the look's", **_CHOOSES_LOOK)
-    colormap: str | None = option("a matplotlib colour map", "NAME", "the look's", **_CHOOSES_LOOK)
-    projection: Projection | None = option(
-        "composite, or maximum for a maximum intensity projection", "KIND", "the look's", **_CHOOSES_LOOK
-    )
-    look: Look | None = option(
-        "the exact look, in place of the options above; points are rows of value, red, green, blue and opacity, "
-        "and lighting is false or a table of ambient, diffuse, specular, shininess and direction"
-    )
-    unlit: bool | None = option("no lighting", FLAG, reframes=False)
-    background: Vector | str | None = option(
-        "a colour's name, #rrggbb, or red, green and blue from 0 to 1",
-        "COLOUR",
-        "black",
-        reframes=False,
-        live=True,
-        neutral=(0.0, 0.0, 0.0),
-        **_SETS_SCENE,
-    )
-    clip: tuple[ClipPlane, ...] | None = option(
-        "keep the side of a plane that its normal points to: a point, in RAS mm, and the normal",
-        "X Y Z, NX NY NZ",
-        repeated=True,
-        live=True,
-        neutral=(),
-    )
-    crop: tuple[Vector, Vector] | None = option(
-        "keep a box: its lowest and its highest corner, in RAS mm", "X0 Y0 Z0, X1 Y1 Z1", live=True, **_SETS_SCENE
-    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -200,6 +109,8 @@ class MethodOptions:
 GROUPS: dict[str, type] = {
     "source": SourceOptions,
     "look": LookOptions,
+    "layer": LayerOptions,
+    "cut": CutOptions,
     "camera": CameraOptions,
     "rig": RigOptions,
     "animation": AnimationOptions,
@@ -230,18 +141,21 @@ def keywords_of(receiver: Receiver) -> tuple[str, ...]:
     return names_where(lambda entry: receiver in entry.keyword_of)
 
 
+# The options that `look`, `camera` and `cut_face` give the result of exactly.
+LOOK, FRAMING, FACE = keywords_of("choose_look"), keywords_of("frame"), ("grey_cuts", "cut_window", "cut_level")
+GRID = names_where(lambda entry: entry.only_for == "grid")
+DISPLAY = names_where(lambda entry: entry.only_for == "display")
+
+
+@cache
+def types_in(group: type) -> dict[str, Any]:
+    """The annotation of each field of a dataclass of options. This loads NumPy."""
+    from plenovol.core import camera, display, scene
+
+    return get_type_hints(group, localns=vars(camera) | vars(display) | vars(scene))
+
+
 @cache
 def option_types() -> dict[str, Any]:
     """The annotation of each of OPTIONS and WARP_OPTIONS. This loads NumPy."""
-    from plenovol.core import camera, display, scene
-
-    deferred = vars(camera) | vars(display) | vars(scene)
-    types = get_type_hints(Warp)
-    for group in GROUPS.values():
-        types |= get_type_hints(group, localns=deferred)
-    return types
-
-
-def path_options() -> list[str]:
-    """The options that name a file."""
-    return [name for name in OPTIONS if Path in members(option_types()[name])]
+    return {name: kind for group in (Warp, *GROUPS.values()) for name, kind in types_in(group).items()}

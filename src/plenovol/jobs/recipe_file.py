@@ -13,21 +13,25 @@ from pydantic import ValidationError
 
 from plenovol.errors import InputError
 from plenovol.fields.options import OutputOptions
-from plenovol.jobs.options import path_options
-from plenovol.jobs.recipe import FRAMING, LOOK, Recipe
-from plenovol.jobs.tables import problem_with, stored_type, table_of, values_of
-from plenovol.looks.formats.native import LookTable, toml_text
+from plenovol.jobs.changes import GAVE_WAY
+from plenovol.jobs.options import FACE, FRAMING, LOOK, option_types
+from plenovol.jobs.recipe import Recipe
+from plenovol.jobs.tables import problem_with, stored_type, stored_values, table_of, values_of
+from plenovol.looks.formats.native import toml_text
 from plenovol.support.atomic import replacing
-from plenovol.support.options import declared
+from plenovol.support.options import declared, first_key, listed, table_in
 from plenovol.support.paths import user_path
 
-VERSION = 1
+VERSION = 2
 _MOST_BYTES = 16_000_000
-_INNER_TABLES = {"output": declared(OutputOptions), "chosen_with": LOOK + FRAMING}
+_PATH_KEYS = ("volume", "transfer", "model", "calibration", "font")
+_USERS_TABLES = ("colors", "label_opacity", "viewer")  # whose keys are not options
 _Document = table_of(
     declared(Recipe),
     volume=(stored_type(Path), ...),
-    **{name: (table_of(keys) | None, None) for name, keys in _INNER_TABLES.items()},
+    output=(table_of(declared(OutputOptions)) | None, None),
+    chosen_with=(table_of(LOOK + FRAMING + FACE, **{GAVE_WAY: (bool | None, None)}) | None, None),
+    viewer=(dict[str, Any] | None, None),
 )
 
 
@@ -37,7 +41,7 @@ def load_recipe(path: str | Path) -> Recipe:
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"it is over {_MOST_BYTES // 10**6} MB, too large for a recipe")
-        document = _migrated(tomllib.loads(path.read_text("utf-8-sig")), path)
+        document = _spelt_out(_migrated(tomllib.loads(path.read_text("utf-8-sig")), path))
         # Strict pydantic takes lists for tuples, and tables for dataclasses, only from JSON.
         table = _Document.model_validate_json(json.dumps(document, default=_refuse_date), strict=True)
         return Recipe(**_with_paths(values_of(table), lambda stored: _read_path(stored, path.parent)))
@@ -70,6 +74,26 @@ def _migrated(document: dict[str, Any], path: Path) -> dict[str, Any]:
             '%s asks for the CUDA back end, which is gone, so the device is "auto": delete its device line', path
         )
         document["device"] = "auto"
+    if version == 1:  # which had one grey volume, with its table and with no occlusion
+        document.setdefault("keep_table", True)
+        document.setdefault("occlusion", 0)
+        if not document.keys() & {"channel", "channel_looks"}:
+            document.setdefault("one_channel", True)
+    return document
+
+
+def _spelt_out(document: dict[str, Any]) -> dict[str, Any]:
+    """One item stands for a list of one, and a path or a colour map for a table with only that key."""
+
+    def as_table(table: type, value: Any) -> Any:
+        return value if isinstance(value, dict) and "percent_encoded" not in value else {first_key(table): value}
+
+    for name in document.keys() & option_types().keys():
+        annotation, value = option_types()[name], document[name]
+        items = value if isinstance(value, list) and listed(annotation) else [value]
+        if table := table_in(annotation):
+            items = [as_table(table, item) for item in items]
+        document[name] = items if listed(annotation) else items[0]
     return document
 
 
@@ -80,15 +104,17 @@ def save_recipe(recipe: Recipe, path: str | Path) -> None:
     """
     path = user_path(path)
     check_recipe_name(path)
-    if not isinstance(recipe.volume, str | os.PathLike):
-        raise InputError("a recipe names its volume by path: save the array to a file first")
-    options = recipe.given() | {"output": recipe.output.given()}
-    options = _with_paths(options, lambda inner: _stored_path(inner, path.parent))
-    options |= {"look": recipe.look and LookTable.from_look(recipe.look), "output": options["output"] or None}
+    if not all(isinstance(source.volume, Path) for source in recipe.sources):
+        raise InputError("a recipe names its volumes by path: write each array to a file first, with pv.save")
+    options = _with_paths(stored_values(recipe), lambda inner: _stored_path(inner, path.parent))
+    options["output"] = options["output"] or None
     try:
         document = _Document(**options).model_dump(mode="json", exclude_none=True)
     except ValidationError as error:
         raise InputError(f"cannot write {path}: {problem_with(error)}") from None
+    for name in ("labels", "mask"):
+        if document.get(name, {}).keys() == {"volume"}:
+            document[name] = document[name]["volume"]
     with replacing(path) as scratch:
         scratch.write_text(toml_text({"version": VERSION, "volume": None} | document), encoding="utf-8")
 
@@ -98,10 +124,13 @@ def check_recipe_name(path: Path) -> None:
         raise InputError(f"cannot write {path}: a recipe is saved as a .toml file")
 
 
-def _with_paths(options: dict[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
-    paths = {name: change(options[name]) for name in ("volume", *path_options()) if name in options}
-    tables = {name: _with_paths(dict(options[name]), change) for name in _INNER_TABLES if name in options}
-    return options | paths | tables
+def _with_paths(value: Any, change: Callable[[Any], Any], key: str = "") -> Any:
+    """`value`, which is plain data stored under `key`, with `change` applied to each path in it."""
+    if key in _PATH_KEYS:
+        return change(value)
+    if isinstance(value, dict) and key not in _USERS_TABLES:
+        return {name: _with_paths(item, change, name) for name, item in value.items()}
+    return type(value)(_with_paths(item, change) for item in value) if isinstance(value, list | tuple) else value
 
 
 def _read_path(stored: str | dict[str, str], folder: Path) -> Path:

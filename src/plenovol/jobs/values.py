@@ -1,21 +1,24 @@
 """The many forms in which Python may give an option, each brought to the one that a `Recipe` holds."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import is_dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import MISSING, fields, is_dataclass, replace
 from difflib import get_close_matches
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from plenovol.core.scene import ClipPlane, Look
+from plenovol.core.scene import ClipPlane, Lighting, Look, Overlay
 from plenovol.core.settings import METHODS_TAKING
 from plenovol.core.transfer import TransferFunction
 from plenovol.errors import InputError
 from plenovol.fields.options import OutputOptions
-from plenovol.jobs.options import option_types
+from plenovol.jobs.cutaway import corner_signs
+from plenovol.jobs.options import option_types, types_in
+from plenovol.jobs.scene_options import ALL_LABELS
 from plenovol.support import checks
-from plenovol.support.options import declared, members
+from plenovol.support.options import OptionSet, declared, first_key, listed, members, table_in
 from plenovol.support.paths import user_path
 
 
@@ -28,21 +31,28 @@ def canonical(given: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError("look is given exactly, so transfer cannot apply: remove one")
         options["look"] = Look(options.pop("transfer"), projection=options.pop("projection", "composite"))
         changes |= {"transfer": None, "projection": None}
-    if "clip" in options:
-        options["clip"] = _clip_planes(options["clip"])
-    options = {name: _of_its_type(name, value) for name, value in options.items()}
+    options = {name: _of_its_type(name, value, option_types()[name]) for name, value in options.items()}
     for name in options.keys() & {"size", "grid"}:
         pair = (options[name],) * 2 if isinstance(options[name], Integral) else options[name]
         checks.finite_array(name, pair, (2,), "two whole numbers")
         options[name] = tuple(pair)
-    if "background" in options:
-        options["background"] = checks.colour("background", options["background"])
     return options | changes
 
 
-def _of_its_type(name: str, value: Any) -> Any:
+def source_of(value: Any) -> Any:
+    """A file's name as a Path. Anything else that holds voxels stays as it is."""
+    return user_path(value) if isinstance(value, str | os.PathLike) else value
+
+
+def _of_its_type(name: str, value: Any, annotation: Any) -> Any:
     """What an option's annotation settles. The function that receives a number checks its range."""
-    allowed = members(option_types()[name])
+    if name in _SPECIAL:
+        return _SPECIAL[name](value)
+    if table := table_in(annotation):
+        if listed(annotation):
+            return tuple(_table(name, table, item) for item in _items(value))
+        return _table(name, table, value)
+    allowed = members(annotation)
     if Path in allowed:
         if not isinstance(value, str | os.PathLike):
             raise InputError(f"{name} must be a file's name, not a {type(value).__name__}")
@@ -54,6 +64,72 @@ def _of_its_type(name: str, value: Any) -> Any:
         checks.instance(name, value, only, f"give a {only.__name__}, or a dict of the keys of a recipe's [{name}]")
     if get_origin(only) is Literal and name != "device":  # choose_backend explains a device that is gone
         checks.choice(name, value, get_args(only))
+    return value
+
+
+def _items(value: Any) -> Iterable[Any]:
+    """One item may stand for a list of them."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _table(name: str, table: type, value: Any) -> Any:
+    """`value` may be the table, a dict of its keys, or the value of its first key."""
+    types = types_in(table)
+    if isinstance(value, Overlay):
+        look = Look(value.transfer, Lighting() if value.lit else None)
+        value = {"volume": value.volume, "look": look, "opacity": value.opacity, "name": value.name or None}
+    elif isinstance(value, OptionSet):
+        value = value.given()
+    elif not isinstance(value, Mapping):
+        value = {first_key(table): value}
+    check_names(value, types, f"key of {name}")
+    keys = {key: item for key, item in value.items() if item is not None}
+    for field in fields(table):
+        if field.default is MISSING and field.name not in keys:
+            raise InputError(f"{name} needs the key {field.name}")
+    if isinstance(keys.get("transfer"), TransferFunction) and "look" not in keys:
+        keys["look"] = Look(keys.pop("transfer"))
+    if "look" in keys and (clash := keys.keys() & {"preset", "transfer"}):
+        raise InputError(f"the look of {name} is given exactly, so {min(clash)} cannot apply: remove one")
+    return table(**{key: _of_its_type(key, item, types[key]) for key, item in keys.items()})
+
+
+def _label_keys(name: str, value: Any) -> tuple[int | str, ...]:
+    keys = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    for key in keys:
+        if isinstance(key, bool) or not isinstance(key, Integral | str):
+            raise InputError(f"{name} takes the names or numbers of labels, not {key!r}")
+    return tuple(key if isinstance(key, str) else int(key) for key in keys)
+
+
+def _by_label(name: str, value: Any, check: Callable[[str, Any], Any]) -> dict[str, Any]:
+    """The keys become text, as those of a TOML table are."""
+    if not isinstance(value, Mapping):
+        raise InputError(f"{name} is a table whose keys are the names or numbers of labels")
+    keys = _label_keys(name, value)
+    return {str(key): check(f"{name} of {key}", item) for key, item in zip(keys, value.values(), strict=True)}
+
+
+def _share(name: str, value: Any) -> float:
+    return checks.number(name, value, 0, 1)
+
+
+def _label_opacity(value: Any) -> dict[str, float]:
+    if isinstance(value, Mapping):
+        return _by_label("label_opacity", value, _share)
+    return {ALL_LABELS: _share("label_opacity", value)}
+
+
+def _cutaway(value: Any) -> Any:
+    if isinstance(value, str):
+        corner_signs(value)
+        return value
+    corners = checks.finite_array("cutaway", value, (2, 3), "two corners of three numbers, or a corner's name")
+    return tuple(map(tuple, corners.tolist()))
+
+
+def _colormap(value: Any) -> str:
+    checks.instance("colormap", value, str, "give a name such as viridis or green")
     return value
 
 
@@ -71,6 +147,22 @@ def _clip_planes(clip: Any) -> tuple[ClipPlane, ...]:
             point, normal = checks.finite_array("clip", plane, (2, 3), "a list of planes: [(point, normal), ...]")
             planes[number] = ClipPlane(point, normal)
     return _from_dicts("clip", planes) if any(isinstance(plane, Mapping) for plane in planes) else tuple(planes)
+
+
+_SPECIAL: dict[str, Callable[[Any], Any]] = {
+    "volume": source_of,
+    "chosen_with": dict,
+    "background": partial(checks.colour, "background"),
+    "colormap": _colormap,
+    "clip": _clip_planes,
+    "cutaway": _cutaway,
+    "opacity": partial(_share, "opacity"),
+    "occlusion": partial(_share, "occlusion"),
+    "show": partial(_label_keys, "show"),
+    "hide": partial(_label_keys, "hide"),
+    "colors": lambda value: _by_label("colors", value, checks.colour),
+    "label_opacity": _label_opacity,
+}
 
 
 def implied_method(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -97,9 +189,9 @@ def output_table(output: Any) -> OutputOptions:
     return output
 
 
-def check_names(names: Iterable[str], known: Collection[str]) -> None:
+def check_names(names: Iterable[str], known: Collection[str], what: str = "option") -> None:
     for name in names:
         if name not in known:
             close = get_close_matches(str(name), known, 1)
             advice = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
-            raise InputError(f"unknown option {name!r}: {advice}")
+            raise InputError(f"unknown {what} {name!r}: {advice}")

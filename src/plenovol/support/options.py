@@ -1,5 +1,6 @@
 """How an option is declared: once, as a field of a dataclass, for every front end to read."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -21,6 +22,7 @@ class Option:
             or FLAG. None for a table, which only recipes and Python can give.
         default: What happens if it is left out, in words.
         repeated: The command takes it many times, and the values make a tuple.
+        negatable: A flag that the command also takes as --no-NAME.
         keyword_of: The functions that a job passes it to, under its own name, when it is given.
         only_for: The one kind of rig that it applies to.
         excludes: Options that cannot be given with it. In a saved job, whichever is set last drops the other.
@@ -34,6 +36,7 @@ class Option:
     words: str | None = None
     default: str = ""
     repeated: bool = False
+    negatable: bool = False
     keyword_of: tuple[Receiver, ...] = ()
     only_for: Literal["grid", "display"] | None = None
     excludes: tuple[str, ...] = ()
@@ -71,3 +74,24 @@ def members(annotation: Any) -> list[Any]:
     """The types that a union allows, without None."""
     parts = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
     return [part for part in parts if part is not NoneType]
+
+
+def listed(annotation: Any) -> Any:
+    """The type of the items, if `annotation` is a Sequence; otherwise None."""
+    return next((get_args(kind)[0] for kind in members(annotation) if get_origin(kind) is Sequence), None)
+
+
+def mapped(annotation: Any) -> Any:
+    """The type of the values, if `annotation` allows a Mapping; otherwise None."""
+    return next((get_args(kind)[1] for kind in members(annotation) if get_origin(kind) is Mapping), None)
+
+
+def table_in(annotation: Any) -> Any:
+    """The dataclass of options that `annotation` allows, or lists; None if there is none."""
+    allowed = members(listed(annotation) or annotation)
+    return next((kind for kind in allowed if isinstance(kind, type) and issubclass(kind, OptionSet)), None)
+
+
+def first_key(table: Any) -> str:
+    """The key of a table of options that a lone value stands for, such as an overlay's volume."""
+    return fields(table)[0].name

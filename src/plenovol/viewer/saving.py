@@ -13,9 +13,9 @@ import numpy as np
 
 from plenovol.core.volume import Volume
 from plenovol.fields.displays.bridge import PORT, Bridge
-from plenovol.jobs.options import SourceOptions
 from plenovol.jobs.recipe import Recipe
 from plenovol.jobs.recipe_file import save_recipe
+from plenovol.jobs.scene_options import SourceOptions
 from plenovol.support import checks
 from plenovol.support.atomic import replacing
 from plenovol.support.options import declared

@@ -48,19 +48,17 @@ class Studio:
         self.frames = count_frames(recipe.volume, **recipe.keywords("count_frames"))
         recipe = replace(recipe, turntable=None, time_series=None)
         whole_series = self.frames > 1 and recipe.frame is None
-        job = Job(replace(recipe, time_series=True) if whole_series else recipe)
+        job = Job(replace(recipe, time_series=True) if whole_series else recipe, will_change=True)
 
         self.volume, self.calibration = job.scene.volume, recipe.output.calibration
         self.displays: dict[str, Display] = dict(DISPLAYS)
         self.initial = self.latest = self._settings_of(recipe, job)
         self.recipe = replace(
-            recipe.pinned(job.scene, job.camera),
+            replace(job.pinned(), time_series=None),
             **dict.fromkeys(("unlit", "size", "grid", "baseline", "display", "cone", "depthiness", "chosen_with")),
             output=OutputOptions(),
         )
         self._job, self._lock = job, Lock()
-        self._read = replace(recipe, frame=None, time_series=True).volume_reader()
-        self._frame = None if whole_series else self.initial.frame
         self._look = self.initial.look, self.initial.look.to_look()
         # A recipe for a display opens with its own camera, even one that crops the scene.
         self._opening_room = self._display_room(self.initial, self._tight_recipe(self.initial)) if recipe.quilt else 1.0
@@ -147,10 +145,7 @@ class Studio:
     def job(self, recipe: Recipe) -> Iterator[Job]:
         """For one thread at a time, since neither the renderer nor the DICOM reader can be shared."""
         with self._lock:
-            frame = recipe.frame or 0
-            volume = self._job.renderer.scene.volume if frame == self._frame else self._read(frame)
-            job, self._frame = self._job.changed(recipe, volume), frame
-            yield job
+            yield self._job.changed(recipe)
 
     def preset(self, name: str) -> LookTable:
         return LookTable.from_look(choose_look(self.volume, preset=name or None))

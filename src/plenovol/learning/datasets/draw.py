@@ -18,7 +18,6 @@ from plenovol.core.settings import Warp
 from plenovol.core.transfer import TransferFunction
 from plenovol.core.volume import Volume
 from plenovol.errors import InputError, NothingVisible
-from plenovol.jobs.recipe import Recipe
 from plenovol.learning.datasets.cameras import place
 from plenovol.learning.datasets.design import SPLITS, Split
 from plenovol.learning.datasets.looks import random_look
@@ -26,6 +25,7 @@ from plenovol.learning.datasets.store import HEURISTICS, Dataset, Record, write_
 from plenovol.learning.datasets.volumes import random_volume
 from plenovol.looks.choose import choose_look
 from plenovol.looks.statistics import VolumeStatistics
+from plenovol.readers.load import frame_reader, without_notes
 from plenovol.rendering.backends.prepare import PreparedScene
 from plenovol.rendering.methods.warp import colour_and_depth
 from plenovol.rendering.renderer import Renderer
@@ -128,7 +128,10 @@ class _Source:
     def read(self) -> Volume:
         if isinstance(self.key, tuple):
             return random_volume(np.random.default_rng(self.key))
-        volume = Recipe(self.file, **self.reading).volume_reader()()
+        reading = dict(self.reading)
+        frame = reading.pop("frame", None)
+        with without_notes():
+            volume = frame_reader(self.file, **reading)(frame)
         if digest(volume) != self.key:
             raise InputError(f"{self.file} has changed since the data set was begun")
         return volume

@@ -1,0 +1,197 @@
+"""From a recipe to its scene. Each part that has not changed stays the same object, which the renderer reuses."""
+
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Any
+
+from plenovol.core.labels import Segmentation
+from plenovol.core.scene import Lighting, Look, Overlay, Projection, Scene
+from plenovol.core.transfer import TransferFunction
+from plenovol.core.volume import Volume
+from plenovol.errors import InputError
+from plenovol.jobs.cutaway import corner_box
+from plenovol.jobs.memo import Memo
+from plenovol.jobs.options import FACE, LOOK
+from plenovol.jobs.reading import LABEL_STYLES, Reader, Volumes
+from plenovol.jobs.recipe import Recipe
+from plenovol.jobs.scene_options import ALL_LABELS, LayerLook
+from plenovol.looks import adjust
+from plenovol.looks.channels import channel_looks
+from plenovol.looks.choose import choose_look
+from plenovol.looks.colormaps import colormap_colors
+from plenovol.looks.cut_face import grey_face
+from plenovol.looks.give_way import ghost_look, scan_opacity
+from plenovol.looks.overlays import choose_overlay
+from plenovol.looks.styles import LIGHT
+from plenovol.support import checks
+
+ADJUSTMENTS = ("window", "level", "colormap")
+LAYER_CHOICES = ("preset", "transfer", *ADJUSTMENTS)
+
+_CLEAR = TransferFunction([[0, 0, 0, 0, 0]])
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """A scene, and what was chosen on the way to it.
+
+    Attributes:
+        scene: Its overlays are the further channels, and then the recipe's own.
+        look: The scan's, with the reason for it.
+        channels: How many channels the scan has; 0 if it is drawn as labels.
+        opacity: The recipe's, or the one at which the scan gives way.
+    """
+
+    scene: Scene
+    look: Look
+    channels: int
+    opacity: float
+
+    @property
+    def overlays(self) -> tuple[Overlay, ...]:
+        """Those that are not channels."""
+        return tuple(self.scene.overlays[max(self.channels - 1, 0) :])
+
+
+class Assembler:
+    """Makes the scenes of one recipe after another. `keep_as_read` is as for `Reader`."""
+
+    def __init__(self, keep_as_read: bool = False) -> None:
+        self._reader, self._memo = Reader(keep_as_read), Memo()
+
+    def assemble(self, recipe: Recipe) -> Assembly:
+        volumes = self._reader.read(recipe)
+        labels = volumes.labels
+        if labels is not None:
+            labels = self._memo.call("labels", _styled, labels, **recipe.given(*LABEL_STYLES))
+        styles = self._channel_styles(recipe, len(volumes.channels))
+        look = self._scan_look(recipe, volumes, styles)
+        scene = self._scan_scene(recipe, volumes, look, labels)
+
+        opacity = recipe.opacity
+        if opacity is None:
+            opacity = self._memo.call("opacity", scan_opacity, scene) if volumes.channels else 1.0
+        channels = (
+            self._channel(number, volumes.channels, style, look.projection, opacity)
+            for number, style in enumerate(styles[1:], 1)
+        )
+        scene = replace(
+            scene,
+            opacity=opacity * _opacity_of(styles[0]) if styles else 0,
+            overlays=(*channels, *scene.overlays),
+        )
+        return Assembly(self._memo.steady("scene", scene), look, len(volumes.channels), opacity)
+
+    def _scan_scene(self, recipe: Recipe, volumes: Volumes, look: Look, labels: Segmentation | None) -> Scene:
+        """All but the further channels and the scan's opacity."""
+        base = volumes.channels[0] if volumes.channels or labels is None else labels.layers[0]
+        lighting = None if recipe.unlit else look.lighting
+        if lighting and recipe.occlusion is not None:
+            lighting = replace(lighting, occlusion=recipe.occlusion)
+        overlays = [
+            self._overlay(number, volume, base, style, look.projection)
+            for number, (volume, style) in enumerate(zip(volumes.overlays, recipe.overlay or (), strict=True))
+        ]
+        scene = Scene(
+            base,
+            self._memo.steady("transfer", look.transfer),
+            lighting,
+            clip_planes=recipe.clip or (),
+            projection=look.projection,
+            opacity=1 if volumes.channels else 0,
+            overlays=overlays,
+            labels=labels,
+            mask=volumes.mask,
+            cut_face=self._memo.steady("cut face", self._cut_face(recipe, base)) if volumes.channels else None,
+            **recipe.keywords("Scene"),
+        )
+        cutaway = recipe.cutaway
+        if isinstance(cutaway, str):
+            cutaway = self._memo.call("cutaway", corner_box, cutaway, scene)
+        return replace(scene, cutaway=cutaway)
+
+    def _channel_styles(self, recipe: Recipe, count: int) -> list[LayerLook]:
+        given = recipe.channel_looks or ()
+        if len(given) > count:
+            raise InputError(f"channel_looks has {len(given)} looks, but the volume has {count} channel(s)")
+        return [style or LayerLook() for _, style in zip_longest(range(count), given)]
+
+    def _scan_look(self, recipe: Recipe, volumes: Volumes, styles: list[LayerLook]) -> Look:
+        if not volumes.channels:
+            return recipe.look or Look(_CLEAR, LIGHT, recipe.projection or "composite", "labels, as it holds labels")
+        scan, projection, style = volumes.channels[0], recipe.projection, styles[0]
+        if recipe.look:
+            style = replace(style, look=recipe.look, preset=None, transfer=None)
+        choices = style.given(*LAYER_CHOICES) | recipe.given(*LOOK)
+        if style.look and not recipe.given("preset", "transfer"):
+            look = replace(style.look, projection=projection or style.look.projection)
+        elif len(styles) > 1 and not choices.keys() & {"preset", "transfer"}:
+            look = self._memo.call("channels", channel_looks, volumes.channels, projection=projection)[0]
+        elif choices.keys() <= {"projection"} and (volumes.overlays or volumes.labels is not None):
+            return self._memo.call("ghost", ghost_look, scan, projection)
+        else:
+            return self._memo.call("look", choose_look, scan, **choices)
+        adjustments = {name: choices[name] for name in ADJUSTMENTS if name in choices}
+        return self._memo.call("adjusted", adjusted, look, **adjustments)
+
+    def _channel(
+        self, number: int, channels: tuple[Volume, ...], style: LayerLook, projection: Projection, opacity: float
+    ) -> Overlay:
+        slot, volume, style = ("channel", number), channels[number], _suited(style, projection)
+        if style.preset or style.transfer:
+            look = self._memo.call(slot, choose_look, volume, projection=projection, **style.given(*LAYER_CHOICES))
+        else:
+            look = style.look or self._memo.call("others", channel_looks, channels, projection=projection)[number]
+            look = self._memo.call(slot, adjusted, look, **style.given(*ADJUSTMENTS))
+        transfer = self._memo.steady(("transfer", slot), look.transfer)
+        name = style.name or volume.hints.name
+        return Overlay(volume, transfer, opacity * _opacity_of(style), look.lighting is not None, name)
+
+    def _overlay(self, number: int, volume: Volume, base: Volume, style: LayerLook, projection: Projection) -> Overlay:
+        slot, style = ("overlay", number), _suited(style, projection)
+        if style.look:
+            look = self._memo.call(slot, adjusted, style.look, **style.given(*ADJUSTMENTS))
+            overlay = Overlay(volume, look.transfer, 1, look.lighting is not None, volume.hints.name)
+        else:
+            choices = style.given(*LAYER_CHOICES)
+            overlay = self._memo.call(
+                slot, choose_overlay, volume, base, index=number, projection=projection, **choices
+            )
+        transfer = self._memo.steady(("transfer", slot), overlay.transfer)
+        return replace(overlay, transfer=transfer, **style.given("opacity", "name"))
+
+    def _cut_face(self, recipe: Recipe, scan: Volume) -> TransferFunction | None:
+        if recipe.grey_cuts is False or not recipe.given(*FACE):
+            return recipe.cut_face
+        return self._memo.call("grey face", grey_face, scan, recipe.cut_window, recipe.cut_level)
+
+
+def adjusted(look: Look, window: float | None = None, level: float | None = None, colormap: str | None = None) -> Look:
+    """`look` with another window, or other colours over it."""
+    if window is not None or level is not None:
+        window = None if window is None else checks.positive("window", window)
+        look = adjust.rewindow(look, window, None if level is None else checks.number("level", level))
+    return look if colormap is None else adjust.recolor(look, colormap_colors(colormap))
+
+
+def look_of(overlay: Overlay, scene: Scene) -> Look:
+    """The exact look that gives this `overlay` of `scene` again."""
+    return Look(overlay.transfer, Lighting() if overlay.lit else None, scene.projection)
+
+
+def _suited(style: LayerLook, projection: Projection) -> LayerLook:
+    """A look that we chose for another projection is chosen again."""
+    if style.look and style.chosen_with is not None and style.look.projection != projection:
+        return replace(style, **{"look": None, **style.chosen_with, **style.given(*ADJUSTMENTS)})
+    return style
+
+
+def _opacity_of(style: LayerLook) -> float:
+    return 1.0 if style.opacity is None else style.opacity
+
+
+def _styled(labels: Segmentation, label_opacity: dict[str, float] | None = None, **styles: Any) -> Segmentation:
+    opacities: dict[Any, float] = dict(label_opacity or {})
+    if ALL_LABELS in opacities:
+        opacities = dict.fromkeys(labels.numbers.tolist(), opacities.pop(ALL_LABELS)) | opacities
+    return labels.changed(opacities=opacities, **styles) if opacities or styles else labels

@@ -1,0 +1,46 @@
+"""Named corners to cut away, such as "anterior-superior-left"."""
+
+import math
+import re
+
+import numpy as np
+
+from plenovol.core.anatomical_views import NAMED_VIEWS
+from plenovol.core.scene import Box, Scene
+from plenovol.errors import InputError
+from plenovol.support import checks
+
+_SAMPLES = 50_000
+
+
+def corner_signs(name: str) -> np.ndarray:
+    """The way that the corner lies along each RAS axis: 1, -1, or 0 if the cut goes right through."""
+    words = re.findall(r"[^\s,_-]+", name.lower())
+    if not words or not NAMED_VIEWS.keys() >= set(words):
+        raise InputError(f"cutaway is a box of six numbers or a corner such as anterior-superior-left, not {name!r}")
+    signs = np.sum([NAMED_VIEWS[word][0] for word in words], axis=0)
+    if np.count_nonzero(signs) < len(words):
+        raise InputError(f"the cutaway {name!r} names one axis twice")
+    return signs
+
+
+def corner_box(name: str, scene: Scene) -> Box:
+    """From the middle of what `scene` shows of its scan, out past the named corner of all its volumes."""
+    layers = scene.labels.layers if scene.labels else ()
+    corners = np.vstack([volume.corners for volume in (scene.volume, *layers, *(o.volume for o in scene.overlays))])
+    margin, signs, middle = scene.volume.spacing.max(), corner_signs(name), _middle(scene)
+    low = np.where(signs > 0, middle, corners.min(axis=0) - margin)
+    high = np.where(signs < 0, middle, corners.max(axis=0) + margin)
+    return checks.vector("cutaway", low), checks.vector("cutaway", high)
+
+
+def _middle(scene: Scene) -> np.ndarray:
+    """A patient seldom lies in the middle of the scanner's field."""
+    volume = scene.volume
+    steps = np.ceil(np.divide(volume.data.shape, math.cbrt(_SAMPLES))).astype(int)
+    sample = volume.data[:: steps[0], :: steps[1], :: steps[2]]
+    shown = scene.transfer(sample)[..., 3] > 0 if scene.opacity else sample != 0
+    points = volume.to_world(np.argwhere(shown) * steps)
+    planes = scene.half_spaces
+    points = points[(points @ planes[:, :3].T + planes[:, 3] >= 0).all(axis=1)]
+    return np.quantile(points if len(points) else volume.corners, [0.01, 0.99], axis=0).mean(axis=0)

@@ -1,0 +1,55 @@
+"""A recipe with all that its job chose written out, so that it outlasts our defaults."""
+
+from dataclasses import replace
+from itertools import zip_longest
+from typing import Any
+
+from plenovol.core.anatomical_views import default_view
+from plenovol.core.camera import Camera
+from plenovol.core.scene import Look
+from plenovol.jobs.assembly import LAYER_CHOICES, Assembly, look_of
+from plenovol.jobs.changes import GAVE_WAY
+from plenovol.jobs.options import FACE, FRAMING, LOOK
+from plenovol.jobs.recipe import Recipe
+from plenovol.jobs.scene_options import LayerLook
+
+
+def pinned(recipe: Recipe, assembly: Assembly, camera: Camera) -> Recipe:
+    """`assembly` and `camera` are those of the job of `recipe`."""
+    scene = assembly.scene
+    chosen = dict(recipe.chosen_with or {})
+    if not recipe.camera:
+        chosen["view"] = default_view(scene.volume)  # marks a camera that we framed
+    chosen |= recipe.given(*LOOK, *FRAMING, *FACE)
+    changes: dict[str, Any] = {
+        **dict.fromkeys((*LOOK, *FRAMING, *FACE)),
+        "look": Look(scene.transfer, scene.lighting, scene.projection),
+        "camera": camera,
+        "cutaway": scene.cutaway,
+        "cut_face": scene.cut_face,
+    }
+    if not assembly.channels:
+        changes["as_labels"] = True
+    elif recipe.opacity is None and (recipe.labels or recipe.overlay):
+        changes["opacity"], chosen[GAVE_WAY] = assembly.opacity, True
+    if recipe.overlay:
+        changes["overlay"] = [
+            replace(_with_look(style, look_of(overlay, scene)), opacity=overlay.opacity)
+            for style, overlay in zip(recipe.overlay, assembly.overlays, strict=True)
+        ]
+    if assembly.channels > 1 or recipe.channel_looks:
+        given = zip_longest(range(assembly.channels), recipe.channel_looks or ())
+        first, *others = (style or LayerLook() for _, style in given)
+        chosen = first.given(*LAYER_CHOICES) | chosen  # the first channel's look is the scan's
+        changes["channel_looks"] = [
+            LayerLook(**first.given("opacity", "name")),
+            *(_with_look(style, look_of(each, scene)) for style, each in zip(others, scene.overlays, strict=False)),
+        ]
+    return replace(recipe, **changes, chosen_with=chosen or None)
+
+
+def _with_look(style: LayerLook, look: Look) -> LayerLook:
+    chosen = {**(style.chosen_with or {}), **style.given(*LAYER_CHOICES)}
+    by_hand = style.look and style.chosen_with is None
+    changes: dict[str, Any] = dict.fromkeys(LAYER_CHOICES)
+    return replace(style, **changes, look=look, chosen_with=None if by_hand else chosen)

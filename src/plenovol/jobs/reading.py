@@ -1,0 +1,191 @@
+"""The volumes of a recipe, each read once however the recipe changes."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from plenovol.core.labels import Segmentation
+from plenovol.core.volume import Volume
+from plenovol.errors import InputError
+from plenovol.jobs.memo import Memo
+from plenovol.jobs.options import LOOK
+from plenovol.jobs.recipe import Recipe
+from plenovol.jobs.scene_options import SourceOptions
+from plenovol.jobs.sources import count_frames_in, count_time_points, envelope, reading_keywords, source_in
+from plenovol.looks.labels import holds_labels
+from plenovol.readers.alignment import aligned
+from plenovol.readers.labels import declares_labels, load_labels
+from plenovol.readers.load import channel_reader, frame_reader, without_notes
+
+LABEL_STYLES = ("show", "hide", "colors", "label_opacity")
+
+_Opener = Callable[[SourceOptions], Callable[[int | None], Any]]
+
+
+@dataclass(frozen=True)
+class Volumes:
+    """What a recipe draws, before any look. Labels alone have no `channels`."""
+
+    channels: tuple[Volume, ...]
+    labels: Segmentation | None
+    overlays: tuple[Volume, ...]
+    mask: Volume | None
+
+
+class Reader:
+    """`keep_as_read` keeps a CT with its table too, in case a later recipe wants it."""
+
+    def __init__(self, keep_as_read: bool = False) -> None:
+        self._memo, self._keep_as_read = Memo(), keep_as_read
+
+    def read(self, recipe: Recipe) -> Volumes:
+        """For a time series, the envelope of each volume."""
+        channels, labels = self._scan(recipe)
+        base = labels.layers[0] if labels is not None else channels[0]
+        if recipe.labels:
+            labels = self._labels(recipe, recipe.labels, base)
+        elif labels is None and (styles := recipe.given(*LABEL_STYLES)):
+            advice = "channel_looks styles channels" if len(channels) > 1 else "add --labels, or --as-labels"
+            raise InputError(f"there are no labels for {next(iter(styles))} to apply to: {advice}")
+        overlays = tuple(self._beside(recipe, source_in(each), base, "the overlay") for each in recipe.overlay or ())
+        mask = self._beside(recipe, recipe.mask, base, "the mask") if recipe.mask else None
+        return Volumes(channels, labels, overlays, mask)
+
+    def _scan(self, recipe: Recipe) -> tuple[tuple[Volume, ...], Segmentation | None]:
+        """Its channels, or else its labels."""
+        if recipe.as_labels and recipe.labels:
+            raise InputError("as_labels draws the volume itself as labels, so labels cannot apply: remove one")
+        styled_as_scan = recipe.given("look", *LOOK).keys() - {"projection"} and not recipe.given(*LABEL_STYLES)
+        may_be_labels = recipe.as_labels is None and not (recipe.labels or styled_as_scan)
+        declared = partial(self._memo.call, "declares labels", declares_labels, recipe.volume)
+        if isinstance(recipe.volume, Segmentation) or ((recipe.as_labels or may_be_labels) and declared()):
+            return (), self._labels(recipe, recipe.scan, None)
+        channels = self._channels(recipe)
+        if recipe.as_labels or (
+            may_be_labels and len(channels) == 1 and self._memo.call("holds labels", holds_labels, channels[0])
+        ):
+            if self._moves(recipe, recipe.scan):
+                return (), self._labels(recipe, recipe.scan, None)
+            return (), self._memo.call("own labels", Segmentation, channels[0])
+        return channels, None
+
+    def _channels(self, recipe: Recipe) -> tuple[Volume, ...]:
+        opener = _open_one if recipe.one_channel else _open_channels
+        series = self._series("scan", recipe.scan, opener)
+        keep_table = recipe.keep_table or recipe.as_labels
+
+        def without_table(channels: tuple[Volume, ...]) -> tuple[Volume, ...]:
+            return channels
+
+        frame = self._frame(recipe, recipe.scan)
+        read = partial(series.at, frame)
+        if self._keep_as_read:
+            channels = self._memo.get("scan as read", (series, frame), read)
+            return channels if keep_table else self._memo.get("scan", channels, lambda: without_table(channels))
+        return self._memo.get(("scan", frame is _ALL), (series, frame, keep_table), lambda: without_table(read()))
+
+    def _beside(self, recipe: Recipe, source: SourceOptions, base: Volume, what: str) -> Volume:
+        series, frame = self._series(what, source, _open_one), self._frame(recipe, source)
+        return self._memo.get(
+            (what, _key(source), frame is _ALL),
+            (series, frame, replace(recipe.scan, frame=None)),
+            lambda: aligned(series.at(frame)[0], base, what),
+        )
+
+    def _labels(self, recipe: Recipe, source: SourceOptions, base: Volume | None) -> Segmentation:
+        frame, inputs = self._frame(recipe, source), (replace(source, frame=None), replace(recipe.scan, frame=None))
+        read = partial(load_labels, source.volume, scan=base, **reading_keywords(source))
+        if not self._moves(recipe, source):
+            return self._memo.get("labels", (inputs, frame), lambda: read(frame=frame))
+        whole = self._memo.get("all labels", inputs, lambda: _all_labels(read, self._count(source)))
+        if frame is _ALL:
+            return whole
+        with without_notes():
+            return self._memo.get("labels", (inputs, frame), lambda: _with_layers(whole, read(frame=frame).layers))
+
+    def _series(self, what: str, source: SourceOptions, opener: _Opener) -> "_Series":
+        slot = what if what == "scan" else (what, _key(source))
+        return self._memo.call(("open", slot), _Series, replace(source, frame=None), opener)
+
+    def _count(self, source: SourceOptions) -> int:
+        return self._memo.call(("count", _key(source)), count_frames_in, replace(source, frame=None))
+
+    def _moves(self, recipe: Recipe, source: SourceOptions) -> bool:
+        """Whether `source` is a time series that follows the recipe's frame."""
+        follows = source is recipe.scan or source.frame is None
+        return follows and (recipe.time_series or recipe.frame is not None) and self._count(source) > 1
+
+    def _frame(self, recipe: Recipe, source: SourceOptions) -> Any:
+        """The frame of `source` to read: a number, None for its default, or _ALL."""
+        if source is recipe.scan and recipe.frame is not None:
+            others = recipe.sources[1:]
+            if not others or count_time_points(others, self._count) == 1:
+                return recipe.frame
+        if self._moves(recipe, source):
+            return _ALL if recipe.time_series else recipe.frame
+        return None if source is recipe.scan else source.frame
+
+
+_ALL = object()
+
+
+class _Series:
+    """The frames of one source. Only the first that is read gives the readers' notes."""
+
+    def __init__(self, source: SourceOptions, opener: _Opener) -> None:
+        self._source, self._opener, self._noted = source, opener, False
+
+    def at(self, frame: Any) -> tuple[Volume, ...]:
+        if frame is _ALL:
+            return envelope(self.at(number) for number in range(count_frames_in(self._source)))
+        with without_notes() if self._noted else nullcontext():
+            # An open reader may hold the whole file, so it is kept only for going from frame to frame.
+            volumes = (self._opener(self._source) if frame is None else self._open)(frame)
+        self._noted = True
+        return volumes
+
+    @cached_property
+    def _open(self) -> Callable[[int | None], tuple[Volume, ...]]:
+        return self._opener(self._source)
+
+
+def _open_channels(source: SourceOptions) -> Callable[[int | None], tuple[Volume, ...]]:
+    return channel_reader(source.volume, **reading_keywords(source))
+
+
+def _open_one(source: SourceOptions) -> Callable[[int | None], tuple[Volume, ...]]:
+    read = frame_reader(source.volume, **reading_keywords(source))
+    return lambda frame: (read(frame),)
+
+
+def _key(source: SourceOptions) -> Hashable:
+    """Tells one source from another, whatever its frame."""
+    volume = source.volume
+    return volume if isinstance(volume, Path) else id(volume), repr(reading_keywords(source))
+
+
+def _all_labels(read: Callable[..., Segmentation], count: int) -> Segmentation:
+    """Every label of a time series, so that one may be named in a frame that lacks it."""
+    names: dict[int, str] = {}
+    colors: dict[int, Any] = {}
+
+    def layers() -> Iterator[tuple[Volume, ...]]:
+        for frame in range(count):
+            with without_notes() if frame else nullcontext():
+                labels = read(frame=frame)
+            names.update(labels.names)
+            colors.update(_colours(labels))
+            yield labels.layers
+
+    return Segmentation(envelope(layers()), names, colors)
+
+
+def _with_layers(labels: Segmentation, layers: tuple[Volume, ...]) -> Segmentation:
+    return Segmentation(layers, labels.names, _colours(labels))
+
+
+def _colours(labels: Segmentation) -> dict[int, Any]:
+    return dict(zip(labels.numbers.tolist(), labels.colors.tolist(), strict=True))
