@@ -73,7 +73,8 @@ class _Batch(NamedTuple):
     direct: NDArray[np.float32]  # those, or else `direct`'s rays
 
     def only(self, chosen: slice | NDArray[np.int64]) -> "_Batch":
-        return self._make(part[chosen] for part in self)
+        parts: list[Any] = [part[chosen] for part in self]
+        return _Batch(*parts)
 
 
 class Probes:
