@@ -1,0 +1,158 @@
+"""Leave out a CT's table and head holder. When unsure, keep everything."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plenovol.core.volume import Volume
+from plenovol.errors import InputError
+from plenovol.looks.hounsfield import Calibration, calibrate
+from plenovol.looks.morphology import Mask, dilated, spread
+from plenovol.looks.statistics import VolumeStatistics
+from plenovol.looks.table_walls import DENSE, LONG, SOLID, WIDE, Walls, find_walls
+from plenovol.support.resources import require_memory
+
+_HOUNSFIELD = Calibration(-1000.0, 45.0)
+_CELL = 1.6  # mm: the coarsest that slices are sampled, where they are finer
+_GAP = 14.0  # mm between the slices that are searched
+_BLUR = 3.0  # mm round a wall that go with it
+_ATTACHED = 20.0  # mm: how far into that margin something else, such as an ear, is followed and kept
+
+
+class _Patch(NamedTuple):
+    """Voxels of one slice: `bits` are packed along the rows of `window`."""
+
+    window: tuple[int, slice, slice]
+    bits: NDArray[np.uint8]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The voxels of a table. `axes` orders the volume's as slice, row and column, and `air` is the value of air."""
+
+    axes: tuple[int, ...]
+    patches: tuple[_Patch, ...]
+    air: float
+
+    def removed_from(self, volume: Volume) -> Volume:
+        """A copy of `volume`, the one that this was found in or another on its grid, with air in place of the table."""
+        require_memory(volume.data.nbytes, "leaving out the table (--keep-table does not)")
+        data = volume.data.copy("K")
+        air = np.array(self.air if data.dtype.kind == "f" else round(self.air)).astype(data.dtype)
+        for window, bits in self.patches:
+            voxels = data.transpose(self.axes)[window]
+            np.copyto(voxels, air, where=np.unpackbits(bits, axis=1, count=voxels.shape[1]).view(bool))
+        return replace(volume, data=data)
+
+
+def without_table(volume: Volume) -> Volume:
+    """`volume` with air in place of its table and head holder; the same object if it is no CT or has none."""
+    table = find_table(volume)
+    return volume if table is None else table.removed_from(volume)
+
+
+def find_table(volume: Volume) -> Table | None:
+    """The table of `volume`, with a note that it will be left out; or None."""
+    lengths = volume.spacing * (np.array(volume.data.shape) - 1)
+    if lengths.max() < WIDE or (calibration := _calibration(volume)) is None:
+        return None
+    upright = int(np.argmax(np.abs(volume.voxel_from_world[:3, 2]) * volume.spacing))
+    # Only a scanner's own file is sure to say which axis is the scanner's.
+    is_known = volume.modality == "CT" and volume.anatomical and volume.hints.placed
+    for axis in (upright, *(axis for axis in range(3) if axis != upright and lengths[axis] >= LONG and not is_known)):
+        others = sorted({0, 1, 2} - {axis}, key=lambda other: -abs(volume.data.strides[other]))
+        if patches := tuple(
+            _patches(volume.data.transpose(axis, *others), volume.spacing[[axis, *others]], calibration)
+        ):
+            logging.getLogger(__name__).warning(
+                "left out the CT's table or head holder: --keep-table (keep_table=True) keeps it"
+            )
+            return Table((axis, *others), patches, float(calibration.air))
+    return None
+
+
+def _calibration(volume: Volume) -> Calibration | None:
+    """The values of air and tissue, if `volume` is a CT."""
+    if volume.modality not in (None, "CT") or volume.inverted or volume.colors is not None or volume.hints.kind:
+        return None
+    sample = volume.data[tuple(slice(None, None, length // 24 + 1) for length in volume.data.shape)].astype(float)
+    air = sample[(sample > -1100) & (sample < SOLID)]
+    if len(air) > 0.05 * sample.size and abs(np.quantile(air, 0.25) + 1000) < 30:
+        return _HOUNSFIELD  # which is much quicker to see than a calibration is to find
+    try:
+        return calibrate(VolumeStatistics(volume))
+    except InputError:  # constant or empty, which choosing a look reports
+        return None
+
+
+def _patches(data: NDArray[Any], spacing: NDArray[np.float64], calibration: Calibration) -> Iterator[_Patch]:
+    """The table's voxels in `data` [slice, row, column], if it runs across the slices."""
+    step = int(np.clip(round(_GAP / spacing[0]), 1, max((len(data) - 1) // 5, 1)))
+    first = (len(data) - 1) % step // 2
+    factors = np.maximum(_CELL // spacing[1:], 1).astype(int)
+    sampled = data[first::step, factors[0] // 2 :: factors[0], factors[1] // 2 :: factors[1]]
+    if min(sampled.shape) < 2:
+        return
+    zero, one = calibration.values([0, 1]).tolist()
+    slices = (sampled.astype(np.float32, order="C") - zero) / (one - zero)
+    if (walls := find_walls(slices, factors * spacing[1:], step * spacing[0])) is None:
+        return
+
+    levels = [_in_type(level, data.dtype) for level in (calibration.air, *calibration.values([SOLID, DENSE]))]
+    blur = np.ceil(_BLUR / (factors * spacing[1:])).astype(int)
+    before = np.clip((np.arange(len(data)) - first) // step, 0, len(slices) - 2)
+    for sample in range(len(slices) - 1):
+        if (zone := _zone(walls, sample, blur, factors)) is None:
+            continue
+        corner, margin, exact = zone
+        for index in np.flatnonzero(before == sample).tolist():
+            start = corner + np.rint(((index - first) / step - sample) * walls.drift * factors).astype(int)
+            low, high = np.maximum(start, 0), np.minimum(start + margin.shape, data.shape[1:])
+            if (low < high).all():
+                part, (rows, columns) = tuple(map(slice, low - start, high - start)), map(slice, low, high)
+                voxels = data[index, rows, columns]
+                table = _table_in(voxels, margin[part], exact[part], levels, spacing[1:], factors)
+                yield _Patch((index, rows, columns), np.packbits(table, axis=1))
+
+
+def _in_type(level: float, dtype: np.dtype[Any]) -> float:
+    """A `level` that can be compared with voxels of `dtype` without converting them."""
+    return float(level) if dtype.kind == "f" else int(np.floor(level))
+
+
+def _zone(
+    walls: Walls, sample: int, blur: NDArray[np.intp], factors: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], Mask, Mask] | None:
+    """Between a `sample` and the next, in voxels: a window's corner, all that may be table in it, and what must be."""
+    back = -np.rint(walls.drift).astype(int)
+    room = np.abs(back) + blur + 2
+    (found, next_found), (exact, next_exact) = (
+        np.pad(mask[sample : sample + 2], [(0, 0), *zip(room, room, strict=True)]) for mask in walls[:2]
+    )
+    found, exact = found | np.roll(next_found, back, (0, 1)), exact & np.roll(next_exact, back, (0, 1))
+    if not found.any():
+        return None
+    used = np.array([np.flatnonzero(found.any(axis=other))[[0, -1]] for other in (1, 0)])
+    low, high = np.maximum(used[:, 0] - blur - 2, 0), used[:, 1] + blur + 3
+    window = tuple(map(slice, low, high))
+    margin, exact = (
+        mask.repeat(factors[0], axis=0).repeat(factors[1], axis=1)
+        for mask in (dilated(found[window], blur), exact[window])
+    )
+    return (low - room) * factors, margin, exact
+
+
+def _table_in(
+    voxels: NDArray[Any], margin: Mask, exact: Mask, levels: list[float], spacing: NDArray[np.float64], factors: Any
+) -> Mask:
+    """The `voxels` in `margin`, less whatever reaches in from outside it, which is followed as far as `exact`."""
+    air, solid_level, dense_level = levels
+    solid = voxels > solid_level
+    wall = exact & (voxels > dense_level)
+    kept = spread(solid & ~margin, solid & margin & ~exact, round(_ATTACHED / spacing.min()))
+    # What is kept keeps its blurred edge, and the voxels that a coarse sample may have taken for wall.
+    return margin & (voxels > air) & (wall | ~dilated(kept, factors // 2 + (factors < 2)))
