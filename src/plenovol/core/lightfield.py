@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.core.rig import Rig
 from plenovol.errors import InputError
+from plenovol.support import checks
+from plenovol.support.checks import Vector
 from plenovol.support.resources import require_memory
 
 MAX_BYTES = 16e9
@@ -40,7 +42,9 @@ class LightField:
     `times` gives seconds per stage. `estimated_psnr` is in dB, pooled over all views, or None where there was no
     volume to check against. `psnr_against` says what it compares with: true pixels or, in data sets and version 1
     files, the method `direct`. `depth` is the camera's own eye depth [y, x] in mm, infinite where it saw nothing,
-    if the method found one.
+    if the method found one. `alpha` is uint8 [row, column, y, x] if there is no background: `views` are then the
+    picture over black, which is premultiplied colour. `view_depths` is every view's eye depth [row, column, y, x].
+    `anatomical` is false where the rig's axes are not a patient's.
     """
 
     views: NDArray[np.uint8]
@@ -50,6 +54,9 @@ class LightField:
     estimated_psnr: float | None = None
     depth: NDArray[np.float32] | None = None
     psnr_against: GroundTruth = field(default="true", kw_only=True)
+    alpha: NDArray[np.uint8] | None = field(default=None, kw_only=True)
+    view_depths: NDArray[np.float32] | None = field(default=None, kw_only=True)
+    anatomical: bool = field(default=True, kw_only=True)
 
     def __post_init__(self) -> None:
         views = np.asarray(self.views)
@@ -59,7 +66,28 @@ class LightField:
             raise InputError(f"views of shape {views.shape} do not match the rig")
         if self.depth is not None and np.shape(self.depth) != views.shape[2:4]:
             raise InputError(f"a depth map of shape {np.shape(self.depth)} does not match the views")
-        vars(self).update(views=views)
+        if self.view_depths is not None and np.shape(self.view_depths) != views.shape[:4]:
+            raise InputError(f"depth maps of shape {np.shape(self.view_depths)} do not match the views")
+        alpha = None if self.alpha is None else np.asarray(self.alpha)
+        if alpha is not None and (alpha.dtype, alpha.shape) != (np.uint8, views.shape[:4]):
+            raise InputError(f"alpha must be uint8 of shape {views.shape[:4]}, not {alpha.dtype} {alpha.shape}")
+        vars(self).update(views=views, alpha=alpha)
+
+    def over(self, background: Vector | str) -> Self:
+        """The opaque light field that this makes in front of a colour.
+
+        Args:
+            background: Red, green and blue from 0 to 1, a colour's name, or #rrggbb.
+        """
+        colour = checks.colour("background", background)
+        if self.alpha is None:
+            return self
+        showing = np.rint(np.outer(np.arange(255, -1, -1), colour)).astype(np.uint8)  # by alpha
+        views = np.empty_like(self.views)
+        for view in np.ndindex(views.shape[:2]):
+            behind = showing.take(self.alpha[view], axis=0)
+            views[view] = np.minimum(self.views[view], 255 - behind) + behind
+        return replace(self, views=views, alpha=None)
 
     @property
     def centre(self) -> tuple[int, int]:

@@ -23,6 +23,9 @@ class OutputOptions(OptionSet):
         "a display's visual.json, for its native image as a .png or in the viewer", "FILE"
     )
     separation: float | None = option("the angle between the eyes of a stereo pair", "DEGREES", "4", reframes=False)
+    backdrop: tuple[float, float, float] | str | None = option(
+        "what a transparent light field is put over, in files that cannot hold alpha", "COLOUR", reframes=False
+    )
     fps: float | None = option("frames a second", "RATE", "30; for a sweep, 4 to 25 by its length", reframes=False)
     codec: Codec | None = option(
         "a video's codec", one_of(Codec), "h264 up to 4096 pixels a side, then hevc", reframes=False
@@ -37,6 +40,8 @@ class OutputOptions(OptionSet):
             vars(self).update(calibration=user_path(self.calibration))
         if self.separation is not None:
             checks.positive("separation", self.separation)
+        if self.backdrop is not None:
+            checks.colour("backdrop", self.backdrop)
         if self.fps is not None:
             checks.number("fps", self.fps, 0.1, 240)
         if self.codec is not None:

@@ -1,5 +1,6 @@
 """What will be written where, settled and checked before the long work."""
 
+import logging
 import math
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -12,7 +13,7 @@ from plenovol.core.lightfield import LightField
 from plenovol.core.rig import Rig
 from plenovol.errors import InputError
 from plenovol.fields.options import OutputOptions
-from plenovol.fields.registry import FORMATS, LOOPS, MOVIES, VIDEOS, Format, imported
+from plenovol.fields.registry import FORMATS, MOVIES, TIFFS, VIDEOS, WITHOUT_ALPHA, Format, imported
 from plenovol.support.atomic import check_writable
 from plenovol.support.paths import user_path
 
@@ -27,16 +28,17 @@ class Contents:
     shape: tuple[int, ...]  # rows, columns, height, width
     rig: Rig | None = None
     frames: int | None = None
+    transparent: bool = False
 
     @classmethod
-    def of_rig(cls, rig: Rig, frames: int | None = None) -> Self:
-        """What rendering with `rig` will give: one light field, or an animation of this many `frames`."""
-        return cls((*rig.shape, *rig.camera.size[::-1]), rig, frames)
+    def of_rig(cls, rig: Rig, frames: int | None = None, *, transparent: bool = False) -> Self:
+        """What `rig` will give: one light field or an animation of this many `frames`, with alpha if `transparent`."""
+        return cls((*rig.shape, *rig.camera.size[::-1]), rig, frames, transparent)
 
     @classmethod
-    def of_field(cls, field: LightField) -> Self:
-        """Those of a finished `field`."""
-        return cls(field.views.shape[:4], field.rig)
+    def of_field(cls, field: LightField, frames: int | None = None) -> Self:
+        """Those of a finished `field`, or of an animation of this many `frames` like it."""
+        return cls(field.views.shape[:4], field.rig, frames, field.alpha is not None)
 
     @property
     def quilt(self) -> Display | None:
@@ -70,8 +72,23 @@ class Output:
 
     def uses(self, option: str) -> bool:
         """Whether `option`, a field of `OutputOptions`, has any effect on this output."""
-        containers = {"fps": MOVIES, "codec": VIDEOS}
-        return option in self.format.options or self.suffix in containers.get(option, ())
+        is_video = self.suffix in VIDEOS and not self.keeps_alpha  # only ProRes holds that
+        traits = {"fps": self.is_movie, "codec": is_video, "backdrop": self.loses_alpha}
+        return option in self.format.options or traits.get(option, False)
+
+    @property
+    def is_movie(self) -> bool:
+        return bool(self.contents.frames) or self.format.kind == "pictures"
+
+    @property
+    def keeps_alpha(self) -> bool:
+        """Whether the light field is transparent, and will be so in this file."""
+        return self.contents.transparent and self.format.alpha == "kept" and self.suffix not in WITHOUT_ALPHA
+
+    @property
+    def loses_alpha(self) -> bool:
+        """Whether the light field is transparent, and this file will show it over a colour."""
+        return self.contents.transparent and self.format.alpha != "unused" and not self.keeps_alpha
 
     @property
     def least_bytes(self) -> int:
@@ -156,7 +173,13 @@ def _plan(path: Path, options: OutputOptions, contents: Contents) -> Output:
 
 
 def _default_format(path: Path, options: OutputOptions, contents: Contents) -> str:
-    suits = {"sweep": not contents.frames, "native": options.calibration, "quilt": contents.quilt}
+    suits = {
+        "sweep": not contents.frames and (contents.shape[:2] != (1, 1) or path.suffix.lower() != ".webp"),
+        "native": options.calibration,
+        "quilt": contents.quilt,
+        "mosaic": contents.transparent or path.suffix.lower() not in TIFFS,  # which is otherwise a depth map
+    }
+    suits |= {name: False for name, entry in FORMATS.items() if entry.eyes}
     for name, entry in FORMATS.items():
         if path.suffix.lower() in entry.suffixes and suits.get(name, True):
             return name
@@ -170,11 +193,26 @@ def _check_contents(output: Output) -> None:
         raise output.refuse(f"a {name} image is of one light field, not of an animation")
     if contents.frames and (kind != "picture" or output.suffix not in MOVIES):
         raise output.refuse(f"an animation is written as one of {', '.join(MOVIES)}")
-    if kind == "picture" and output.suffix in LOOPS + VIDEOS and not contents.frames:
+    if kind == "picture" and output.suffix in (".gif", *VIDEOS) and not contents.frames:
         raise output.refuse(f"one {name} is a still: write a .png, or add --turntable or --time-series")
     if kind == "pictures" and contents.shape[:2] == (1, 1):
         raise output.refuse("a sweep needs more than one view")
+    if output.loses_alpha and output.options.backdrop is None:
+        _refuse_or_note_lost_alpha(output)
     if output.format.check:
         imported(output.format.check)(output)
     if kind in ("picture", "pictures"):
         imported("media.encode.check_output")(output)
+
+
+def _refuse_or_note_lost_alpha(output: Output) -> None:
+    name = output.options.format
+    if output.format.alpha == "dropped":
+        logging.getLogger(__name__).warning(
+            "the format %s has no transparency, so %s is over black: a .npz keeps it", name, output.path
+        )
+        return
+    if output.format.alpha == "refused":
+        raise output.refuse(f"the format {name} cannot be transparent: add --backdrop COLOUR")
+    others = ".webp or .mov" if output.is_movie else ".png, .webp or .tif"
+    raise output.refuse(f"a {output.suffix} cannot be transparent: write a {others}, or add --backdrop COLOUR")

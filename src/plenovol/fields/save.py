@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from plenovol.core.lightfield import LightField
 from plenovol.errors import InputError
-from plenovol.fields.media.encode import open_movie, write_still
+from plenovol.fields.media.alpha import straight
+from plenovol.fields.media.encode import Movie, Picture, open_movie, write_still
 from plenovol.fields.options import OutputOptions
 from plenovol.fields.output import Contents, Output, plan_outputs
-from plenovol.fields.registry import FORMATS, imported
+from plenovol.fields.registry import imported
 from plenovol.support.atomic import replacing
 
 ANIMATION_FPS = 30.0
@@ -44,7 +46,7 @@ def save_animation(fields: Iterable[LightField], path: str | Path, **options: An
     fields = iter(fields)
     if (first := next(fields, None)) is None:
         raise InputError("an animation needs at least one light field")
-    (output,) = plan_outputs([path], OutputOptions(**options), Contents(first.views.shape[:4], first.rig, 1))
+    (output,) = plan_outputs([path], OutputOptions(**options), Contents.of_field(first, frames=1))
     write_animation(chain([first], fields), [output])
     return output.path
 
@@ -53,6 +55,9 @@ def write(field: LightField, output: Output) -> None:
     """Write `field` to an `output` from `plan_outputs`, whole or not at all."""
     if output.format.depth and field.depth is None:
         raise output.refuse("this light field has no depth map: render it with depth=True")
+    if output.format.view_depths and field.view_depths is None:
+        raise output.refuse("this light field has no depth for every view: render it with --view-depths")
+    field = _on_backdrop(field, output)
     function, kind = imported(output.format.function), output.format.kind
     if kind == "folder":
         function(field, output.path, **output.keywords)
@@ -61,13 +66,13 @@ def write(field: LightField, output: Output) -> None:
         if kind == "file":
             function(field, scratch, **output.keywords)
         elif kind == "picture":
-            write_still(function(field, **output.keywords), scratch)
-            if output.format is FORMATS["mosaic"] and output.suffix == ".png":
-                imported("formats.tiled.describe_png")(field, scratch, "mosaic")
+            write_still(_pictures(field, output)[0], scratch)
+            if output.options.format in ("mosaic", "lenslet") and output.suffix == ".png":
+                imported("formats.tiled.describe_png")(field, scratch, output.options.format)
         else:
-            pictures = function(field, **output.keywords)
-            fps = output.options.fps or min(max(len(pictures) / _SWEEP_SECONDS, 4), 25)
-            with open_movie(scratch, fps, output.options.codec) as add:
+            pictures = _pictures(field, output)
+            fps = min(max(len(pictures) / _SWEEP_SECONDS, 4), 25)
+            with _open_movie(scratch, output, fps) as add:
                 for picture in pictures:
                     add(picture)
 
@@ -77,11 +82,37 @@ def write_animation(fields: Iterable[LightField], outputs: Sequence[Output]) -> 
     with ExitStack() as stack:
         scratches = [stack.enter_context(replacing(output.path)) for output in outputs]
         movies = [
-            stack.enter_context(open_movie(scratch, output.options.fps or ANIMATION_FPS, output.options.codec))
+            stack.enter_context(_open_movie(scratch, output, ANIMATION_FPS))
             for output, scratch in zip(outputs, scratches, strict=True)
         ]
         for field in fields:
             for output, add in zip(outputs, movies, strict=True):
                 if field.views.shape[:4] != output.contents.shape:
                     raise output.refuse("the frames of an animation must all have one size")
-                add(imported(output.format.function)(field, **output.keywords))
+                if (field.alpha is not None) != output.contents.transparent:
+                    raise output.refuse("the frames of an animation must be all transparent or all opaque")
+                add(_pictures(_on_backdrop(field, output), output)[0])
+
+
+def _open_movie(scratch: Path, output: Output, default_fps: float) -> Movie:
+    options = output.options
+    is_pair = options.format in ("stereo", "stereo-half")
+    return open_movie(scratch, options.fps or default_fps, options.codec, side_by_side=is_pair)
+
+
+def _on_backdrop(field: LightField, output: Output) -> LightField:
+    return field.over(output.options.backdrop or "black") if output.loses_alpha else field
+
+
+def _pictures(field: LightField, output: Output) -> list[Picture]:
+    """The one or more pictures that the format of `output` makes of `field`: RGB, or RGBA if it is transparent."""
+
+    def arranged(field: LightField) -> list[Picture]:
+        made = imported(output.format.function)(field, **output.keywords)
+        return made if output.format.kind == "pictures" else [made]
+
+    if field.alpha is None:
+        return arranged(field)
+    # Formats only move and resample pixels, so alpha can take the same path as a grey light field.
+    grey = replace(field, views=field.alpha[..., None].repeat(3, axis=-1))
+    return [straight(colours, alpha[..., 0]) for colours, alpha in zip(arranged(field), arranged(grey), strict=True)]

@@ -1,11 +1,17 @@
 """Two views, one for each eye."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
+from plenovol.core.camera import Camera
 from plenovol.core.lightfield import LightField
+from plenovol.core.rig import Rig
 from plenovol.core.views import with_square_pixels
 from plenovol.fields.output import Output
+from plenovol.support import checks
 
 SEPARATION = 4.0  # degrees: eyes 63 mm apart, 90 cm from the screen
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -16,6 +22,12 @@ def check_output(output: Output) -> None:
         raise output.refuse("stereo needs views side by side: add --grid 1x8")
     if output.options.separation and output.contents.rig is None:
         raise output.refuse("--separation needs a light field that knows its cameras")
+
+
+def stereo_rig(camera: Camera, separation: float | None = None) -> Rig:
+    """Only the two eyes: one to each side of `camera`, `separation` degrees apart as seen from its target."""
+    offset = camera.distance * math.tan(math.radians(checks.number("separation", separation or SEPARATION, 0, 90)) / 2)
+    return Rig(camera, (-offset, offset))
 
 
 def eyes(field: LightField, separation: float = SEPARATION) -> list[NDArray[np.uint8]]:
@@ -31,7 +43,16 @@ def eyes(field: LightField, separation: float = SEPARATION) -> list[NDArray[np.u
 
 
 def side_by_side(field: LightField, separation: float = SEPARATION) -> NDArray[np.uint8]:
+    """The left eye's view on the left, as 3D screens and headsets expect."""
     return np.hstack(eyes(field, separation))
+
+
+def half_side_by_side(field: LightField, separation: float = SEPARATION) -> NDArray[np.uint8]:
+    """The pair in the room of one view. The screen stretches each half back to its full width."""
+    pair = eyes(field, separation)
+    height, width, _ = pair[0].shape
+    half = (width + 1) // 2, height
+    return np.hstack([np.asarray(Image.fromarray(eye).resize(half, Image.Resampling.BICUBIC)) for eye in pair])
 
 
 def anaglyph(field: LightField, separation: float = SEPARATION) -> NDArray[np.uint8]:

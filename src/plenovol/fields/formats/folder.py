@@ -17,7 +17,8 @@ from plenovol.errors import InputError
 from plenovol.fields.formats import record
 from plenovol.fields.formats.maps import read_map, write_numbers
 from plenovol.fields.formats.record import FILE_NAME, Record
-from plenovol.fields.media.decode import ENDINGS, read_picture
+from plenovol.fields.media.alpha import straight
+from plenovol.fields.media.decode import ENDINGS, alpha_of, as_rgb, open_picture, read_picture, stored_pixels
 from plenovol.fields.media.png import write_png
 from plenovol.fields.output import Output
 from plenovol.support.progress import progress
@@ -25,6 +26,7 @@ from plenovol.support.reading import reading
 from plenovol.support.resources import in_parallel
 
 DEPTH_NAME = "depth.pfm"
+VIEW_DEPTHS_NAME = "view_depths.npy"
 
 _NUMBER = re.compile(r"(?:(?<=[_ ])-|^-)?[0-9]+")
 Writers = Mapping[str, Callable[[Path], object]]
@@ -43,11 +45,15 @@ def read_own(folder: Path, described: record.Record) -> LightField:
     if any(Path(name).name != name for name in described.files):
         raise InputError(f"{record.FILE_NAME} names files outside the folder")
     paths = [folder / name for name in described.files[: math.prod(described.grid)]]
-    depth = None
+    depth = view_depths = None
     if DEPTH_NAME in described.files:
         with reading(DEPTH_NAME):
             depth = read_map(folder / DEPTH_NAME)
-    return described.field(read_views(paths, described.grid), depth)
+    if VIEW_DEPTHS_NAME in described.files:
+        with reading(VIEW_DEPTHS_NAME):
+            view_depths = np.array(np.lib.format.open_memmap(folder / VIEW_DEPTHS_NAME, "r"), np.float32)
+    views, alpha = read_views(paths, described.grid, with_alpha=bool(described.transparent))
+    return described.field(views, depth, alpha=alpha, view_depths=view_depths)
 
 
 def read_foreign(folder: Path, grid: tuple[int, int] | None) -> LightField:
@@ -70,28 +76,37 @@ def read_foreign(folder: Path, grid: tuple[int, int] | None) -> LightField:
         if (side := math.isqrt(len(paths))) ** 2 != len(paths):
             raise InputError(f"its {len(paths)} views are not a square: pass --input-grid ROWSxCOLUMNS")
         grid = side, side
-    return LightField(read_views([places[place] for place in sorted(places)], grid))
+    return LightField(read_views([places[place] for place in sorted(places)], grid)[0])
 
 
-def read_views(paths: Sequence[Path], grid: tuple[int, int]) -> NDArray[np.uint8]:
-    """The pictures at `paths`, which run along each row of `grid` in turn, as [row, column, y, x, rgb]."""
+def read_views(
+    paths: Sequence[Path], grid: tuple[int, int], *, with_alpha: bool = False
+) -> tuple[NDArray[np.uint8], NDArray[np.uint8] | None]:
+    """The pictures at `paths`, which run along each row of `grid` in turn, as [row, column, y, x, rgb].
+
+    Their alpha comes second, if `with_alpha`.
+    """
     if len(paths) != math.prod(grid):
         raise InputError(f"it has {len(paths)} views, not {grid[0]}x{grid[1]}")
     with reading(paths[0].name):
         height, width, _ = read_picture(paths[0]).shape
     views = empty_views(*grid, width, height)
+    alpha = np.empty(views.shape[:4], np.uint8) if with_alpha else None
 
     def fill(index: int) -> None:
-        with reading(paths[index].name):
-            pixels = read_picture(paths[index])
+        with reading(paths[index].name), open_picture(paths[index]) as picture:
+            stored = stored_pixels(picture)
+            pixels = as_rgb(stored)
         if pixels.shape != views.shape[2:]:
             raise InputError(f"{paths[index].name} differs from {paths[0].name} in size")
         views[divmod(index, grid[1])] = pixels
+        if alpha is not None:
+            alpha[divmod(index, grid[1])] = alpha_of(stored)
         advance()
 
     with progress("Reading views", len(paths)) as advance:
         in_parallel(fill, range(len(paths)))
-    return views
+    return views, alpha
 
 
 def _numbered_pictures(folder: Path) -> list[Path]:
@@ -129,12 +144,16 @@ def write_folder(field: LightField, path: Path, names: Sequence[str], extras: Wr
 
     `extras` maps further file names to the functions that write them.
     """
-    views = (view for row in field.views for view in row)
-    writers = {name: partial(write_png, view, threads=1) for name, view in zip(names, views, strict=True)} | dict(
-        extras
-    )
+
+    def write_view(view: tuple[int, ...], file: Path) -> None:
+        write_png(straight(field.views[view], None if field.alpha is None else field.alpha[view]), file, threads=1)
+
+    views = zip(names, np.ndindex(field.views.shape[:2]), strict=True)
+    writers = {name: partial(write_view, view) for name, view in views} | dict(extras)
     if field.depth is not None:
         writers[DEPTH_NAME] = partial(write_numbers, field.depth)
+    if field.view_depths is not None:
+        writers[VIEW_DEPTHS_NAME] = partial(write_numbers, field.view_depths)
     old = replaceable(path, writers)
     target = path.resolve()
     exists = target.is_dir()

@@ -42,7 +42,7 @@ def read_hci(parameters: Path) -> LightField:
     count = math.prod(rig.shape)
     if (folder / VIEW_NAME.format(count)).exists():
         raise InputError(f"it has more views than the {count} in {PARAMETERS_NAME}")
-    views = read_views([folder / VIEW_NAME.format(index) for index in range(count)], rig.shape)
+    views, _ = read_views([folder / VIEW_NAME.format(index) for index in range(count)], rig.shape)
     if views.shape[3:1:-1] != rig.camera.size:
         raise InputError(f"its views are {views.shape[3]}x{views.shape[2]}, not the size in {PARAMETERS_NAME}")
     if not (folder / DISPARITY_NAME).exists():

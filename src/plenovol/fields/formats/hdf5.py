@@ -41,7 +41,11 @@ def read_hdf5(path: Path) -> tuple[LightField, bool]:
         depth = stored_array(file, "depth")
         if depth is not None and depth.shape != views.shape[3:1:-1]:
             raise InputError("its depth map does not match its views")
-        return record.field(views, None if depth is None else depth[...].T.astype(np.float32)), True
+        alpha = stored_array(file, "alpha") if record.transparent else None
+        if alpha is not None and alpha.shape != views.shape[3::-1]:
+            raise InputError("its alpha does not match its views")
+        depth = None if depth is None else depth[...].T.astype(np.float32)
+        return record.field(views, depth, alpha=None if alpha is None else np.ascontiguousarray(alpha[...].T)), True
 
 
 def _read_old_matlab(path: Path) -> LightField:
@@ -76,8 +80,10 @@ def write_basiclfsr(field: LightField, path: Path) -> None:
             stored[:, left : left + _STRIP] = strip / np.float32(255)
         if field.depth is not None:
             file["depth"] = np.asarray(field.depth, np.float32).T
-        for array in file.values():
-            array.attrs["MATLAB_class"] = np.bytes_("single")
+        if field.alpha is not None:
+            file["alpha"] = field.alpha.T
+        for name, array in file.items():
+            array.attrs["MATLAB_class"] = np.bytes_("uint8" if name == "alpha" else "single")
     if is_matlab:
         with path.open("r+b") as stream:
             stream.write(_MATLAB_HEADER)

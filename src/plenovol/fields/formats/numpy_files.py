@@ -15,6 +15,8 @@ from plenovol.fields.formats.record import FILE_NAME, Record
 from plenovol.fields.media.decode import as_rgb
 from plenovol.support.resources import in_parallel, require_memory
 
+_MAPS = ("depth", "view_depths", "alpha")  # the arrays that a light field may have besides its views
+
 
 def as_views(array: NDArray[Any]) -> NDArray[np.uint8]:
     """A copy of `array` [row, column, y, x, channel] in 8-bit RGB."""
@@ -41,8 +43,9 @@ def read_npz(path: Path) -> LightField:
             return LightField(as_views(read_member(archive, "views.npy" if len(names) > 1 else names[0])))
         with archive.open(record.FILE_NAME) as file:
             described = record.Record.parse(file.read(record.MOST_BYTES))
-        depth = read_member(archive, "depth.npy").astype(np.float32) if "depth.npy" in names else None
-        return described.field(read_member(archive, "views.npy"), depth)
+        maps = {name: read_member(archive, f"{name}.npy") for name in _MAPS if f"{name}.npy" in names}
+        maps |= {name: maps[name].astype(np.float32, copy=False) for name in maps.keys() - {"alpha"}}
+        return described.field(read_member(archive, "views.npy"), **maps)
 
 
 def read_member(archive: ZipFile, name: str) -> NDArray[Any]:
@@ -70,7 +73,7 @@ def write_array(field: LightField, path: Path) -> None:
 def write_archive(field: LightField, path: Path) -> None:
     """Write all of `field` to `path`, as our .npz."""
     with path.open("wb") as file:
-        arrays = {"views": field.views} | ({} if field.depth is None else {"depth": field.depth})
-        np.savez(file, **arrays)  # type: ignore[arg-type]
+        arrays = {name: array for name in ("views", *_MAPS) if (array := getattr(field, name)) is not None}
+        np.savez(file, **arrays)
     with ZipFile(path, "a") as archive:
         archive.writestr(FILE_NAME, Record.of(field).text())

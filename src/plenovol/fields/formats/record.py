@@ -14,11 +14,16 @@ KEY = "plenovol"  # of a PNG's text chunk, and of an HDF5 attribute
 FILE_NAME = "light-field.json"
 MOST_BYTES = 32_000_000  # a folder's record names up to a million views
 
+_SHARED = ("rig", "method", "times", "estimated_psnr", "psnr_against", "anatomical")  # with LightField
+
 Layout = Literal["mosaic", "lenslet", "quilt"]
 
 
 class Record(BaseModel):
-    """`layout` is how a single picture holds the views. `files` are ours in a folder, the views first."""
+    """`layout` is how a single picture holds the views. `files` are ours in a folder, the views first.
+
+    `transparent` says that its pictures have alpha. A reader that ignores this shows them over black, as `views` are.
+    """
 
     model_config = ConfigDict(ser_json_inf_nan="strings")
 
@@ -29,14 +34,16 @@ class Record(BaseModel):
     times: dict[str, float] = {}
     estimated_psnr: float | None = None
     psnr_against: GroundTruth = "true"
+    anatomical: bool = True
+    transparent: Literal[True] | None = None
     layout: Layout | None = None
     files: list[str] = []
 
     @classmethod
     def of(cls, field: LightField, **extras: Any) -> Self:
         """The record of `field`. `extras` are its `layout` or `files`."""
-        known = {name: getattr(field, name) for name in ("rig", "method", "times", "estimated_psnr", "psnr_against")}
-        return cls(grid=field.views.shape[:2], **known, **extras)
+        known = {name: getattr(field, name) for name in _SHARED}
+        return cls(grid=field.views.shape[:2], transparent=field.alpha is not None or None, **known, **extras)
 
     @classmethod
     def parse(cls, text: str | bytes) -> Self:
@@ -60,8 +67,6 @@ class Record(BaseModel):
     def text(self) -> str:
         return self.model_dump_json(indent=1, exclude_none=True)
 
-    def field(self, views: Any, depth: Any = None) -> LightField:
-        """The light field that this describes, given its `views` and `depth`."""
-        return LightField(
-            views, self.rig, self.method, self.times, self.estimated_psnr, depth, psnr_against=self.psnr_against
-        )
+    def field(self, views: Any, depth: Any = None, **maps: Any) -> LightField:
+        """The light field that this describes, given its `views`, its `depth`, and further `maps` such as `alpha`."""
+        return LightField(views, depth=depth, **maps, **{name: getattr(self, name) for name in _SHARED})

@@ -17,9 +17,8 @@ from plenovol.core.lightfield import LightField
 from plenovol.core.rig import Rig
 from plenovol.errors import InputError
 from plenovol.fields.formats.record import KEY, Layout, Record
-from plenovol.fields.media.decode import as_bytes, as_rgb, deep_pixels, open_picture, stored_pixels
-from plenovol.fields.media.png import write_png
-from plenovol.support.resources import in_parallel, require_memory
+from plenovol.fields.media.decode import alpha_of, as_bytes, as_rgb, deep_pixels, open_picture, stored_pixels
+from plenovol.support.resources import in_parallel
 
 ESLF_GRID = (14, 14)
 _ESLF_DARK_RIM = 3  # views on each side; Kalantari et al. 2016 keep the 8x8 within
@@ -46,7 +45,8 @@ def read_tiled(
         record = Record.parse(text)
         if record.layout == "quilt" and record.rig and record.rig.quilt:
             return record.field(_quilt_views(as_rgb(pixels), record.rig.quilt)), True
-        return record.field(_split(as_rgb(pixels), record.layout, record.grid)), True
+        alpha = _split(alpha_of(pixels)[..., None], record.layout, record.grid)[..., 0] if record.transparent else None
+        return record.field(_split(as_rgb(pixels), record.layout, record.grid), alpha=alpha), True
 
     if layout == "eslf":
         return LightField(_eslf(pixels, grid, as_stored)), False
@@ -72,15 +72,15 @@ def _quilt_views(pixels: NDArray[np.uint8], quilt: Display) -> NDArray[np.uint8]
 
 
 def _split(pixels: NDArray[np.uint8], layout: str | None, grid: tuple[int, int]) -> NDArray[np.uint8]:
-    (rows, columns), (full_height, full_width, _) = grid, pixels.shape
+    (rows, columns), (full_height, full_width, channels) = grid, pixels.shape
     height, width = full_height // rows, full_width // columns
     if (rows * height, columns * width) != (full_height, full_width):
         raise InputError(
             f"{full_width}x{full_height} pixels do not divide into {rows} rows and {columns} columns of views"
         )
     if layout == "lenslet":
-        return np.array(pixels.reshape(height, rows, width, columns, 3).transpose(1, 3, 0, 2, 4), order="C")
-    return np.array(pixels.reshape(rows, height, columns, width, 3).swapaxes(1, 2), order="C")
+        return np.array(pixels.reshape(height, rows, width, columns, channels).transpose(1, 3, 0, 2, 4), order="C")
+    return np.array(pixels.reshape(rows, height, columns, width, channels).swapaxes(1, 2), order="C")
 
 
 def _eslf(pixels: NDArray[Any], grid: tuple[int, int] | None, as_stored: bool) -> NDArray[np.uint8]:
@@ -126,15 +126,13 @@ def mosaic(field: LightField) -> NDArray[np.uint8]:
     return field.views.swapaxes(1, 2).reshape(rows * height, columns * width, 3)
 
 
-def write_lenslet(field: LightField, path: Path) -> None:
-    """Write `field` to the PNG `path`, with each pixel's views in a small block, as a plenoptic camera has them."""
+def lenslet(field: LightField) -> NDArray[np.uint8]:
+    """`field` with each pixel's views in a small block, as a plenoptic camera has them."""
     rows, columns, height, width, _ = field.views.shape
-    require_memory(2 * field.views.nbytes, "a lenslet picture")
     picture = np.empty((height, rows, width, columns, 3), np.uint8)
     pixels = np.ascontiguousarray(field.views).view("V3")  # whole pixels move faster than single bytes
     in_parallel(lambda row: np.copyto(picture.view("V3")[:, row], pixels[row].transpose(1, 2, 0, 3)), range(rows))
-    write_png(picture.reshape(height * rows, width * columns, 3), path)
-    describe_png(field, path, "lenslet")
+    return picture.reshape(height * rows, width * columns, 3)
 
 
 def describe_png(field: LightField, path: Path, layout: Layout) -> None:

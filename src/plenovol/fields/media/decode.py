@@ -66,6 +66,11 @@ def read_picture(path: Path) -> NDArray[np.uint8]:
         return as_rgb(stored_pixels(picture))
 
 
+def alpha_of(pixels: NDArray[Any]) -> NDArray[np.uint8]:
+    """The 8-bit alpha [y, x] of `pixels`, which are opaque if they are not RGBA."""
+    return as_bytes(pixels[..., 3]) if pixels.shape[2:] == (4,) else np.full(pixels.shape[:2], 255, np.uint8)
+
+
 def as_rgb(pixels: NDArray[Any]) -> NDArray[np.uint8]:
     """Grey, RGB or RGBA `pixels` [y, x, channel] as 8-bit RGB. What is transparent shows black."""
     if pixels.ndim not in (2, 3) or not pixels.size or np.atleast_3d(pixels).shape[2] not in (1, 3, 4):

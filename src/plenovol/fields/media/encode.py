@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from plenovol.core.views import square_size
 from plenovol.fields.output import Output
-from plenovol.fields.registry import LOOPS, VIDEOS
+from plenovol.fields.registry import LOOPS, TIFFS, VIDEOS
 from plenovol.support.resources import require_memory
 
 Picture = NDArray[np.uint8]
@@ -20,8 +21,16 @@ _MOST_LOOP_FPS = 50  # browsers slow down a faster GIF
 
 
 def write_still(picture: Picture, path: Path) -> None:
-    """Write `picture` to `path`: as PNG if it is so named, and otherwise as JPEG."""
-    if path.suffix.lower() == ".png":
+    """Write `picture`, RGB or straight RGBA, to `path`: as PNG, TIFF or WebP if so named, and otherwise as JPEG."""
+    suffix = path.suffix.lower()
+    if suffix in TIFFS:
+        from tifffile import imwrite
+
+        extras = ["unassalpha"] * (picture.shape[2] - 3)
+        imwrite(path, picture, photometric="rgb", extrasamples=extras, compression="lzw", predictor=True, metadata=None)
+    elif suffix == ".webp":
+        Image.fromarray(picture).save(path, "WEBP", lossless=True, quality=20, method=1)
+    elif suffix == ".png":
         from plenovol.fields.media.png import write_png
 
         write_png(picture, path)
@@ -32,10 +41,11 @@ def write_still(picture: Picture, path: Path) -> None:
         path.write_bytes(jpeg8_encode(picture, level=95, subsampling="444", optimize=False))
 
 
-def open_movie(path: Path, fps: float, codec: str | None = None) -> Movie:
+def open_movie(path: Path, fps: float, codec: str | None = None, *, side_by_side: bool = False) -> Movie:
     """A context that yields a function to add one frame to `path`. The file is complete when the context ends.
 
     `fps` is frames a second. `codec` is a video's: "h264", "hevc", or None to choose by size.
+    Frames of straight RGBA keep their alpha in a .webp or .mov. `side_by_side` marks a video's frames as stereo pairs.
     """
     if path.suffix.lower() in LOOPS:
         from plenovol.fields.media.loops import open_loop
@@ -43,7 +53,7 @@ def open_movie(path: Path, fps: float, codec: str | None = None) -> Movie:
         return open_loop(path, fps)
     from plenovol.fields.media.video import open_video
 
-    return open_video(path, fps, codec)
+    return open_video(path, fps, codec, side_by_side)
 
 
 def check_output(output: Output) -> None:
@@ -54,15 +64,15 @@ def check_output(output: Output) -> None:
             f"it would be {width}x{height} pixels, and a {output.suffix} holds {longest} a side: lower --size"
         )
     frames_in_memory = 1
-    if output.suffix in LOOPS:
+    if output.suffix in LOOPS and output.is_movie:
         if (output.options.fps or 0) > _MOST_LOOP_FPS:
             raise output.refuse(f"a {output.suffix} plays at up to {_MOST_LOOP_FPS} fps: write an .mp4")
         frames_in_memory = output.contents.frames or 2 * sum(output.contents.shape[:2])
     elif output.suffix in VIDEOS:
         from plenovol.fields.media.video import check_encoder
 
-        check_encoder(output.options.codec, width, height)
-    require_memory(8 * width * height * frames_in_memory, f"writing {output.path}")
+        check_encoder("prores" if output.keeps_alpha else output.options.codec, width, height)
+    require_memory((16 if output.keeps_alpha else 8) * width * height * frames_in_memory, f"writing {output.path}")
 
 
 def _picture_size(output: Output) -> tuple[int, int]:
@@ -70,7 +80,7 @@ def _picture_size(output: Output) -> tuple[int, int]:
     rows, columns, height, width = contents.shape
     if name == "quilt" and contents.quilt:
         return contents.quilt.size
-    if name == "mosaic":
+    if name in ("mosaic", "lenslet"):
         return columns * width, rows * height
     if contents.rig:
         width, height = square_size(contents.rig.camera)
