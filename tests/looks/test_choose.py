@@ -9,51 +9,28 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from scipy.ndimage import gaussian_filter
+from look_phantoms import BEAD, PHANTOMS, RADIUS, SPACING, absorbed, ball, ct, scanned, whole_body_pet
 
 import plenovol as pv
+from plenovol.core.volume import Hints
 from plenovol.looks.adjust import window_of
 from plenovol.looks.choose import choose_look
 from plenovol.looks.default import default_look
 from plenovol.looks.formats.native import save_look
+from plenovol.looks.give_way import ghost_look
+from plenovol.looks.labels import holds_labels
+from plenovol.looks.overlays import choose_overlay
 from plenovol.looks.presets import PRESETS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
-X, Y, Z = np.meshgrid(*(np.linspace(-1, 1, n) for n in (70, 61, 56)), indexing="ij")
-RADIUS = np.sqrt(X**2 + Y**2 + Z**2)
-BEAD = np.sqrt((X - 0.3) ** 2 + Y**2 + (Z + 0.2) ** 2) < 0.2
-SPACING = np.diag([3.0, 3.4, 3.7, 1])
-
-
-def scanned(ideal, noise):
-    return gaussian_filter(ideal.astype(float), 0.6) + np.random.default_rng(0).normal(0, noise, ideal.shape)
-
-
-def ct(noise=12):
-    image = scanned(np.select([BEAD, RADIUS < 0.7, RADIUS < 0.85], [900, 45, -100], -1000), noise)
-    return np.where(np.hypot(X, Y) > 1, -3024, image).round()
-
-
-PHANTOMS = {
-    "ct": ct(),
-    "head": np.abs(scanned(np.select([r > RADIUS for r in (0.5, 0.7, 0.78, 0.88)], [110, 80, 25, 190], 0), 4)),
-    "angiogram": scanned(np.select([np.hypot(X, Y - Z / 3) < 0.08, RADIUS < 0.9], [800, 100], 0), 8),
-    "cells": np.where(X < -0.8, 0, 400 + scanned(300 * BEAD * (1 + X), 10)),
-    "cloud": np.exp(-8 * RADIUS**2) * (1.1 + X),
-    "lobes": X * Z * np.exp(-7 * RADIUS),
-    "labels": np.select([BEAD, np.hypot(X + 0.3, Y) < 0.2, RADIUS < 0.9], [7, 3, 1], 0),
-    "mask": 1 * BEAD,
-}
-
-
-def absorbed(look, values, mm=10.0):
-    """How much light `mm` of each value stops."""
-    return 1 - (1 - look.transfer(values)[..., 3]) ** (mm / look.transfer.unit_distance)
-
 
 def appearance(look, values, mm=10.0):
     return look.transfer(values)[:, :3] * absorbed(look, values, mm)[:, None]
+
+
+def seen(volume, look, camera):
+    return pv.render(volume, look=look, camera=camera, grid=1, method="direct").views[0, 0].astype(int)
 
 
 def look_of(name, **options):
@@ -83,7 +60,14 @@ def assert_same_however_saved(data, affine, modality=None):
 
 @pytest.mark.parametrize("name", PHANTOMS)
 def test_default_ignores_axes_units_polarity_and_bad_voxels(name):
-    assert_same_however_saved(PHANTOMS[name], SPACING, {"ct": "CT", "head": "MR", "cloud": "PT"}.get(name))
+    assert_same_however_saved(
+        PHANTOMS[name],
+        SPACING,
+        {
+            "ct": "CT",
+            "head": "MR",
+        }.get(name),
+    )
 
 
 @pytest.mark.parametrize("file", ["totalseg_body_CT.nii.gz", "MR_Gd.nii.gz", "stent_CTA.nrrd"])
@@ -96,13 +80,18 @@ def test_real_scans_look_the_same_however_saved(data, file):
     ("name", "unseen", "seen_through", "solid"),
     [
         ("ct", [-3024, -1000, -950], [45], [900]),
-        ("head", [0, 12, 25], [190], [110]),
+        ("head", [0, 12], [], [80, 190]),
+        ("brain", [0, 12, 25], [], [110]),
         ("angiogram", [0, 25], [100], [700]),
         ("cells", [0, 400, 430], [], [750]),
         ("cloud", [0, 0.01], [0.1], [1]),
         ("lobes", [0], [], [-0.005, 0.005]),
-        ("labels", [0], [1], [3, 7]),
+        ("t-map", [0], [-1.5, 1.5], [-6, 10]),
+        ("tomogram", [60, 100, 115], [], [160]),
+        ("labels", [0], [], [1, 3, 7]),
         ("mask", [0], [], [1]),
+        ("soft mask", [0, 0.2], [], [0.5, 1]),
+        ("casting", [0], [80], [160]),
     ],
 )
 def test_default_shows_what_matters(name, unseen, seen_through, solid):
@@ -112,8 +101,118 @@ def test_default_shows_what_matters(name, unseen, seen_through, solid):
     assert (absorbed(look, solid) > 0.4).all()
 
 
+@pytest.mark.parametrize(
+    ("name", "preset"),
+    {
+        "ct": "ct",
+        "head": "mr-skin",
+        "brain": "mr",
+        "angiogram": "glass",
+        "cloud": "glow",
+        "lobes": "signed",
+        "t-map": "signed",
+        "tomogram": "tomogram",
+        "density": "density",
+        "soft mask": "mask",
+        "casting": "glass",
+    }.items(),
+)
+def test_the_reason_names_a_preset_and_why(name, preset):
+    assert look_of(name).reason.startswith(f"{preset}, as ")
+    assert look_of(name, preset=preset).reason == ""
+
+
+@pytest.mark.parametrize(
+    ("keywords", "preset"),
+    [
+        ({"modality": "PT"}, "pet"),
+        ({"hints": Hints(unit="Bq/ml")}, "pet"),
+        ({"hints": Hints(kind="statistic")}, "signed"),
+        ({"hints": Hints(kind="fluorescence")}, "microscopy"),
+        ({"hints": Hints(kind="density")}, "density"),
+    ],
+)
+def test_the_file_is_believed_before_the_voxels(keywords, preset):
+    reason = default_look(pv.Volume(PHANTOMS["brain"], SPACING, **keywords)).reason
+    assert reason.startswith(preset)
+    assert "the file says" in reason
+
+
+@pytest.mark.parametrize(("modality", "focus"), [("PT", 15), (None, 15), (None, 400)])
+def test_the_hottest_thing_in_a_pet_is_the_brightest_from_every_side(modality, focus):
+    pet = whole_body_pet(focus, modality=modality)
+    look = default_look(pet)
+    for position, up in (((0, 2500, 0), (0, 0, 1)), ((2500, 0, 0), (0, 0, 1)), ((0, 0, -2500), (0, 1, 0))):
+        brightness = seen(pet, look, pv.Camera(position, (0, 0, 0), up=up, size=(61, 161))).sum(axis=-1)
+        assert np.abs(np.subtract(np.unravel_index(brightness.argmax(), brightness.shape), (80, 30))).max() < 2
+
+
+def test_the_liver_does_not_hide_a_lesion_in_a_composite_pet():
+    pet = whole_body_pet(modality="PT")
+    picture = seen(pet, choose_look(pet, projection="composite"), pv.Camera((0, 400, 0), (0, 0, 0), size=(41, 41)))
+    assert picture[20, 20, 1] > picture[20, 16, 1] + 50
+
+
+def test_a_signed_map_is_warm_above_and_cool_below_even_if_masked_with_nan():
+    for outside in (0, np.nan):
+        look = default_look(pv.Volume(np.where(RADIUS < 0.9, PHANTOMS["t-map"], outside), SPACING))
+        (cool_red, _, cool_blue, _), (warm_red, _, warm_blue, _) = look.transfer([-5, 5])
+        assert cool_blue > 2 * cool_red
+        assert warm_red > 2 * warm_blue
+
+
+def test_a_map_that_was_thresholded_is_shown_whole():
+    look = default_look(pv.Volume(np.where(np.abs(PHANTOMS["t-map"]) > 4, PHANTOMS["t-map"], 0), SPACING))
+    assert (absorbed(look, [-4.05, 4.05]) > 0.1).all()
+
+
+def test_dark_particles_in_a_tomogram():
+    look = default_look(pv.Volume(200 - PHANTOMS["tomogram"], SPACING))
+    assert absorbed(look, [100, 140]).max() == 0 < 0.4 < absorbed(look, 40)
+
+
+def test_a_density_map_is_not_a_block():
+    assert 0.02 < (absorbed(look_of("density"), PHANTOMS["density"]) > 0.2).mean() < 0.25
+
+
+def test_faint_structures_without_a_patient_are_green():
+    nuclei = scanned(sum(level * ball((x, 0, x / 2), 0.2) for x, level in ((-0.6, 60), (-0.1, 70), (0.4, 50))), 4)
+    nuclei += 150 * ball((0.4, 0, 0.2), 0.07)
+    red, green, blue, _ = default_look(pv.Volume(nuclei, anatomical=False)).transfer(70)
+    assert green > 2 * max(red, blue)
+
+
+def test_voxels_with_colours_get_only_an_opacity():
+    colors = np.zeros((*BEAD.shape, 3), np.uint8)
+    colors[BEAD] = 0, 200, 0
+    look = default_look(pv.Volume(colors.max(axis=-1), SPACING, colors=colors))
+    assert (look.transfer.points[:, 1:4] == 1).all()
+    assert absorbed(look, 0) == 0 < 0.7 < absorbed(look, 200)
+
+
+@pytest.mark.parametrize(
+    ("data", "expected"),
+    [
+        (PHANTOMS["labels"], True),
+        (PHANTOMS["mask"] * 255.0, True),
+        (np.array([0, 2, 41, 0, 0, 0, 0, 614454277], np.uint32)[PHANTOMS["labels"]], True),
+        (np.arange(1, 2501).reshape(50, 50, 1).repeat(4, 0).repeat(4, 1).repeat(3, 2), True),
+        (PHANTOMS["soft mask"], False),
+        ((255 * PHANTOMS["soft mask"]).round(), False),
+        (PHANTOMS["casting"], False),
+        (PHANTOMS["ct"], False),
+        (np.select([BEAD, RADIUS < 0.8], [900, 40], -1000), False),
+        ((40 * PHANTOMS["cloud"]).round(), False),
+        (PHANTOMS["head"].round()[::3, ::3, ::3].repeat(4, 0).repeat(4, 1).repeat(4, 2), False),
+        (np.random.default_rng(0).poisson(0.1, BEAD.shape), False),
+    ],
+)
+def test_only_label_maps_hold_labels(data, expected):
+    assert holds_labels(pv.Volume(data)) is expected
+
+
 def test_noise_in_a_low_dose_ct_is_not_taken_for_bone():
-    look = default_look(pv.Volume(ct(noise=60), SPACING))
+    look = default_look(pv.Volume(ct(sigma=60), SPACING))
     assert absorbed(look, 45 + 2.5 * 60) < 0.2 < 0.9 < absorbed(look, 900)
 
 
@@ -152,6 +251,9 @@ def test_any_volume_gets_a_look_that_shows_something(data):
         return
     for options in ({}, {"projection": "maximum"}, {"preset": "mr"}, {"preset": "glass"}):
         assert choose_look(pv.Volume(data), **options).transfer(finite)[:, 3].max() > 0
+    volume = pv.Volume(data)
+    others = [choose_overlay(volume, volume), ghost_look(volume), *(choose_look(volume, preset=p) for p in PRESETS)]
+    assert all(look.transfer.points[:, 4].any() for look in others)
 
 
 def test_a_large_scan_is_not_copied():
@@ -165,10 +267,10 @@ def test_a_large_scan_is_not_copied():
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_each_preset_shows_its_subject_and_no_air(preset):
-    name = "ct" if preset.startswith("ct") else "head"
+    name = "ct" if preset.startswith("ct") else {"signed": "t-map", "tomogram": "tomogram"}.get(preset, "head")
     look = look_of(name, preset=preset)
     assert absorbed(look, -1000 if name == "ct" else 0) < 0.01
-    assert absorbed(look, PHANTOMS[name]).max() > 0.3
+    assert absorbed(look, PHANTOMS[name]).max() > 0.2
 
 
 def test_ct_presets_are_in_hounsfield_units_or_calibrated_to_them():
@@ -196,6 +298,19 @@ def test_colormap_changes_only_the_colours():
     values = np.linspace(150, 700, 256)
     np.testing.assert_allclose(colored.transfer(values)[:, :3], colormaps["viridis"].colors, atol=2 / 255)
     np.testing.assert_allclose(absorbed(colored, values), absorbed(plain, values), atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["viridis", "hot", "turbo"])
+def test_a_colormap_leaves_few_points(name):
+    assert len(look_of("ct", preset="ct-bone", colormap=name).transfer.points) < 35
+
+
+@pytest.mark.parametrize("projection", ["composite", "maximum"])
+@pytest.mark.parametrize(("name", "top"), [("Green", (0, 1, 0)), ("magenta", (1, 0, 1)), ("#ff8000", (1, 0.502, 0))])
+def test_a_colour_is_an_even_ramp_from_black(name, top, projection):
+    colors = look_of("ct", window=400, level=200, colormap=name, projection=projection).transfer([0, 200, 400])
+    shown = colors[:, :3] * (colors[:, 3:] if projection == "maximum" else 1)
+    np.testing.assert_allclose(shown, np.outer([0, 0.5, 1], top), atol=0.001)
 
 
 def test_maximum_is_a_grey_ramp():

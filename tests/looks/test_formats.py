@@ -1,5 +1,6 @@
 import json
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -210,8 +211,8 @@ def test_a_file_saved_on_windows_is_the_same(load, file):
 @pytest.mark.parametrize(
     ("file", "text", "cause"),
     [
-        ("a.toml", TOML.replace("version = 1", "version = 2"), "version 2"),
-        ("a.toml", TOML.replace("version = 1", ""), "version = 1"),
+        ("a.toml", TOML.replace("version = 1", "version = 3"), "version 3"),
+        ("a.toml", TOML.replace("version = 1", ""), "version = 2"),
         ("a.toml", TOML.replace("points", "pionts"), "unknown key 'pionts'"),
         ("a.toml", TOML + "[lighting]\nambiant = 1", "unknown key 'lighting.ambiant'"),
         ("a.toml", TOML.replace("0.5]", "50]"), "opacity must be between 0 and 1"),
@@ -275,3 +276,12 @@ def test_real_files(data):
     slicer = load_look(data / "transfer/slicer/presets.xml", VOLUME, "CT-Chest-Contrast-Enhanced")
     vtk_js = load_look(data / "transfer/paraview/MedicalColorPresets.json", VOLUME, "CT-Chest-Contrast-Enhanced")
     np.testing.assert_allclose(slicer.transfer.points, vtk_js.transfer.points)
+
+
+def test_a_version_1_look_has_no_occlusion_and_a_new_one_keeps_its_own(tmp_path):
+    (old := tmp_path / "old.toml").write_text(TOML + "[lighting]\nambient = 0.4\n")
+    look = load_look(old, VOLUME)
+    assert look.lighting.occlusion == 0
+    save_look(replace(look, lighting=replace(look.lighting, occlusion=0.7)), new := tmp_path / "new.toml")
+    assert new.read_text().startswith("version = 2")
+    assert load_look(new, VOLUME).lighting.occlusion == 0.7

@@ -7,6 +7,15 @@ import numpy as np
 from plenovol.core.scene import Look
 from plenovol.core.transfer import TransferFunction
 from plenovol.looks.curves import Curve, Span, merge, stretch
+from plenovol.support import checks
+
+
+def checked_window(window: float | None, level: float | None) -> tuple[float | None, float | None]:
+    """A user's `window` and `level`, either of which may be missing."""
+    return (
+        None if window is None else checks.positive("window", window),
+        None if level is None else checks.number("level", level),
+    )
 
 
 def window_of(look: Look) -> Span:
@@ -30,12 +39,15 @@ def rewindow(look: Look, window: float | None, level: float | None) -> Look:
     width = end - start if window is None else np.copysign(window, end - start)
     centre = (start + end) / 2 if level is None else level
     points = stretch(look.transfer.points, (centre - width / 2, centre + width / 2), (start, end))
-    return _with_points(look, points)
+    return with_points(look, points)
 
 
 def recolor(look: Look, colors: Curve) -> Look:
     """Lay `colors`, rows of position, red, green and blue, over the window of `look`, and keep its opacity."""
-    return _with_points(look, merge(stretch(colors, window_of(look)), look.transfer.points[:, [0, 4]]))
+    if look.projection == "maximum" and len(colors) == 2 and not colors[0, 1:].any():
+        # The opacity already fades this projection to black. Fading the colour too would square the ramp.
+        colors = np.array([[0, *colors[1, 1:]], colors[1]])
+    return with_points(look, merge(stretch(colors, window_of(look)), look.transfer.points[:, [0, 4]]))
 
 
 def as_maximum(look: Look) -> Look:
@@ -44,6 +56,7 @@ def as_maximum(look: Look) -> Look:
     return Look(TransferFunction(merge(look.transfer.points[:, :4], opacity)), None, "maximum")
 
 
-def _with_points(look: Look, points: Curve) -> Look:
+def with_points(look: Look, points: Curve) -> Look:
+    """`look` with other `points` in its transfer function."""
     old = look.transfer
     return replace(look, transfer=TransferFunction(points, old.unit_distance, old.gradient_opacity))

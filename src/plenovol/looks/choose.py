@@ -7,8 +7,9 @@ from typing import get_args
 from plenovol.core.scene import Look, Projection
 from plenovol.core.volume import Volume
 from plenovol.looks import adjust, styles
+from plenovol.looks.channels import stain
 from plenovol.looks.colormaps import colormap_colors
-from plenovol.looks.default import default_look
+from plenovol.looks.default import diagnose, look_for
 from plenovol.looks.presets import preset_look
 from plenovol.looks.statistics import VolumeStatistics
 from plenovol.support import checks
@@ -32,11 +33,11 @@ def choose_look(
         transfer: A transfer function file, ours or another tool's.
         window: The width of the range of values over which the look turns from clear to solid.
         level: The centre of that range.
-        colormap: A matplotlib colour map to lay over that range. The opacity stays.
+        colormap: A matplotlib colour map to lay over that range, or a colour for a ramp up from black. The opacity
+            stays.
         projection: "composite" or "maximum". By default, the look's own.
     """
-    window = None if window is None else checks.positive("window", window)
-    level = None if level is None else checks.number("level", level)
+    window, level = adjust.checked_window(window, level)
     if projection is not None:
         checks.choice("projection", projection, get_args(Projection))
     windowed = window is not None or level is not None
@@ -50,17 +51,28 @@ def choose_look(
         if projection == "maximum":
             look = adjust.as_maximum(look)
     elif projection == "maximum":
-        look = styles.maximum(VolumeStatistics(volume))
-    elif windowed:
+        look = _maximum(VolumeStatistics(volume))
+    elif windowed and not _has_color(volume):
         look = _ramp(VolumeStatistics(volume), window, level)
     else:
-        look = default_look(volume)
+        look = look_for(diagnose(volume), composite=projection == "composite")
 
+    look = replace(look, projection=projection or look.projection)
     if windowed:
         look = adjust.rewindow(look, window, level)
-    if colormap is not None:
-        look = adjust.recolor(look, colormap_colors(colormap))
-    return replace(look, projection=projection or look.projection)
+    return look if colormap is None else adjust.recolor(look, colormap_colors(colormap))
+
+
+def _has_color(volume: Volume) -> bool:
+    return volume.hints.kind == "fluorescence" or volume.hints.color is not None or volume.colors is not None
+
+
+def _maximum(stats: VolumeStatistics) -> Look:
+    if _has_color(stats.volume) and stats.volume.colors is None:
+        return replace(
+            stain(stats, projection="maximum"), reason="microscopy, as the file says that it is a micrograph"
+        )
+    return replace(styles.maximum(stats), reason="a grey ramp, as it is a maximum projection")
 
 
 def _ramp(stats: VolumeStatistics, window: float | None, level: float | None) -> Look:

@@ -10,6 +10,12 @@ from plenovol.looks.curves import Curve, simplify
 from plenovol.support import checks
 
 _TOLERANCE = 2 / 255
+_DIVERGING = "piyg prgn brbg puor rdgy rdbu rdylbu rdylgn spectral coolwarm bwr seismic berlin managua vanimo"
+
+
+def is_diverging(name: str) -> bool:
+    """Whether matplotlib lists the colour map `name` as one for values on both sides of a middle."""
+    return name.casefold().removesuffix("_r") in _DIVERGING.split()
 
 
 def colormap_colors(name: str) -> Curve:

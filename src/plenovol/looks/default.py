@@ -1,63 +1,156 @@
 """The look for a volume when none is asked for."""
 
-from collections.abc import Callable
+import re
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from plenovol.core.scene import Look
 from plenovol.core.volume import Volume
-from plenovol.looks import styles
-from plenovol.looks.hounsfield import calibrate
-from plenovol.looks.labels import are_whole_steps, find_labels, label_look
+from plenovol.looks import styles, uptake
+from plenovol.looks.hounsfield import calibrate, tissue_noise
+from plenovol.looks.labels import has_flat_patches
+from plenovol.looks.presets import PRESETS
 from plenovol.looks.statistics import VolumeStatistics
 from plenovol.looks.voxel_sample import quantile
 
 
+class Diagnosis(NamedTuple):
+    """The preset that suits a volume, why, and the statistics to fit it to."""
+
+    preset: str
+    why: str
+    stats: VolumeStatistics
+
+
 def default_look(volume: Volume) -> Look:
-    """A look chosen from the voxels of `volume`, so that one scan looks the same in any format, units or axis order."""
+    """The look that suits `volume`, by what its file says or else by its voxels."""
+    return look_for(diagnose(volume))
+
+
+def look_for(diagnosis: Diagnosis, composite: bool = False) -> Look:
+    """The look for a `diagnosis`. A PET is a maximum intensity projection, unless it must be `composite`."""
+    preset, why, stats = diagnosis
+    if stats.volume.colors is not None:
+        look = styles.own_colors(stats)
+    elif preset == "ct":
+        look = styles.ct("ct", stats, calibrate(stats))
+    elif preset == "pet" and not composite:
+        look, preset = uptake.maximum(stats), "pet in maximum projection"
+    else:
+        look = PRESETS[preset](stats)
+    return replace(look, reason=f"{preset}, as {why}")
+
+
+def diagnose(volume: Volume) -> Diagnosis:
+    """What `volume` is. The guess is the same in any units or axis order."""
     stats = VolumeStatistics(volume)
-    calibration, labels = calibrate(stats), find_labels(stats)
-    if labels is not None and (calibration is None or are_whole_steps(labels)):
-        return label_look(stats, labels)
-    if calibration:
-        return styles.ct("ct", stats, calibration)
-    if _is_dark_on_bright(stats):
-        stats = VolumeStatistics(volume, -stats.sign)
-    return _style(stats)(stats)
+    if volume.modality in ("PT", "NM") or re.search("bq|suv", volume.hints.unit, re.IGNORECASE):
+        return Diagnosis("pet", "the file says that it is a PET or SPECT", stats)
+    if volume.modality == "RTDOSE":
+        return Diagnosis("glow", "the file says that it is a dose", stats)
+    if volume.hints.kind == "statistic":
+        return Diagnosis("signed", "the file says that it is a statistical map", stats)
+    if volume.colors is not None:
+        return Diagnosis("its own colours", "the voxels have them", _bright_side_up(stats))
+    if volume.hints.kind == "labels":
+        return Diagnosis("mask", "the file says that it holds labels", stats)
+    if volume.hints.kind is None and volume.modality in (None, "CT", "OT") and _is_ct(stats):
+        return Diagnosis("ct", "it has the values of air and soft tissue", stats)
+
+    if volume.hints.kind != "fluorescence" and _fills_its_box(stats):
+        if stats.noise(~np.isnan(stats.values)) > 0.4 * stats.spread.sigma:
+            return Diagnosis("tomogram", "noise fills it", _structures_up(stats))
+        if not _is_signed(stats):
+            return Diagnosis("density", "it has no empty background", stats)
+    if volume.hints.kind == "density":
+        return Diagnosis("density", "the file says that it is a density map", stats)
+    stats = _bright_side_up(stats)
+    if volume.hints.kind == "fluorescence" or volume.hints.color:
+        return Diagnosis("microscopy", "the file says that it is a micrograph", stats)
+    return Diagnosis(*_by_shape(stats), stats)
 
 
-def _style(stats: VolumeStatistics) -> Callable[[VolumeStatistics], Look]:
-    width = stats.top - stats.floor
+def _by_shape(stats: VolumeStatistics) -> tuple[str, str]:
+    volume, width = stats.volume, stats.top - stats.floor
     mostly_faint = stats.median < stats.floor + 0.4 * width
     roughness = stats.second_differences.max(axis=0)[stats.visible].mean() / width
     filled = stats.compactness > 0.33 and quantile(stats.core_values, 0.1) > stats.floor
 
     if _is_signed(stats):
-        return styles.signed
-    if stats.volume.modality in ("PT", "NM") or (mostly_faint and roughness < 0.03):
-        return styles.glow
-    if filled and stats.has_bright_shell:
-        return styles.interior
+        return "signed", "it has values on both sides of its surroundings"
+    if stats.is_soft_mask or has_flat_patches(stats):
+        return "mask", "it has only an inside and an outside"
+    if volume.modality is None and volume.anatomical and _has_hot_spots(stats):
+        return "pet", "it has hot spots in a faint body"
+    if mostly_faint and roughness < 0.03:
+        return "glow", "it is smooth and mostly faint"
+    if filled and stats.has_scalp and (stats.has_bright_shell or not stats.has_inclusions):
+        return "mr-skin", "it is a body with outer layers"
     if stats.has_inclusions:
-        return styles.glass
-    if mostly_faint and roughness < 0.1:
-        return styles.glow
+        return "glass", "one material surrounds brighter things"
+    if mostly_faint and roughness < 0.1 and not (filled and volume.modality == "MR"):
+        return "glow", "it is smooth and mostly faint"
+    if mostly_faint and not volume.anatomical:
+        return "microscopy", "it has faint structures and no patient"
     if filled:
-        return styles.interior
+        return "mr", "it is one solid organ"
     if mostly_faint and stats.compactness < 0.2:
-        return styles.vessels
-    return styles.surface
+        return "mr-angiography", "its structures are sparse and bright"
+    return "surface", "it is an object in an empty background"
 
 
-def _is_dark_on_bright(stats: VolumeStatistics) -> bool:
-    """As in bright-field and electron microscopy, or a level set that is negative inside."""
+def _is_ct(stats: VolumeStatistics) -> bool:
+    """Outside HU, flat materials say too little: any object of two densities would pass."""
+    calibration = calibrate(stats)
+    if calibration is None:
+        return False
+    if calibration.is_hounsfield:
+        return True
+    return tissue_noise(stats, calibration) > 0 and not stats.is_soft_mask
+
+
+def _has_hot_spots(stats: VolumeStatistics) -> bool:
+    """As in a PET: a thick body, and in it something far brighter and blurred. Vessels in an angiogram are sharper."""
+    level = stats.background.level
+    body = stats.values > level + 0.5013 * stats.tissue
+    if stats.thickness(body) < 0.25 * stats.thickness(np.ones_like(body)) or stats.peak < level + 5 * stats.tissue:
+        return False
+    # A flame or an orbital fades away. A patient ends at the skin or, if that is blurred too, is known by size.
+    fringe = (stats.values > level + 0.2013 * stats.tissue) & ~body
+    if fringe.sum() > 0.35 * body.sum() and (stats.volume.spacing * stats.volume.data.shape).max() < 320:
+        return False
+    hot = stats.values >= stats.top
+    return bool(np.median(stats.second_differences.max(axis=0)[hot]) < 0.4 * (stats.top - level))
+
+
+def _fills_its_box(stats: VolumeStatistics) -> bool:
+    """Whether the faces of the volume are like its inside, and no quiet background lies far below the content."""
+    level, ceiling = stats.background
+    middle, sigma = stats.spread
+    low, usual, high = (quantile(stats.border_values, fraction) for fraction in (0.16, 0.5, 0.84))
+    alike = abs(usual - middle) < 0.5 * sigma and high - low > sigma
+    return alike and ceiling - level > 0.35 * (quantile(stats.sorted_values, 0.999) - level)
+
+
+def _structures_up(stats: VolumeStatistics) -> VolumeStatistics:
+    """Noise is symmetric, so structures lie on the side of the longer tail."""
+    smooth = stats.neighbours.mean(axis=(0, 1)) + stats.values / 6
+    skew = np.nansum((smooth - np.nanmean(smooth)) ** 3)
+    return stats if skew >= 0 else VolumeStatistics(stats.volume, -stats.sign)
+
+
+def _bright_side_up(stats: VolumeStatistics) -> VolumeStatistics:
+    """Turn over dark things on a bright field: bright-field micrographs, or a level set that is negative inside."""
     low, high = stats.sorted_values[0], quantile(stats.sorted_values, 0.999)
-    return high - quantile(stats.border_values, 0.1) < 0.3 * (high - low)
+    dark_on_bright = high - quantile(stats.border_values, 0.1) < 0.3 * (high - low)
+    return VolumeStatistics(stats.volume, -stats.sign) if dark_on_bright else stats
 
 
 def _is_signed(stats: VolumeStatistics) -> bool:
-    """Whether the content reaches as far below its surroundings as above, like an orbital's lobes."""
-    middle = quantile(stats.border_values, 0.5)
-    reaches = middle - quantile(stats.sorted_values, 0.001), quantile(stats.sorted_values, 0.999) - middle
-    border_range = np.ptp([quantile(stats.border_values, 0.05), quantile(stats.border_values, 0.95)])
-    return bool(min(reaches) > 0.5 * max(reaches) and border_range < 0.4 * min(reaches))
+    """Whether the content reaches well below its surroundings and well above, like an orbital or a t-map."""
+    middle, _, below, above = stats.lobes
+    border_range = quantile(stats.border_values, 0.95) - quantile(stats.border_values, 0.05)
+    around_zero = middle == 0 and stats.volume.anatomical
+    return min(below, above) > 0.3 * max(below, above) and (around_zero or border_range < 0.4 * min(below, above))

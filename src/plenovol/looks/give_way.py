@@ -1,24 +1,126 @@
 """How a scan gives way to the labels and overlays inside it."""
 
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from plenovol.core.scene import Look, Projection, Scene
+from plenovol.core.transfer import TransferFunction
 from plenovol.core.volume import Volume
+from plenovol.errors import InputError
+from plenovol.looks import styles
 from plenovol.looks.choose import choose_look
-from plenovol.looks.voxel_sample import VoxelSample
+from plenovol.looks.default import diagnose, look_for
+from plenovol.looks.hounsfield import calibrate
+from plenovol.looks.voxel_sample import Floats, VoxelSample
+
+# Of a typical line right through the scan. Half the light from its centre gets out, whichever way one looks.
+_OPTICAL_DEPTH = 1.3
+_UNDER_MAXIMUM = 0.5
+_SAMPLES = 30_000
+
+_GLASS, _BONE = (0.72, 0.78, 0.86), (0.93, 0.93, 0.92)
+_LIGHT = replace(styles.LIGHT, ambient=0.5, diffuse=0.75, specular=0.1)
+# Rows of HU, colour and relative density: a film of skin, and bone.
+_CT = [[-650, *_GLASS, 0], [-450, *_GLASS, 0.3], [-250, *_GLASS, 0], [150, *_BONE, 0], [400, *_BONE, 1]]
 
 
 def ghost_look(volume: Volume, projection: Projection | None = None) -> Look:
-    """The look of a scan that holds labels or overlays, when no other is asked for."""
-    return choose_look(volume, projection=projection)
+    """The look of a scan that holds labels or overlays: grey glass, so that all colour is theirs.
+
+    Args:
+        volume: The scan. One whose colours mean something, such as a stain or a PET, keeps its default look.
+        projection: "composite", which is the default, or "maximum".
+    """
+    if projection == "maximum":
+        return choose_look(volume, projection=projection)
+    preset, _, stats = diagnosis = diagnose(volume)
+    if preset not in ("ct", "mr", "mr-skin", "glass", "surface", "mask"):
+        return look_for(diagnosis, composite=True)
+    if preset == "ct" and (calibration := calibrate(stats)):
+        shape = styles.calibrated(_CT, stats, calibration)
+    else:
+        # Only the values at boundaries are drawn: the skin, the skull's two faces, the folds of a brain.
+        start, peak, end = (0.5, 0.7, 0.88) if preset == "mr" else (0.3, 0.48, 0.66)
+        levels = max(stats.times_median(start), stats.background.ceiling), *map(stats.times_median, (peak, end))
+        shape = np.column_stack([np.maximum.accumulate(levels), [_GLASS] * 3, [0, 1, 0]])
+    depth = stats.thickness(np.interp(stats.interpolated, shape[:, 0], shape[:, 4]).mean(axis=0))
+    transfer = TransferFunction(shape * (stats.sign, 1, 1, 1, 0.2), 0.2 * depth / _OPTICAL_DEPTH)
+    return Look(transfer, _LIGHT, reason="grey glass, as there is more to see inside it")
 
 
 def scan_opacity(scene: Scene) -> float:
-    """The `Scene.opacity` at which the labels and overlays of `scene` show through its scan."""
-    if scene.labels is None and not scene.overlays:
+    """The `Scene.opacity` at which the labels and overlays of `scene` show through its scan, from every side."""
+    if not scene.overlays and (scene.labels is None or not scene.labels.opacities.any()):
         return 1.0
     if scene.projection == "maximum":
-        return 0.6
-    sample = VoxelSample(scene.volume, 1)
-    depth = sample.thickness(scene.transfer(sample.values)[..., 3]) / scene.transfer.unit_distance
-    return float(np.clip(1 / depth, 0, 1))
+        return _UNDER_MAXIMUM
+    if _laid_open(scene):
+        return 1.0
+    try:
+        sample = VoxelSample(scene.volume, 1, _SAMPLES)
+    except InputError:  # A constant scan, which a transfer function of the user's own can still draw.
+        opacity = float(scene.transfer(scene.volume.data[0, 0, 0])[3])
+        width = float(np.median(scene.volume.spacing * scene.volume.data.shape))
+        clear_enough = 1 - np.exp(-_OPTICAL_DEPTH * scene.transfer.unit_distance / width)
+        return float(clear_enough / opacity) if opacity > clear_enough else 1.0
+    points = scene.transfer.points
+    opacities = np.nan_to_num(np.interp(sample.interpolated, points[:, 0], points[:, 4])).astype(np.float32)
+    weights = 1 / scene.transfer.unit_distance * (1 if scene.mask is None else _within(scene.mask, sample.positions))
+    if scene.transfer.gradient_opacity is not None:
+        weights = weights * np.interp(sample.gradients, *scene.transfer.gradient_opacity.T)
+    if not (opacities * weights).any():
+        return 1.0
+
+    def depth(factor: float) -> float:
+        return sample.thickness(weights * -np.log1p(-np.minimum(factor * opacities, 1 - 1e-6)).mean(axis=0))
+
+    # The depth is proportional to a small factor, and grows faster as opacities near 1.
+    factor = min(1.0, 1e-3 * _OPTICAL_DEPTH / depth(1e-3))
+    for _ in range(3):
+        factor = min(1.0, factor * (_OPTICAL_DEPTH / depth(factor)) ** 0.5)
+    return factor
+
+
+def _within(mask: Volume, positions: Floats) -> NDArray[np.bool_]:
+    voxels = np.rint(positions @ mask.voxel_from_world[:3, :3].T + mask.voxel_from_world[:3, 3]).astype(int)
+    inside = voxels.clip(0, np.subtract(mask.data.shape, 1))
+    return np.asarray((voxels == inside).all(axis=-1) & (mask.data[*np.moveaxis(inside, -1, 0)] != 0))
+
+
+def _laid_open(scene: Scene) -> bool:
+    """Whether a clip plane or the cutaway reaches a fair part of what is inside, so that the scan can stay solid."""
+    if not scene.clip_planes and scene.cutaway is None:
+        return False
+    points = np.vstack(list(_inside_points(scene)))
+    removed = np.zeros(len(points), bool)
+    for plane in scene.clip_planes:
+        removed |= (points - plane.point) @ plane.normal < 0
+    if scene.cutaway is not None:
+        removed |= ((points > scene.cutaway[0]) & (points < scene.cutaway[1])).all(axis=1)
+    return bool(removed.sum() > 0.05 * len(points))
+
+
+def _inside_points(scene: Scene) -> Iterator[Floats]:
+    if labels := scene.labels:
+        shown = labels.numbers[labels.opacities > 0]
+        yield from (_points_where(layer, lambda values: np.isin(values, shown)) for layer in labels.layers)
+    for overlay in scene.overlays:
+        yield _points_where(overlay.volume, partial(_is_dense, overlay.transfer))
+
+
+def _is_dense(transfer: TransferFunction, values: NDArray[Any]) -> NDArray[np.bool_]:
+    knots, opacities = transfer.points[:, [0, 4]].T
+    return np.asarray(np.interp(values, knots, opacities) > 0.1 * opacities.max())
+
+
+def _points_where(volume: Volume, is_shown: Callable[[NDArray[Any]], NDArray[np.bool_]]) -> Floats:
+    """Some RAS points [n, 3] at which `volume` is shown. The search gets finer until it finds enough."""
+    stride = max(1, round(np.cbrt(volume.data.size / 100_000)))
+    while len(voxels := np.argwhere(is_shown(volume.data[::stride, ::stride, ::stride]))) < 20 and stride > 2:
+        stride //= 2
+    return volume.to_world(voxels * stride)

@@ -9,8 +9,9 @@ import numpy as np
 from plenovol.core.scene import Lighting, Look
 from plenovol.core.volume import Volume
 from plenovol.errors import InputError
-from plenovol.looks import styles
-from plenovol.looks.formats.inviwo import relative_transfer
+from plenovol.looks import signed, styles, uptake
+from plenovol.looks.channels import stain
+from plenovol.looks.formats.inviwo_units import relative_transfer
 from plenovol.looks.hounsfield import calibrate
 from plenovol.looks.statistics import VolumeStatistics
 
@@ -48,9 +49,15 @@ def _martin(points: list[list[float]], lighting: Lighting | None, stats: VolumeS
 PRESETS: dict[str, Callable[[VolumeStatistics], Look]] = {
     **{name: partial(_ct, name) for name in styles.CT},
     "mr": styles.interior,
+    "mr-skin": styles.skin,
     "mr-angiography": styles.vessels,
-    "pet": styles.glow,
-    "microscopy": styles.fluorescent,
+    "pet": uptake.uptake,
+    "glow": styles.glow,
+    "signed": signed.signed,
+    "microscopy": stain,
+    "tomogram": styles.tomogram,
+    "density": styles.density,
+    "mask": styles.solid,
     "surface": styles.surface,
     "glass": styles.glass,
     "paper-heart": partial(_martin, _MARTIN_HEART, Lighting(0.15, 0.6, 0.4, 15)),

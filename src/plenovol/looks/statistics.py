@@ -20,6 +20,20 @@ class Background(NamedTuple):
     ceiling: float  # the top of its noise
 
 
+class Spread(NamedTuple):
+    middle: float
+    sigma: float
+
+
+class Lobes(NamedTuple):
+    """All but `middle` are distances from it."""
+
+    middle: float
+    threshold: float  # where values stand out from the noise
+    below: float  # how far they reach, outliers aside
+    above: float
+
+
 class VolumeStatistics(VoxelSample):
     """What the automatic looks know of a volume. Levels are in the sample's values, which rise with density."""
 
@@ -70,6 +84,12 @@ class VolumeStatistics(VoxelSample):
         return min(max(ceiling, haze), (level + self.top) / 2)
 
     @property
+    def faint_floor(self) -> float:
+        """A lower floor, for content that fades away."""
+        level, ceiling = self.background
+        return min(self.floor, max(ceiling, level + (self.floor - level) / 3))
+
+    @property
     def content_span(self) -> Span:
         """`floor` and `top` in the volume's own values."""
         return self.sign * self.floor, self.sign * self.top
@@ -88,6 +108,33 @@ class VolumeStatistics(VoxelSample):
         """The level `factor` times as far above the background as the median of the content is."""
         return self.background.level + factor * (self.median - self.background.level)
 
+    def fraction_of_top(self, fraction: float) -> float:
+        """The level `fraction` of the way from the background to `top`."""
+        return self.background.level + fraction * (self.top - self.background.level)
+
+    @cached_property
+    def spread(self) -> Spread:
+        """The bell that most samples lie in."""
+        middle = quantile(self.sorted_values, 0.5)
+        sigma = SIGMA_PER_MAD * float(np.median(np.abs(self.sorted_values - middle)))
+        return Spread(middle, sigma or float(self.sorted_values.std()))
+
+    @cached_property
+    def lobes(self) -> Lobes:
+        """For values on both sides of their surroundings."""
+        middle = quantile(self.border_values, 0.5)
+        lowest, highest = self.sorted_values[[0, -1]]
+        if self.volume.hints.kind == "statistic" or abs(middle) < 0.1 * min(-lowest, highest):
+            middle = 0.0
+        content = self.sorted_values[self.sorted_values != middle] - middle
+        below, above = max(-quantile(content, 0.002), 0), max(quantile(content, 0.998), 0)
+        reach, sizes = max(below, above), np.abs(content)
+        # A map that was already thresholded has a gap around its middle, and is shown whole.
+        gap = float(np.quantile(sizes, 0.02))
+        noise = 2.5 * SIGMA_PER_MAD * float(np.median(sizes))
+        threshold = 0.7 * gap if gap > 0.1 * reach else float(np.clip(noise, 0.1 * reach, 0.6 * reach))
+        return Lobes(middle, threshold, below, above)
+
     @cached_property
     def has_inclusions(self) -> bool:
         """Whether most of the content is one material, with much brighter things in it."""
@@ -95,6 +142,22 @@ class VolumeStatistics(VoxelSample):
         # The factors avoid round numbers, so that whole-number voxels never lie exactly on a bound.
         alike = (values > self.times_median(0.8013)) & (values < self.times_median(1.2013))
         return bool(alike.mean() > 0.52) and self.top > self.times_median(1.5013)
+
+    @cached_property
+    def is_soft_mask(self) -> bool:
+        """Whether the values are two plateaus with only slopes between them, as in a resampled or blurred mask."""
+        content = self.sorted_values[self.sorted_values > self.fraction_of_top(0.0513)]
+        return bool((content > self.fraction_of_top(0.9813)).mean() > 0.3 and content[-1] < self.fraction_of_top(1.1))
+
+    @cached_property
+    def tissue(self) -> float:
+        """How far a PET's ordinary tissue lies above the background, however hot its organs are.
+
+        Such tissue holds most of the activity, so this is the level below which a third of the activity lies.
+        """
+        level, ceiling = self.background
+        activity = self.sorted_values[self.sorted_values > min(ceiling, self.floor)] - level
+        return float(activity[np.searchsorted(activity.cumsum(), activity.sum() / 3)])
 
     @cached_property
     def relative_depth(self) -> Floats:
@@ -113,6 +176,13 @@ class VolumeStatistics(VoxelSample):
         shell = self.values[(self.relative_depth > 0) & (self.relative_depth < 0.25)]
         brighter = shell > quantile(self.core_values, 0.5) + 0.12 * (self.top - self.floor)
         return bool(brighter.sum() > 0.06 * len(shell))
+
+    @cached_property
+    def has_scalp(self) -> bool:
+        """Whether the core is wrapped in other layers: fat that outshines it, or bone that is much darker."""
+        outer = self.values[(self.relative_depth > 0) & (self.relative_depth < 0.25)]
+        fat = self.has_bright_shell and quantile(self.core_values, 0.9) < self.fraction_of_top(0.8013)
+        return bool(fat or (outer < self.times_median(0.4013)).sum() > 0.18 * len(outer))
 
     @cached_property
     def compactness(self) -> float:

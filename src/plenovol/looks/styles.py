@@ -9,17 +9,20 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from plenovol.core.labels import colour_of
 from plenovol.core.scene import Lighting, Look
 from plenovol.core.transfer import TransferFunction
-from plenovol.looks.curves import Span, stretch
+from plenovol.looks.curves import Curve, Span, stretch
 from plenovol.looks.hounsfield import Calibration, tissue_noise
+from plenovol.looks.labels import has_flat_patches
 from plenovol.looks.statistics import VolumeStatistics
 from plenovol.looks.voxel_sample import quantile
+from plenovol.support.checks import Vector
 
 # From above the viewer's left shoulder, which shows shape better than a headlight does.
 LIGHT = Lighting(ambient=0.3, diffuse=0.74, specular=0.15, shininess=24, direction=(0.3, 0.4, 1))
 # For noisy or faint content, which strong shading would make speckled and dark.
-_SOFT_LIGHT = replace(LIGHT, ambient=0.55, diffuse=0.6, specular=0.08)
+SOFT_LIGHT = replace(LIGHT, ambient=0.55, diffuse=0.6, specular=0.08)
 
 # Rows of HU, red, green, blue and the opacity of 1/300 of the scan's width: about 1 mm in an adult.
 CT = {
@@ -62,10 +65,29 @@ CT = {
 
 # Rows of position in a span of values, red, green, blue and relative density.
 _SURFACE = [
-    [0.00, 0.55, 0.25, 0.16, 0],
-    [0.08, 0.76, 0.42, 0.28, 0.12],
-    [0.35, 0.92, 0.72, 0.54, 0.40],
-    [1.00, 0.97, 0.95, 0.90, 1],
+    [0.00, 0.62, 0.44, 0.34, 0],
+    [0.08, 0.82, 0.63, 0.48, 0.12],
+    [0.35, 0.95, 0.83, 0.68, 0.40],
+    [1.00, 0.98, 0.96, 0.91, 1],
+]
+# The colours beyond 1 show only where the body is cut.
+_SKIN = [
+    [0.0, 0.80, 0.62, 0.52, 0],
+    [1.0, 0.93, 0.78, 0.68, 1],
+    [2.0, 0.86, 0.66, 0.58, 1],
+    [4.0, 1.00, 0.96, 0.88, 1],
+]
+_DENSITY = [
+    [0.20, 0.20, 0.40, 0.90, 0],
+    [0.30, 0.30, 0.55, 1.00, 0.04],
+    [0.42, 0.40, 0.68, 1.00, 0.06],
+    [0.56, 0.72, 0.88, 1.00, 1],
+    [1.00, 1.00, 1.00, 1.00, 1],
+]
+_TOMOGRAM = [
+    [0.0, 0.55, 0.70, 0.90, 0],
+    [0.4, 0.85, 0.92, 1.00, 0.3],
+    [1.0, 1.00, 1.00, 1.00, 1],
 ]
 _VESSELS = [
     [0.00, 0.60, 0.06, 0.05, 0],
@@ -80,19 +102,6 @@ _GLOW = [
     [0.60, 1.00, 0.72, 0.12, 0.50],
     [1.00, 1.00, 1.00, 0.80, 1],
 ]
-_FLUORESCENT = [
-    [0.00, 0.00, 0.35, 0.18, 0],
-    [0.30, 0.10, 0.85, 0.32, 0.25],
-    [1.00, 0.85, 1.00, 0.80, 1],
-]
-_SIGNED = [
-    [-1.0, 0.75, 0.95, 1.00, 1],
-    [-0.5, 0.15, 0.55, 1.00, 0.45],
-    [-0.1, 0.15, 0.20, 0.70, 0],
-    [+0.1, 0.70, 0.12, 0.10, 0],
-    [+0.5, 1.00, 0.50, 0.12, 0.45],
-    [+1.0, 1.00, 0.95, 0.70, 1],
-]
 _INTERIOR = [
     [0.00, 0.50, 0.17, 0.15, 0],
     [0.30, 0.90, 0.55, 0.45, 0.45],
@@ -103,43 +112,74 @@ _INTERIOR = [
 
 def ct(name: str, stats: VolumeStatistics, calibration: Calibration | None) -> Look:
     """The look `name` of `CT`. With no `calibration`, the volume's values are taken as HU."""
-    points = np.array(CT[name], float)
-    if calibration:
-        # Bone must begin above the noise of a low-dose scan, or the whole body turns to speckled bone.
-        points[points[:, 0] >= 100, 0] += max(0, 3.5 * tissue_noise(stats, calibration) - 95)
-        points[:, 0] = stats.sign * calibration.values(points[:, 0])
+    points = calibrated(CT[name], stats, calibration) * (stats.sign, 1, 1, 1, 1) if calibration else CT[name]
     extents = stats.volume.spacing * stats.volume.data.shape
     # A thin slab counts as narrower, or it would be too faint.
     width = min(np.median(extents), np.cbrt(extents.prod()), 3 * extents.min())
-    return Look(TransferFunction(points, width / 300), _SOFT_LIGHT if name == "ct-lung" else LIGHT)
+    return Look(TransferFunction(points, width / 300), SOFT_LIGHT if name == "ct-lung" else LIGHT)
+
+
+def calibrated(rows: ArrayLike, stats: VolumeStatistics, calibration: Calibration) -> Curve:
+    """`rows` that start with HU, moved to the sample's values."""
+    points = np.array(rows, float)
+    # Bone must begin above the noise of a low-dose scan, or the whole body turns to speckled bone.
+    points[points[:, 0] >= 100, 0] += max(0, 3.5 * tissue_noise(stats, calibration) - 95)
+    points[:, 0] = calibration.values(points[:, 0])
+    return points
 
 
 def surface(stats: VolumeStatistics, span: Span | None = None) -> Look:
     """An opaque surface that fades in over `span`: by default, the range of the content."""
-    return _fitted(_SURFACE, stats, span or (stats.floor, stats.top), optical_depth=14)
+    return fitted(_SURFACE, stats, span or (stats.floor, stats.top), optical_depth=14)
 
 
 def vessels(stats: VolumeStatistics) -> Look:
     """Thin, bright structures, without the tissue that they run through."""
     floor = stats.times_median(1.35) if stats.has_inclusions else stats.floor
-    return _fitted(_VESSELS, stats, (floor, stats.top), optical_depth=8)
+    return fitted(_VESSELS, stats, (floor, stats.top), optical_depth=8)
 
 
 def glow(stats: VolumeStatistics) -> Look:
     """Smooth fields, whose faint parts belong in the picture."""
-    return _fitted(_GLOW, stats, (_faint_floor(stats), stats.top), optical_depth=3, lighting=_SOFT_LIGHT)
+    return fitted(_GLOW, stats, (stats.faint_floor, stats.top), optical_depth=3, lighting=SOFT_LIGHT)
 
 
-def fluorescent(stats: VolumeStatistics) -> Look:
-    """Translucent green, as in fluorescence microscopy."""
-    return _fitted(_FLUORESCENT, stats, (stats.floor, stats.top), optical_depth=3, lighting=_SOFT_LIGHT)
+def skin(stats: VolumeStatistics) -> Look:
+    """The outside of a body, such as the face in an MR of the head."""
+    start = max(stats.times_median(0.25), min(stats.background.ceiling, stats.times_median(0.6)))
+    return fitted(_SKIN, stats, (start, start + stats.times_median(0.3) - stats.background.level), optical_depth=120)
 
 
-def signed(stats: VolumeStatistics) -> Look:
-    """Warm above the surroundings, and cool below them."""
-    middle = quantile(stats.border_values, 0.5)
-    reach = max(quantile(stats.sorted_values, 0.999) - middle, middle - quantile(stats.sorted_values, 0.001))
-    return _fitted(_SIGNED, stats, (middle, middle + reach), optical_depth=4, lighting=_SOFT_LIGHT)
+def solid(stats: VolumeStatistics, color: Vector | None = None) -> Look:
+    """A mask's surface, halfway between outside and inside. Without a `color`, it has that of the first label."""
+    level = stats.background.level
+    inside = stats.content_quantile(0) if has_flat_patches(stats) else stats.top
+    rgb = color or colour_of([1])[0].tolist()
+    return fitted([[0.3, *rgb, 0], [0.7, *rgb, 1]], stats, (level, inside), optical_depth=60)
+
+
+def own_colors(stats: VolumeStatistics) -> Look:
+    """For voxels that have colours, so that only the opacity matters."""
+    shape = [[0, 1, 1, 1, 0], [0.4, 1, 1, 1, 0.6], [1, 1, 1, 1, 1]]
+    return fitted(shape, stats, (stats.floor, stats.top), optical_depth=8, lighting=SOFT_LIGHT)
+
+
+def density(stats: VolumeStatistics) -> Look:
+    """A contour around the densest part, as maps of molecules are shown."""
+    middle, high = stats.spread.middle, quantile(stats.sorted_values, 0.999)
+    if high <= middle:
+        middle, high = stats.floor, stats.top
+    # Where a map is cut out of something larger, a membrane or a neighbour may stand in front.
+    crowded = (stats.sorted_values > (middle + high) / 2).mean() > 0.1
+    span = (middle, high if crowded else middle + 0.7 * (high - middle))
+    return fitted(_DENSITY, stats, span, optical_depth=5 if crowded else 16, lighting=replace(LIGHT, ambient=0.42))
+
+
+def tomogram(stats: VolumeStatistics) -> Look:
+    """Unlit and translucent, so that noise averages out along each ray while structures add up."""
+    middle, sigma = stats.spread
+    start = min(middle + sigma, (middle + stats.sorted_values[-1]) / 2)
+    return fitted(_TOMOGRAM, stats, (start, start + 2.2 * sigma), optical_depth=1.6, lighting=None)
 
 
 def glass(stats: VolumeStatistics) -> Look:
@@ -154,7 +194,7 @@ def glass(stats: VolumeStatistics) -> Look:
         [start + 0.3 * (top - start), 1.00, 0.48, 0.20, 10],
         [top, 1.00, 0.88, 0.55, 30],
     ]
-    return _fitted(shape, stats, (0, 1), optical_depth=1, up_to=start)
+    return fitted(shape, stats, (0, 1), optical_depth=1, up_to=start)
 
 
 def interior(stats: VolumeStatistics) -> Look:
@@ -165,8 +205,8 @@ def interior(stats: VolumeStatistics) -> Look:
     span = max(level + np.clip(dim, 0.53 * bright, 0.65 * bright), stats.floor), level + bright
     # Scalp has the brain's values only in thin layers with steep gradients, and its fat is brighter still.
     gradient = float(np.median(stats.gradients[stats.visible]))
-    peel = stats.has_bright_shell and gradient > 0
-    return _fitted(
+    peel = stats.has_bright_shell and stats.has_scalp and gradient > 0
+    return fitted(
         [*_INTERIOR, [1.5, 1.00, 0.92, 0.70, 0.08 if peel else 1.5]],
         stats,
         span,
@@ -179,22 +219,16 @@ def interior(stats: VolumeStatistics) -> Look:
 def maximum(stats: VolumeStatistics) -> Look:
     """A grey ramp for maximum intensity projection, over the values that such a picture holds."""
     lines = np.concatenate([np.fmax.reduce(stats.values, axis).ravel() for axis in range(3)])
-    dim, usual, high, highest = np.quantile(lines[lines > _faint_floor(stats)], [0.1, 0.5, 0.97, 0.995])
+    dim, usual, high, highest = np.quantile(lines[lines > stats.faint_floor], [0.1, 0.5, 0.97, 0.995])
     level = stats.background.level
     # Neither a metal implant nor one hot organ may leave the rest dark.
     bright = min(highest, high + 0.5 * (high - dim), level + 6 * (usual - level))
-    dark = max(dim - 0.25 * (bright - dim), _faint_floor(stats)) if dim < bright else stats.floor
+    dark = max(dim - 0.25 * (bright - dim), stats.faint_floor) if dim < bright else stats.floor
     ramp = [[stats.sign * dark, 1, 1, 1, 0], [stats.sign * bright, 1, 1, 1, 1]]
     return Look(TransferFunction(ramp), None, "maximum")
 
 
-def _faint_floor(stats: VolumeStatistics) -> float:
-    """A lower floor, for content that fades away."""
-    level, ceiling = stats.background
-    return min(stats.floor, max(ceiling, level + (stats.floor - level) / 3))
-
-
-def _fitted(
+def fitted(
     shape: ArrayLike,
     stats: VolumeStatistics,
     span: Span,
@@ -202,7 +236,7 @@ def _fitted(
     optical_depth: float,
     up_to: float = np.inf,
     gradient_opacity: ArrayLike | None = None,
-    lighting: Lighting = LIGHT,
+    lighting: Lighting | None = LIGHT,
 ) -> Look:
     """Stretch the rows of `shape` over `span`, and scale their density to the content.
 

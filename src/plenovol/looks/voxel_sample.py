@@ -12,21 +12,21 @@ Floats = NDArray[np.float64]
 Indices = list[NDArray[np.intp]]
 
 SIGMA_PER_MAD = 1.4826
-_SAMPLES = 150_000
 
 
 class VoxelSample:
-    """A regular grid of `volume`'s voxels, which are the same ones however its axes are flipped or ordered.
+    """A regular grid of about `count` voxels, the same ones however the axes of `volume` are flipped or ordered.
 
     `values` rise with density: they are the volume's, times `sign` (by default, -1 for an inverted volume).
     Empty voxels are NaN, and `sorted_values` holds the others. `sample_spacing` is in mm along each axis.
+    `neighbours` is [axis, side, ...].
     """
 
-    def __init__(self, volume: Volume, sign: int | None = None) -> None:
+    def __init__(self, volume: Volume, sign: int | None = None, count: int = 150_000) -> None:
         self.volume = volume
         self.sign = sign or (-1 if volume.inverted else 1)
         shape = volume.data.shape
-        stride = max(1.0, float(np.cbrt(volume.data.size / _SAMPLES)))
+        stride = max(1.0, float(np.cbrt(volume.data.size / count)))
         self._sample([_symmetric(length, stride) for length in shape], despeckle=True)
         self.sample_spacing = volume.spacing * shape / self.values.shape
         if len(self.sorted_values) == 0 or self.sorted_values[0] == self.sorted_values[-1]:
@@ -41,31 +41,51 @@ class VoxelSample:
             values[np.isinf(values)] = np.nan
             return values
 
+        self._indices = indices
         self.values = gather(0, 0)
-        self._neighbours = np.array([[gather(axis, -1), gather(axis, 1)] for axis in range(3)])
+        self.neighbours = np.array([[gather(axis, -1), gather(axis, 1)] for axis in range(3)])
         if despeckle:  # Clamping each voxel to the range of its neighbours removes hot voxels.
             self.values = self.values.clip(
-                np.fmin.reduce(self._neighbours, (0, 1)), np.fmax.reduce(self._neighbours, (0, 1))
+                np.fmin.reduce(self.neighbours, (0, 1)), np.fmax.reduce(self.neighbours, (0, 1))
             )
         self.sorted_values = np.sort(self.values[~np.isnan(self.values)])
         if len(self.sorted_values):
-            self._neighbours.clip(self.sorted_values[0], self.sorted_values[-1], out=self._neighbours)
+            self.neighbours.clip(self.sorted_values[0], self.sorted_values[-1], out=self.neighbours)
 
     @cached_property
     def gradients(self) -> Floats:
         """Magnitudes, in value per mm."""
-        slopes = (self._neighbours[:, 1] - self._neighbours[:, 0]) / (2 * self.volume.spacing[:, None, None, None])
+        slopes = (self.neighbours[:, 1] - self.neighbours[:, 0]) / (2 * self.volume.spacing[:, None, None, None])
         return np.sqrt(np.nansum(slopes**2, axis=0))
 
     @cached_property
     def second_differences(self) -> Floats:
         """Their magnitudes [axis, ...]: large at noise and edges, small in smooth fields."""
-        return np.fmax(np.abs(self._neighbours[:, 0] + self._neighbours[:, 1] - 2 * self.values), 0)
+        return np.fmax(np.abs(self.neighbours[:, 0] + self.neighbours[:, 1] - 2 * self.values), 0)
+
+    @property
+    def positions(self) -> Floats:
+        """RAS millimetres [..., 3]."""
+        return self.volume.to_world(np.stack(np.meshgrid(*self._indices, indexing="ij"), axis=-1))
+
+    @property
+    def interpolated(self) -> Floats:
+        """Values [6, ...] a third of the way to each neighbour: rays meet them at an edge, though no voxel does."""
+        return (self.values + (self.neighbours - self.values) / 3).reshape(6, *self.values.shape)
 
     @cached_property
-    def flat(self) -> NDArray[np.bool_]:
-        """Samples that equal most of their neighbours."""
-        return (self._neighbours == self.values).sum(axis=(0, 1)) >= 4
+    def peak(self) -> float:
+        """The highest value in the whole volume, lone voxels aside. A small hot spot can fall between the samples."""
+        data = np.moveaxis(self.volume.data, slowest_axis(self.volume), 0)
+        places = []
+        for index, plane in enumerate(data):
+            if data.dtype.kind == "f":
+                plane = np.where(np.isfinite(plane), plane, -self.sign * np.inf)
+            places.append((index, *np.unravel_index(plane.argmax() if self.sign > 0 else plane.argmin(), plane.shape)))
+        around = np.abs(np.array(places)[:, None] + np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)]))
+        last = np.subtract(data.shape, 1)
+        values = self.sign * data[*(last - np.abs(last - around)).T].astype(float)
+        return float(values.max(where=np.isfinite(values), initial=self.sorted_values[-1]))
 
     @cached_property
     def border_values(self) -> Floats:

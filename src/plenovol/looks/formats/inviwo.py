@@ -11,9 +11,10 @@ from plenovol.core.transfer import TransferFunction
 from plenovol.core.volume import Volume
 from plenovol.errors import InputError
 from plenovol.looks.adjust import recolor
-from plenovol.looks.curves import Curve, Span, curve, merge, stretch
+from plenovol.looks.curves import Curve, curve, merge
 from plenovol.looks.default import default_look
 from plenovol.looks.formats.entry import Entry
+from plenovol.looks.formats.inviwo_units import relative_transfer, unit_distance
 
 log = logging.getLogger(__name__)
 
@@ -21,17 +22,6 @@ log = logging.getLogger(__name__)
 def read_itf(content: bytes) -> list[Entry]:
     """The one look in the `content` of an .itf file."""
     return [("", partial(_look, ElementTree.fromstring(content)))]
-
-
-def relative_transfer(points: Curve, volume: Volume) -> TransferFunction:
-    """Place `points` at 0 to 1 as Inviwo does: over 0 to 255 for an 8-bit `volume`, and otherwise over its range."""
-    span: Span = (0, 255) if volume.data.dtype == np.uint8 else volume.value_range
-    return TransferFunction(stretch(points, span, (0, 1)), _unit_distance(volume))
-
-
-def _unit_distance(volume: Volume) -> float:
-    """Inviwo's is 1/150 of the box along each axis; this is their geometric mean."""
-    return float(np.cbrt(np.prod(volume.spacing * volume.data.shape))) / 150
 
 
 def _look(root: ElementTree.Element, volume: Volume) -> Look:
@@ -48,7 +38,7 @@ def _look(root: ElementTree.Element, volume: Volume) -> Look:
         log.warning("The transfer function is opaque everywhere: using only its colours.")
         return recolor(default_look(volume), points[:, :4])
     if setting("type", 0):
-        return Look(TransferFunction(points, _unit_distance(volume)))
+        return Look(TransferFunction(points, unit_distance(volume)))
     return Look(relative_transfer(_masked(points, setting("maskMin", 0), setting("maskMax", 1)), volume))
 
 

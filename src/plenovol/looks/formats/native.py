@@ -16,7 +16,7 @@ from plenovol.looks.formats.entry import Entry
 from plenovol.support.atomic import replacing
 from plenovol.support.validation import first_problem
 
-VERSION = 1
+VERSION = 2  # version 1 has no lighting.occlusion
 
 
 class _Table(BaseModel):
@@ -71,7 +71,7 @@ def read_toml(content: bytes) -> list[Entry]:
     if type(version) is not int or version < 1:
         raise InputError(f"a look file starts with the line: version = {VERSION}")
     if version > VERSION:
-        raise InputError(f"it is a version {version} look; this plenovol reads version {VERSION}: upgrade")
+        raise InputError(f"it is a version {version} look; this plenovol reads up to version {VERSION}: upgrade")
     try:
         table = LookTable.model_validate(document)
     except ValidationError as error:

@@ -1,0 +1,156 @@
+"""The looks of overlays, channels and cut faces, and how a scan gives way to what is inside it."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pytest
+from look_phantoms import BEAD, OTHER_BEAD, PHANTOMS, RADIUS, SPACING, absorbed, ball, scanned, whole_body_pet
+
+import plenovol as pv
+from plenovol.core.labels import Segmentation
+from plenovol.core.volume import Hints
+from plenovol.looks.channels import channel_looks
+from plenovol.looks.cut_face import grey_face
+from plenovol.looks.give_way import ghost_look, scan_opacity
+from plenovol.looks.overlays import choose_overlay
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+CT, HEAD, BRAIN, T_MAP, MASK = (pv.Volume(PHANTOMS[name], SPACING) for name in ("ct", "head", "brain", "t-map", "mask"))
+DEEP_LABEL = Segmentation(pv.Volume(ball((0, 0, 0), 0.08), SPACING))
+
+
+def stained(where, **hints):
+    return pv.Volume(scanned(20 + 150 * where, 3), SPACING, anatomical=False, hints=Hints(**hints))
+
+
+@pytest.mark.parametrize("projection", ["composite", "maximum"])
+def test_a_pet_on_a_scan_shows_uptake_and_not_the_body(projection):
+    overlay = choose_overlay(whole_body_pet(modality="PT"), CT, projection=projection)
+    muscle, liver, lesion = overlay.transfer([0.7, 2.5, 12])
+    assert not overlay.lit
+    assert muscle[3] == 0 < liver[3] < lesion[3]
+    assert lesion[:3].sum() > liver[:3].sum() + 0.5
+
+
+def test_a_t_map_on_a_scan_is_thresholded_on_both_sides():
+    assert not absorbed(choose_overlay(T_MAP, BRAIN), [-2, 0, 2]).any()
+    overlay = choose_overlay(T_MAP, BRAIN, window=4, level=6, opacity=0.5)
+    assert (absorbed(overlay, [-8, -4.5, -3.9, 3.9, 4.5, 8]) > 0).tolist() == [True, True, False, False, True, True]
+    assert overlay.transfer(6)[:3].argmax() == 0
+    assert overlay.transfer(-6)[:3].argmax() == 2
+    assert overlay.opacity == 0.5
+
+
+@pytest.mark.parametrize(
+    ("options", "shown"),
+    [
+        ({"colormap": "green"}, [False, True]),
+        ({"colormap": "winter", "level": -5, "window": 4}, [True, False]),
+        ({"colormap": "RdBu_r"}, [True, True]),
+        ({"projection": "maximum"}, [False, True]),
+    ],
+)
+def test_the_signs_that_a_colormap_shows(options, shown):
+    assert (choose_overlay(T_MAP, BRAIN, **options).transfer([-6, 6])[:, 3] > 0).tolist() == shown
+
+
+def test_a_window_and_a_colour_on_an_overlay():
+    overlay = choose_overlay(HEAD, CT, window=100, level=150, colormap="green")
+    assert absorbed(overlay, 99) == 0 < absorbed(overlay, 120) < absorbed(overlay, 200)
+    red, green, blue, _ = overlay.transfer(110)
+    assert red == blue == 0 < 0.4 < green
+
+
+def test_masks_are_solid_and_each_has_its_own_colour():
+    first, second = (choose_overlay(MASK, CT, index=index) for index in (0, 1))
+    assert absorbed(first, 0) == 0 < 0.95 < absorbed(first, 1)
+    assert np.abs(first.transfer(1) - second.transfer(1)).max() > 0.5
+
+
+def test_a_dose_runs_from_clear_blue_to_red():
+    overlay = choose_overlay(pv.Volume(60 * np.exp(-6 * RADIUS**2), SPACING, hints=Hints(unit="Gy")), CT)
+    none, low, high = overlay.transfer([5, 18, 58])
+    assert (none[3], low[:3].argmax(), high[:3].argmax()) == (0, 2, 0)
+
+
+@pytest.mark.parametrize("projection", ["composite", "maximum"])
+def test_channels_have_the_files_colours_and_ranges(projection):
+    channels = stained(BEAD, color=(0, 1, 0), shown_range=(60, 200)), stained(OTHER_BEAD), stained(0 * BEAD + RADIUS)
+    first, *others = channel_looks(channels, projection=projection)
+    assert first.projection == projection
+    assert first.transfer.points[[0, -1], 0].tolist() == [60, 200]
+    assert first.transfer(200)[:3].tolist() == [0, 1, 0]
+    for one, other in combinations([first, *others], 2):
+        assert np.abs(one.transfer(999) - other.transfer(999))[:3].max() > 0.5
+
+
+def test_a_range_that_would_leave_a_channel_dark_is_not_used():
+    (look,) = channel_looks([stained(BEAD, shown_range=(0, 65535))], projection="maximum")
+    assert look.transfer(170)[3] > 0.9
+
+
+def test_a_blank_channel_is_clear():
+    _, blank = channel_looks([stained(BEAD), pv.Volume(0 * BEAD)])
+    assert not blank.transfer.points[:, 4].any()
+
+
+def test_the_first_channels_differ_to_a_deuteranope():
+    # Viénot, Brettel and Mollon (1999), on linear RGB.
+    deuteranope = np.array([[0.29, 0.71, 0], [0.29, 0.71, 0], [-0.02, 0.02, 1]])
+    colors = [look.transfer(999)[:3] for look in channel_looks([stained(BEAD)] * 4)]
+    seen = (np.power(colors, 2.2) @ deuteranope.T).clip(0, 1) ** (1 / 2.2)
+    assert min(np.linalg.norm(one - other) for one, other in combinations(seen, 2)) > 0.15
+
+
+def test_the_cut_face_of_a_ct_has_a_soft_tissue_window():
+    air, fat, muscle, bone = grey_face(CT)([-1000, -100, 40, 400])
+    assert air[3] == 0
+    np.testing.assert_allclose([fat, muscle, bone], [[0.15] * 3 + [1], [0.5] * 3 + [1], [1] * 4], atol=0.02)
+    assert grey_face(CT, 1500, -600)(-225)[0] == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_cut_face_of_an_mr_tells_its_tissues_apart(sign):
+    face = grey_face(pv.Volume(sign * PHANTOMS["head"], SPACING, inverted=sign < 0))
+    air, grey, white = face(sign * np.array([3, 80, 110]))
+    assert (air[3], grey[3]) == (0, 1)
+    assert 0.3 < grey[0] < white[0] - 0.15
+
+
+def light_from_the_centre(scene):
+    """Along a finely sampled line to the outside."""
+    line = scene.volume.data[35:, 30, 28]
+    values = np.interp(np.arange(0, len(line) - 1, 0.02), np.arange(len(line)), line)
+    return np.prod((1 - scene.opacity * scene.transfer(values)[:, 3]) ** (0.06 / scene.transfer.unit_distance))
+
+
+@pytest.mark.parametrize(
+    ("scan", "transfer"),
+    [
+        (HEAD, pv.choose_look(HEAD).transfer),
+        (HEAD, ghost_look(HEAD).transfer),
+        (BRAIN, ghost_look(BRAIN).transfer),
+        (CT, pv.choose_look(CT, preset="ct-soft-tissue").transfer),
+        (CT, pv.TransferFunction([[-500, 1, 1, 1, 0], [-500, 1, 1, 1, 1]], 0.1)),
+        (pv.Volume(np.ones(BEAD.shape), SPACING), pv.TransferFunction([[0, 1, 1, 1, 1]])),
+    ],
+)
+def test_a_scan_gives_way_to_a_deep_label_and_is_still_seen(scan, transfer):
+    scene = pv.Scene(scan, transfer, labels=DEEP_LABEL)
+    assert 0.35 < light_from_the_centre(replace(scene, opacity=scan_opacity(scene))) < 0.9
+
+
+def test_a_scan_stays_solid_if_nothing_is_hidden_in_it():
+    scene = pv.Scene(HEAD, pv.choose_look(HEAD).transfer, labels=DEEP_LABEL)
+    centre = HEAD.corners.mean(axis=0)
+    assert scan_opacity(replace(scene, labels=None)) == 1
+    assert scan_opacity(replace(scene, labels=DEEP_LABEL.changed(show=[]))) == 1
+    assert scan_opacity(replace(scene, cutaway=(centre, centre + 200))) == 1
+    assert scan_opacity(replace(scene, cutaway=(centre + 30, centre + 200))) == scan_opacity(scene) < 0.05
+
+
+def test_a_masked_scan_gives_way_less():
+    scene = pv.Scene(HEAD, pv.choose_look(HEAD).transfer, overlays=[choose_overlay(T_MAP, HEAD)])
+    assert scan_opacity(replace(scene, mask=MASK)) > 2 * scan_opacity(scene)
