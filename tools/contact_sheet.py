@@ -36,7 +36,7 @@ def tile(source: Path, name: str, size: int) -> Image.Image:
     job = Job(recipe_of(source, size=size, grid=1, method="direct"))
     picture = Image.new("RGB", (size, size + _CAPTION_HEIGHT))
     picture.paste(Image.fromarray(job.render().views[0, 0]), (0, _CAPTION_HEIGHT))
-    caption = [name[-size // 5 :], *textwrap.wrap(job.reason, size // 5, max_lines=2)]
+    caption = [name[-size // 5 :], *textwrap.wrap(job.assembly.look.reason, size // 5, max_lines=2)]
     ImageDraw.Draw(picture).text((2, 0), "\n".join(caption), fill="yellow", spacing=1)
     return picture
 

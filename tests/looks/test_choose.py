@@ -17,10 +17,10 @@ from plenovol.looks.adjust import window_of
 from plenovol.looks.choose import choose_look
 from plenovol.looks.default import default_look
 from plenovol.looks.formats.native import save_look
-from plenovol.looks.give_way import ghost_look
 from plenovol.looks.labels import holds_labels
 from plenovol.looks.overlays import choose_overlay
 from plenovol.looks.presets import PRESETS
+from plenovol.looks.scan import scan_look
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -252,7 +252,11 @@ def test_any_volume_gets_a_look_that_shows_something(data):
     for options in ({}, {"projection": "maximum"}, {"preset": "mr"}, {"preset": "glass"}):
         assert choose_look(pv.Volume(data), **options).transfer(finite)[:, 3].max() > 0
     volume = pv.Volume(data)
-    others = [choose_overlay(volume, volume), ghost_look(volume), *(choose_look(volume, preset=p) for p in PRESETS)]
+    others = [
+        choose_overlay(volume, volume),
+        scan_look(volume, inside=True),
+        *(choose_look(volume, preset=p) for p in PRESETS),
+    ]
     assert all(look.transfer.points[:, 4].any() for look in others)
 
 

@@ -12,8 +12,9 @@ from plenovol.core.labels import Segmentation
 from plenovol.core.volume import Hints
 from plenovol.looks.channels import channel_looks
 from plenovol.looks.cut_face import grey_face
-from plenovol.looks.give_way import ghost_look, scan_opacity
+from plenovol.looks.give_way import scan_opacity
 from plenovol.looks.overlays import choose_overlay
+from plenovol.looks.scan import scan_look
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -130,8 +131,8 @@ def light_from_the_centre(scene):
     ("scan", "transfer"),
     [
         (HEAD, pv.choose_look(HEAD).transfer),
-        (HEAD, ghost_look(HEAD).transfer),
-        (BRAIN, ghost_look(BRAIN).transfer),
+        (HEAD, scan_look(HEAD, inside=True).transfer),
+        (BRAIN, scan_look(BRAIN, inside=True).transfer),
         (CT, pv.choose_look(CT, preset="ct-soft-tissue").transfer),
         (CT, pv.TransferFunction([[-500, 1, 1, 1, 0], [-500, 1, 1, 1, 1]], 0.1)),
         (pv.Volume(np.ones(BEAD.shape), SPACING), pv.TransferFunction([[0, 1, 1, 1, 1]])),
@@ -154,3 +155,11 @@ def test_a_scan_stays_solid_if_nothing_is_hidden_in_it():
 def test_a_masked_scan_gives_way_less():
     scene = pv.Scene(HEAD, pv.choose_look(HEAD).transfer, overlays=[choose_overlay(T_MAP, HEAD)])
     assert scan_opacity(replace(scene, mask=MASK)) > 2 * scan_opacity(scene)
+
+
+def test_a_head_is_glass_around_labels_unless_cut_and_a_brain_when_masked():
+    assert scan_look(HEAD, inside=True).reason.startswith("grey glass")
+    assert scan_look(HEAD, inside=True, cut=True).reason.startswith("mr-skin")
+    brain = scan_look(HEAD, masked=True)
+    assert brain.transfer.gradient_opacity is None
+    assert absorbed(brain, 50) == 0 < 0.4 < absorbed(brain, 110)

@@ -20,8 +20,9 @@ from plenovol.looks.channels import channel_looks
 from plenovol.looks.choose import choose_look
 from plenovol.looks.colormaps import colormap_colors
 from plenovol.looks.cut_face import grey_face
-from plenovol.looks.give_way import ghost_look, scan_opacity
+from plenovol.looks.give_way import scan_opacity
 from plenovol.looks.overlays import choose_overlay
+from plenovol.looks.scan import scan_look
 from plenovol.looks.styles import LIGHT
 from plenovol.support import checks
 
@@ -128,7 +129,7 @@ class Assembler:
         elif len(styles) > 1 and not choices.keys() & {"preset", "transfer"}:
             look = self._memo.call("channels", channel_looks, volumes.channels, projection=projection)[0]
         elif choices.keys() <= {"projection"} and (volumes.overlays or volumes.labels is not None):
-            return self._memo.call("ghost", ghost_look, scan, projection)
+            return self._memo.call("ghost", scan_look, scan, projection, inside=True)
         else:
             return self._memo.call("look", choose_look, scan, **choices)
         adjustments = {name: choices[name] for name in ADJUSTMENTS if name in choices}

@@ -1,56 +1,22 @@
 """How a scan gives way to the labels and overlays inside it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol.core.scene import Look, Projection, Scene
+from plenovol.core.scene import Scene
 from plenovol.core.transfer import TransferFunction
 from plenovol.core.volume import Volume
 from plenovol.errors import InputError
-from plenovol.looks import styles
-from plenovol.looks.choose import choose_look
-from plenovol.looks.default import diagnose, look_for
-from plenovol.looks.hounsfield import calibrate
 from plenovol.looks.voxel_sample import Floats, VoxelSample
 
 # Of a typical line right through the scan. Half the light from its centre gets out, whichever way one looks.
-_OPTICAL_DEPTH = 1.3
+GHOST_DEPTH = 1.3
 _UNDER_MAXIMUM = 0.5
 _SAMPLES = 30_000
-
-_GLASS, _BONE = (0.72, 0.78, 0.86), (0.93, 0.93, 0.92)
-_LIGHT = replace(styles.LIGHT, ambient=0.5, diffuse=0.75, specular=0.1)
-# Rows of HU, colour and relative density: a film of skin, and bone.
-_CT = [[-650, *_GLASS, 0], [-450, *_GLASS, 0.3], [-250, *_GLASS, 0], [150, *_BONE, 0], [400, *_BONE, 1]]
-
-
-def ghost_look(volume: Volume, projection: Projection | None = None) -> Look:
-    """The look of a scan that holds labels or overlays: grey glass, so that all colour is theirs.
-
-    Args:
-        volume: The scan. One whose colours mean something, such as a stain or a PET, keeps its default look.
-        projection: "composite", which is the default, or "maximum".
-    """
-    if projection == "maximum":
-        return choose_look(volume, projection=projection)
-    preset, _, stats = diagnosis = diagnose(volume)
-    if preset not in ("ct", "mr", "mr-skin", "glass", "surface", "mask"):
-        return look_for(diagnosis, composite=True)
-    if preset == "ct" and (calibration := calibrate(stats)):
-        shape = styles.calibrated(_CT, stats, calibration)
-    else:
-        # Only the values at boundaries are drawn: the skin, the skull's two faces, the folds of a brain.
-        start, peak, end = (0.5, 0.7, 0.88) if preset == "mr" else (0.3, 0.48, 0.66)
-        levels = max(stats.times_median(start), stats.background.ceiling), *map(stats.times_median, (peak, end))
-        shape = np.column_stack([np.maximum.accumulate(levels), [_GLASS] * 3, [0, 1, 0]])
-    depth = stats.thickness(np.interp(stats.interpolated, shape[:, 0], shape[:, 4]).mean(axis=0))
-    transfer = TransferFunction(shape * (stats.sign, 1, 1, 1, 0.2), 0.2 * depth / _OPTICAL_DEPTH)
-    return Look(transfer, _LIGHT, reason="grey glass, as there is more to see inside it")
 
 
 def scan_opacity(scene: Scene) -> float:
@@ -66,7 +32,7 @@ def scan_opacity(scene: Scene) -> float:
     except InputError:  # A constant scan, which a transfer function of the user's own can still draw.
         opacity = float(scene.transfer(scene.volume.data[0, 0, 0])[3])
         width = float(np.median(scene.volume.spacing * scene.volume.data.shape))
-        clear_enough = 1 - np.exp(-_OPTICAL_DEPTH * scene.transfer.unit_distance / width)
+        clear_enough = 1 - np.exp(-GHOST_DEPTH * scene.transfer.unit_distance / width)
         return float(clear_enough / opacity) if opacity > clear_enough else 1.0
     points = scene.transfer.points
     opacities = np.nan_to_num(np.interp(sample.interpolated, points[:, 0], points[:, 4])).astype(np.float32)
@@ -80,9 +46,9 @@ def scan_opacity(scene: Scene) -> float:
         return sample.thickness(weights * -np.log1p(-np.minimum(factor * opacities, 1 - 1e-6)).mean(axis=0))
 
     # The depth is proportional to a small factor, and grows faster as opacities near 1.
-    factor = min(1.0, 1e-3 * _OPTICAL_DEPTH / depth(1e-3))
+    factor = min(1.0, 1e-3 * GHOST_DEPTH / depth(1e-3))
     for _ in range(3):
-        factor = min(1.0, factor * (_OPTICAL_DEPTH / depth(factor)) ** 0.5)
+        factor = min(1.0, factor * (GHOST_DEPTH / depth(factor)) ** 0.5)
     return factor
 
 

@@ -154,8 +154,8 @@ def solid(stats: VolumeStatistics, color: Vector | None = None) -> Look:
     """A mask's surface, halfway between outside and inside. Without a `color`, it has that of the first label."""
     level = stats.background.level
     inside = stats.content_quantile(0) if has_flat_patches(stats) else stats.top
-    rgb = color or colour_of([1])[0].tolist()
-    return fitted([[0.3, *rgb, 0], [0.7, *rgb, 1]], stats, (level, inside), optical_depth=60)
+    rgb = np.array(color or colour_of([1])[0])
+    return fitted(np.column_stack([[0.3, 0.7], [rgb, rgb], [0, 1]]), stats, (level, inside), optical_depth=60)
 
 
 def own_colors(stats: VolumeStatistics) -> Look:
@@ -197,15 +197,15 @@ def glass(stats: VolumeStatistics) -> Look:
     return fitted(shape, stats, (0, 1), optical_depth=1, up_to=start)
 
 
-def interior(stats: VolumeStatistics) -> Look:
-    """The tissue deep inside, such as the brain in an MR of the head, seen through what covers it."""
+def interior(stats: VolumeStatistics, peel: bool = True) -> Look:
+    """The tissue deep inside, such as the brain in an MR of the head, seen through what covers it if `peel`."""
     level = stats.background.level
     dim, usual, bright = (quantile(stats.core_values, fraction) - level for fraction in (0.13, 0.5, 0.9))
     bright = max(min(bright, 1.2 * usual), (stats.floor + stats.median) / 2 - level)
     span = max(level + np.clip(dim, 0.53 * bright, 0.65 * bright), stats.floor), level + bright
     # Scalp has the brain's values only in thin layers with steep gradients, and its fat is brighter still.
     gradient = float(np.median(stats.gradients[stats.visible]))
-    peel = stats.has_bright_shell and stats.has_scalp and gradient > 0
+    peel = peel and stats.has_bright_shell and stats.has_scalp and gradient > 0
     return fitted(
         [*_INTERIOR, [1.5, 1.00, 0.92, 0.70, 0.08 if peel else 1.5]],
         stats,
