@@ -11,8 +11,8 @@ from plenovol.core.volume import Volume
 from plenovol.errors import InputError
 from plenovol.looks import signed, styles, uptake
 from plenovol.looks.channels import stain
-from plenovol.looks.formats.inviwo_units import relative_transfer
 from plenovol.looks.hounsfield import calibrate
+from plenovol.looks.inviwo_units import relative_transfer
 from plenovol.looks.statistics import VolumeStatistics
 
 # The transfer functions of Martin et al. (2019): rows of position, red, green, blue and opacity.

@@ -160,7 +160,7 @@ def solid(stats: VolumeStatistics, color: Vector | None = None) -> Look:
 
 def own_colors(stats: VolumeStatistics) -> Look:
     """For voxels that have colours, so that only the opacity matters."""
-    shape = [[0, 1, 1, 1, 0], [0.4, 1, 1, 1, 0.6], [1, 1, 1, 1, 1]]
+    shape = np.array([[0, 1, 1, 1, 0], [0.4, 1, 1, 1, 0.6], [1, 1, 1, 1, 1]])
     return fitted(shape, stats, (stats.floor, stats.top), optical_depth=8, lighting=SOFT_LIGHT)
 
 

@@ -14,7 +14,7 @@ from plenovol.looks.adjust import recolor
 from plenovol.looks.curves import Curve, curve, merge
 from plenovol.looks.default import default_look
 from plenovol.looks.formats.entry import Entry
-from plenovol.looks.formats.inviwo_units import relative_transfer, unit_distance
+from plenovol.looks.inviwo_units import relative_transfer, unit_distance
 
 log = logging.getLogger(__name__)
 
