@@ -44,7 +44,7 @@ class LightField:
     files, the method `direct`. `depth` is the camera's own eye depth [y, x] in mm, infinite where it saw nothing,
     if the method found one. `alpha` is uint8 [row, column, y, x] if there is no background: `views` are then the
     picture over black, which is premultiplied colour. `view_depths` is every view's eye depth [row, column, y, x].
-    `anatomical` is false where the rig's axes are not a patient's.
+    `anatomical` is false where the rig's axes are not a patient's. `look` says which look was chosen, and why.
     """
 
     views: NDArray[np.uint8]
@@ -57,6 +57,7 @@ class LightField:
     alpha: NDArray[np.uint8] | None = field(default=None, kw_only=True)
     view_depths: NDArray[np.float32] | None = field(default=None, kw_only=True)
     anatomical: bool = field(default=True, kw_only=True)
+    look: str = field(default="", kw_only=True)
 
     def __post_init__(self) -> None:
         views = np.asarray(self.views)
@@ -111,7 +112,7 @@ class LightField:
         return f"LightField({self.summary()})"
 
     def summary(self) -> str:
-        """One line: size, method, stage times and estimated PSNR."""
+        """One line: size, method, stage times, estimated PSNR and look."""
         rows, columns, height, width, _ = self.views.shape
         text = f"{rows}x{columns} views of {width}x{height}"
         if self.method:
@@ -124,4 +125,4 @@ class LightField:
             text += f"; equal to {truth}"
         elif self.estimated_psnr is not None:
             text += f"; about {self.estimated_psnr:.1f} dB PSNR from {truth}"
-        return text
+        return f"{text}; look: {self.look}" if self.look else text
