@@ -192,7 +192,7 @@ def test_no_colour_is_lost_and_a_blank_channel_is_passed_over(tmp_path, caplog):
     for source in (folder, path):
         np.testing.assert_array_equal(load_volume(source).data, DATA)
         assert not load_volume(source, channel=0).data.any()
-    assert "brightest of red, green and blue" in caplog.text
+        np.testing.assert_array_equal(load_volume(source).colors, colours[..., :3].transpose(2, 1, 0, 3))
     tifffile.imwrite(path, np.stack([PAGES * 0, PAGES], 1), imagej=True)
     np.testing.assert_array_equal(load_volume(path).data, DATA)
     assert "channel 1 of 2 channels, the first that is not blank" in caplog.text

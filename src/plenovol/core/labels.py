@@ -1,7 +1,7 @@
 """Segmentations: volumes whose values are names rather than amounts."""
 
 import difflib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -58,11 +58,14 @@ class Segmentation:
             checks.instance("a segmentation's layer", layer, Volume, "use load_labels(source) or Volume(array)")
         names = {int(number): name for number, name in (names or {}).items() if number}
         colors = {int(number): colour for number, colour in (colors or {}).items() if number}
-        numbers = np.unique(np.concatenate([*map(_numbers_in, layers), np.array([*names, *colors], np.int64)]))
+        numbers = np.unique(
+            np.concatenate([*(numbers_in(layer.data) for layer in layers), np.array([*names, *colors], np.int64)])
+        )
         vars(self).update(
             layers=layers, numbers=numbers, names=names, colors=colour_of(numbers), opacities=np.ones(len(numbers))
         )
-        vars(self).update(colors=self.changed(colors=colors).colors)
+        for number, colour in colors.items():
+            self.colors[numbers.searchsorted(number)] = checks.colour(f"colour of the label {number}", colour)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -70,6 +73,9 @@ class Segmentation:
     def __getitem__(self, index: int) -> Label:
         number, (red, green, blue) = int(self.numbers[index]), self.colors[index].tolist()
         return Label(number, self.names.get(number, ""), (red, green, blue), float(self.opacities[index]))
+
+    def __iter__(self) -> Iterator[Label]:
+        return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
         return f"Segmentation({len(self)} labels, {np.count_nonzero(self.opacities)} shown)"
@@ -106,6 +112,21 @@ class Segmentation:
         vars(changed).update(colors=new_colors, opacities=new_opacities * shown)
         return changed
 
+    def voxel_counts(self) -> NDArray[np.int64]:
+        """How many voxels each label has in each layer, [layer, label]."""
+        counts = np.zeros((len(self.layers), len(self)), np.int64)
+        for layer_counts, layer in zip(counts, self.layers, strict=True):
+            for values, lengths in _runs(layer.data):
+                labelled = np.isfinite(values) & (values != 0)
+                np.add.at(layer_counts, self.numbers.searchsorted(values[labelled]), lengths[labelled])
+        return counts
+
+    def with_layers(self, layers: Sequence[Volume]) -> Self:
+        """The same labels and look, on `layers` that hold no other numbers: these moved, cropped or reduced."""
+        changed = copy(self)
+        vars(changed).update(layers=tuple(layers))
+        return changed
+
     def find(self, key: LabelKey) -> list[int]:
         """The indices of the labels with this name, whatever its case and spacing, or else with this number."""
         if isinstance(key, str) and (numbers := self._by_name.get(_plain(key))):
@@ -139,12 +160,19 @@ def _plain(name: str) -> str:
     return " ".join(name.replace("_", " ").casefold().split())
 
 
-def _numbers_in(layer: Volume) -> NDArray[np.int64]:
-    """Labels come in long runs, so only the first voxel of each run is sorted."""
-    found, count = [], 0
-    for sheet in np.moveaxis(layer.data, int(np.abs(layer.data.strides).argmax()), 0):
+def _runs(labels: NDArray[Any]) -> Iterator[tuple[NDArray[Any], NDArray[np.intp]]]:
+    """The values and lengths of the runs of equal voxels in each slice. Labels come in long ones."""
+    for sheet in np.moveaxis(labels, int(np.abs(labels.strides).argmax()), 0):
         voxels = sheet.ravel("K")
-        found.append(np.unique(np.append(voxels[1:][voxels[1:] != voxels[:-1]], voxels[0])))
+        starts = np.flatnonzero(np.append(True, voxels[1:] != voxels[:-1]))
+        yield voxels[starts], np.diff(starts, append=len(voxels))
+
+
+def numbers_in(labels: NDArray[Any]) -> NDArray[np.int64]:
+    """The numbers that occur, rising, without 0."""
+    found, count = [], 0
+    for values, _ in _runs(labels):
+        found.append(np.unique(values))
         if (count := count + len(found[-1])) > 4 * MOST_LABELS:
             found = [np.unique(np.concatenate(found))]
             if (count := len(found[0])) > MOST_LABELS:

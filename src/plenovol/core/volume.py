@@ -1,7 +1,7 @@
 """A grid of values and its place in the world."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
@@ -13,20 +13,16 @@ from numpy.typing import ArrayLike, NDArray
 from plenovol.errors import InputError
 from plenovol.support.checks import Vector, finite_array
 
+MODALITIES = frozenset({"CT", "MR", "PT", "NM", "US", "XA", "RF", "CR", "DX", "MG", "OT", "OPT", "SEG", "RTDOSE", "SM"})
+
 
 class SourceGrid(NamedTuple):
     """The grid of the source that a volume was cropped, reduced or respaced from."""
 
     shape: tuple[int, ...]
     stated: tuple[tuple[float, ...], ...]  # its own world_from_voxel
-    first: tuple[float, ...] = (0, 0, 0)  # where the volume's first voxel lies in it
-    step: int = 1  # its voxels to one of the volume's, along each axis
-
-    @classmethod
-    def of(
-        cls, shape: Sequence[int], stated: NDArray[np.float64], first: Sequence[float] = (0, 0, 0), step: int = 1
-    ) -> "SourceGrid":
-        return cls(tuple(shape), tuple(map(tuple, stated.tolist())), tuple(map(float, first)), step)
+    first: tuple[float, ...]  # where the volume's first voxel lies in it
+    step: int  # its voxels to one of the volume's, along each axis
 
 
 @dataclass(frozen=True)

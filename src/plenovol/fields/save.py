@@ -7,7 +7,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from plenovol.core.labels import Segmentation
 from plenovol.core.lightfield import LightField
+from plenovol.core.volume import Volume
 from plenovol.errors import InputError
 from plenovol.fields.media.alpha import straight
 from plenovol.fields.media.encode import Movie, Picture, open_movie, write_still
@@ -20,16 +22,23 @@ ANIMATION_FPS = 30.0
 _SWEEP_SECONDS = 1.2  # one loop of a sweep, where it has the views for that
 
 
-def save(field: LightField, path: str | Path, **options: Any) -> Path:
-    """Write a light field, and return the path written: a quilt's name gains its layout.
+def save(field: LightField | Volume | Segmentation, path: str | Path, **options: Any) -> Path:
+    """Write a light field or a volume, and return the path written: a quilt's name gains its layout.
 
     Args:
-        field: The light field.
-        path: A file or folder. Its suffix chooses the format, unless `format` is given.
+        field: The light field; or a volume or segmentation, which takes no options.
+        path: A file or folder. Its suffix chooses the format, unless `format` is given. A volume's is .nii, .nii.gz
+            or .nrrd, and that of overlapping labels .seg.nrrd.
         **options: The fields of `OutputOptions`, such as `format`.
     """
+    if isinstance(field, Volume | Segmentation):
+        from plenovol.readers.save import save_volume
+
+        if options:
+            raise InputError(f"{next(iter(options))} applies only to light fields: a volume's name chooses its format")
+        return save_volume(field, path)
     if not isinstance(field, LightField):
-        raise InputError("save needs a LightField: use LightField(views), or save_animation for many")
+        raise InputError("save needs a LightField or a Volume: use LightField(views), or save_animation for many")
     (output,) = plan_outputs([path], OutputOptions(**options), Contents.of_field(field))
     write(field, output)
     return output.path

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol.core.volume import SourceGrid, Volume
+from plenovol.core.volume import Volume
 from plenovol.errors import InputError
-from plenovol.readers.geometry import affine
+from plenovol.readers.geometry import affine, offset_in
+from plenovol.readers.selection import Selection
 
 _MOST_COMPARED = 48  # voxels along each axis, to tell the two orders of axes apart
 _CLEARLY_BETTER = 0.1  # in correlation
@@ -44,7 +45,7 @@ def aligned(volume: Volume, base: Volume, what: str) -> Volume:
 
 def _on_grid_of(base: Volume, volume: Volume, what: str) -> Volume | None:
     """`volume` on the grid of the scan's source, or None if its own geometry stands."""
-    source = base.hints.source_grid or SourceGrid.of(base.data.shape, base.world_from_voxel)
+    source = base.hints.source_grid or Selection().source_grid(base.data.shape, base.world_from_voxel)
     whole = base.world_from_voxel @ np.linalg.inv(affine([source.step] * 3, source.first))
     shape, stated = volume.data.shape, np.array(source.stated)
     if shape == source.shape and _same(volume.world_from_voxel, stated, source.shape):
@@ -81,8 +82,8 @@ def _reversed(volume: Volume) -> Volume:
 
 
 def _same(one: NDArray[np.float64], other: NDArray[np.float64], shape: tuple[int, ...]) -> bool:
-    """Whether two grids agree to a hundredth of a voxel."""
-    return bool((np.abs(np.linalg.solve(other, one) - np.eye(4)) @ [*shape, 1]).max() < 0.01)
+    offset = offset_in(other, one, shape)
+    return offset is not None and not offset.any()
 
 
 def _has_default_grid(volume: Volume, base: Volume) -> bool:

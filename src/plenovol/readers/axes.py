@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from plenovol.core.volume import Hints
 from plenovol.errors import InputError
 from plenovol.readers.geometry import stack_affine
 from plenovol.readers.image import Image, Layout
@@ -56,25 +57,34 @@ def guess_note(layout: Layout) -> str:
     return f"read its axes {guess}, since only that makes a volume; if that is wrong, name them with --axes"
 
 
-def with_axes(image: Image, axes: str | None) -> Image:
-    """`image` as a volume, with the user's `axes` if any. Refuses one whose axes are in doubt, or that is flat."""
-    if axes is not None:
+def with_axes(image: Image, axes: str | None, may_be_flat: bool = False) -> Image:
+    """`image` as a volume, with the user's `axes` if any. Refuses one whose axes are in doubt, or that is flat.
+
+    With `may_be_flat`, a single slice passes if its header places it in space.
+    """
+    if axes is not None and not image.layers:
         layout = renamed(image.layout, axes)
         _check_places(image, layout)
-        at = image.layout.axes.find("C")
-        image = replace(image, layout=layout, colour=image.colour and layout.axes.find("C") == at)
+        if any((old == "C") != (new == "C") for old, new in _long_axes(image.layout, layout)):
+            image = replace(image, components=None, hints=image.hints if len(image.hints) == 1 else (Hints(),))
+        image = replace(image, layout=layout)
         if image.placement == "nothing":
             image = replace(image, world_from_voxel=stack_affine([1, 1, 1]), placement="pictures")
     layout = image.layout
     if "Q" in layout.axes:
         reason = image.unnamed_axes or f"it does not say what its axes ({_shape(layout)}) are"
         raise InputError(f"{reason}: name them, slowest first, with --axes, such as {_examples(layout)}")
-    if min(layout.volume_shape) < 2:
+    is_placed_slice = may_be_flat and set("XYZ") <= set(layout.axes) and not image.unknown_spacing
+    if min(layout.volume_shape) < 2 and not is_placed_slice:
         size = " x ".join(str(length) for length in layout.volume_shape if length > 1) or "1"
         others = f"; if one of its axes ({_shape(layout)}, slowest first) holds slices, name them with --axes"
         hint = others if sum(length > 1 for length in layout.shape) > 2 and axes is None else ""
         raise InputError(f"it is a 2D image ({size}), not a volume{hint}")
     return image
+
+
+def _long_axes(stored: Layout, named: Layout) -> list[tuple[str, str]]:
+    return [(old, new) for old, new, size in zip(stored.axes, named.axes, stored.shape, strict=True) if size > 1]
 
 
 def _check_places(image: Image, layout: Layout) -> None:

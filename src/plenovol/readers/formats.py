@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeGuard
@@ -12,10 +12,11 @@ from numpy.typing import DTypeLike
 
 from plenovol.errors import InputError
 from plenovol.readers import arrays, dicom, unread
+from plenovol.readers.axes import with_axes
 from plenovol.readers.image import Image
 from plenovol.readers.objects import open_object
-from plenovol.readers.ome_zarr import open_zarr
-from plenovol.readers.slice_names import PICTURE_ENDINGS
+from plenovol.readers.ome_zarr import label_folders, open_zarr
+from plenovol.readers.slice_names import PICTURE_ENDINGS, TIFF_ENDINGS
 from plenovol.support.paths import user_path
 
 # Each format's module and function, then its endings. A module is imported only when it is needed.
@@ -34,6 +35,7 @@ _FORMATS = {
     "arrays.open_npy": (".npy",),
 }
 _RAW_ENDINGS = (".raw", ".raw.gz", ".bin", ".dat", ".img")  # the last two also belong to formats
+_MASK_ENDINGS = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd", ".mgz", ".npy", ".vti", ".mrc")
 _ZARR_HEADERS = ("zarr.json", ".zgroup", ".zarray", ".zattrs")
 _ZIPPED_ZARR = (".zarr.zip", ".ozx")
 _ADDRESS = re.compile(r"(https?|s3|gs|gcs|az|abfs|s?ftp):/", re.IGNORECASE)  # a Path keeps only one slash
@@ -41,7 +43,10 @@ _ADDRESS = re.compile(r"(https?|s3|gs|gcs|az|abfs|s?ftp):/", re.IGNORECASE)  # a
 
 @dataclass(frozen=True)
 class Request:
-    """The keywords of `load_volume` that choose an image. `whole` says that no region or reduction was asked for."""
+    """The keywords of `load_volume` that choose an image. `whole` says that no region or reduction was asked for.
+
+    `labels` says that labels are wanted: they are never blended, and are preferred to a scan that lies beside them.
+    """
 
     series: int | None = None
     shape: Sequence[int] | None = None
@@ -49,6 +54,7 @@ class Request:
     axes: str | None = None
     resolution: int | None = None
     whole: bool = True
+    labels: bool = False
 
     @property
     def is_raw(self) -> bool:
@@ -78,6 +84,8 @@ def open_source(source: Any, request: Request) -> Image | None:
     if request.is_raw and not (is_path(source) and user_path(source).is_file()):
         raise InputError("--shape and --dtype apply only to raw files")
     if (store := zarr_source(source)) is not None and not request.is_raw:
+        if request.labels and isinstance(store, Path) and (folders := label_folders(store)):
+            return _open_zarr_labels(folders, request)
         return open_zarr(store, request.series, request.axes, request.resolution, request.whole)
     if request.resolution is not None:
         raise InputError("--resolution applies only to OME-Zarr: read others at a lower resolution with --reduce")
@@ -86,7 +94,7 @@ def open_source(source: Any, request: Request) -> Image | None:
     if not is_path(source):
         image = open_object(source, request.axes)
     elif (path := user_path(source)).is_dir():
-        image = None if dicom.is_dicom(path) else _call("slices.open_folder", path, request.axes is not None)
+        image = _open_folder(path, request)
     elif not path.is_file() or path.stat().st_size == 0:
         raise InputError("it is empty" if path.is_file() else "it is not an ordinary file")
     elif path.name.lower().endswith(_FORMATS["tiff.open_tiff"]) and not request.is_raw:
@@ -96,6 +104,45 @@ def open_source(source: Any, request: Request) -> Image | None:
     if image is not None and request.series is not None:
         raise InputError("--series applies only to DICOM, TIFF and OME-Zarr")
     return image
+
+
+def _open_folder(folder: Path, request: Request) -> Image | None:
+    masks = _mask_names(folder)
+    if not (masks and request.labels) and dicom.is_dicom(folder):
+        return None
+    if not masks:
+        return _call("slices.open_folder", folder, request.axes is not None, request.labels)
+
+    def open_mask(path: Path) -> Image:
+        if (image := open_source(path, Request(axes=request.axes))) is None:
+            raise InputError("it is DICOM, not a mask")
+        return with_axes(image, request.axes, may_be_flat=True)
+
+    return _call("masks.open_masks", list(masks), list(masks.values()), open_mask)
+
+
+def _mask_names(folder: Path) -> dict[Path, str]:
+    """The folder's volume files and their names without endings. A folder of slices has none."""
+    files = sorted(path for path in folder.iterdir() if path.name[0] != "." and path.is_file())
+    pictures = [path for path in files if path.name.lower().endswith(TIFF_ENDINGS + PICTURE_ENDINGS)]
+    stacks = [path for path in pictures if path.name.lower().endswith(TIFF_ENDINGS)]
+    endings: tuple[str, ...] = _MASK_ENDINGS
+    if stacks and all(_call("tiff.is_plain_stack", path) for path in stacks):
+        endings += TIFF_ENDINGS
+    elif len(pictures) > sum(path.name.lower().endswith(endings) for path in files):
+        return {}
+    found = ((path, ending) for path in files for ending in endings if path.name.lower().endswith(ending))
+    return {path: path.name[: -len(ending)].removesuffix(".seg") for path, ending in found}
+
+
+def _open_zarr_labels(folders: list[Path], request: Request) -> Image:
+    """The label images within an OME-Zarr image. Of several, `series` picks one."""
+    names = ", ".join(f"{number} ({folder.name})" for number, folder in enumerate(folders))
+    if request.series not in (None, *range(len(folders))):
+        raise InputError(f"there is no series {request.series}: its label images are {names}")
+    image = open_zarr(folders[request.series or 0], None, request.axes, request.resolution, request.whole)
+    note = f"read the first of its label images {names}: for another, give its folder within labels/"
+    return replace(image, notes=[*image.notes, *[note] * (len(folders) > 1 and request.series is None)])
 
 
 def _open_file(path: Path, request: Request) -> Image | None:
@@ -122,6 +169,6 @@ def _open_file(path: Path, request: Request) -> Image | None:
     raise InputError(f"it is not DICOM or a known format ({known}, .zarr); for raw data give --shape and --dtype")
 
 
-def _call(reader: str, *arguments: Any) -> Image:
+def _call(reader: str, *arguments: Any) -> Any:
     module, function = reader.split(".")
     return getattr(import_module(f"plenovol.readers.{module}"), function)(*arguments)

@@ -26,6 +26,7 @@ _MILLIMETRES = {
     }.items()
     for name in names.split()
 }
+_MOST_DRIFT = 0.05  # voxels: headers round their geometry
 _NO_UNIT = ("", "pixel", "px", "voxel", "unknown", "none", "???")
 
 
@@ -58,6 +59,14 @@ def with_spacing(world_from_voxel: NDArray[np.float64], spacing: ArrayLike) -> N
     if not lengths.all():
         raise InputError("the header gives an axis no direction")
     return affine(world_from_voxel[:3, :3] / lengths * spacing, world_from_voxel[:3, 3])
+
+
+def offset_in(grid: NDArray[np.float64], crop: NDArray[np.float64], shape: Sequence[int]) -> NDArray[np.int64] | None:
+    """The voxel of `grid` at which `crop`, of this shape, begins; None unless their voxels coincide throughout."""
+    grid_from_crop = np.linalg.solve(grid, crop)
+    offset = grid_from_crop[:3, 3].round()
+    drift = np.abs(grid_from_crop - affine([1, 1, 1], offset)) @ [*shape, 1]
+    return offset.astype(np.int64) if drift.max() < _MOST_DRIFT else None
 
 
 def stack_affine(spacing: ArrayLike, orientation: int = 1) -> NDArray[np.float64]:

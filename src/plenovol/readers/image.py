@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from plenovol.core.volume import Hints
 from plenovol.errors import InputError
 from plenovol.readers.selection import Box, box_shape, piece_shape, pieces, within
 from plenovol.support.resources import require_memory
@@ -18,6 +19,8 @@ Voxels = NDArray[Any]
 Index = tuple[int | slice, ...]
 # Indexes the stored values as NumPy would index an array of the layout's shape.
 Fetch = Callable[[Index], Voxels]
+
+UPPER_TRIANGLE = (1, 2, 2, 1, 2, 1)  # how often xx, xy, xz, yy, yz and zz occur in a symmetric tensor
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,31 @@ class Pyramid:
 
 
 @dataclass(frozen=True)
+class Components:
+    """What the channels of a source are.
+
+    Attributes:
+        kind: "stains" are each a volume of their own. "colour" is red, green, blue and perhaps alpha. "coloured" is
+            red, green and blue from 0 to 255, then the values of a `Volume`. A "vector" may also be a tensor.
+        count: How many belong together, from the first on. Any others are read only when they are asked for.
+        weights: How often each counts in a magnitude. Any beyond these count once.
+    """
+
+    kind: Literal["stains", "colour", "coloured", "vector"]
+    count: int
+    weights: tuple[int, ...] = ()
+
+    @classmethod
+    def of_tuples(cls, count: int, dtype: DTypeLike, weights: tuple[int, ...] = ()) -> "Components":
+        """For formats such as ITK's and VTK's, which store colours, stains and vectors alike."""
+        if count in (3, 4) and np.dtype(dtype) == np.uint8:
+            return cls("colour", count)
+        if count in (3, 6, 9) and np.dtype(dtype).kind in "if":
+            return cls("vector", count, weights if count == 6 else ())
+        return cls("stains", count)
+
+
+@dataclass(frozen=True)
 class Image:
     """A source that has been opened.
 
@@ -87,9 +115,10 @@ class Image:
         grain: Along each stored axis, the size of the chunks that are read at once. By default they are whole
             planes across the slowest axis of space.
         stored_in_reverse: The first axis of `layout` is in fact the slowest.
-        colour: The fastest channel axis begins with red, green and blue.
-        channel_names: What to call each channel in a note.
-        labels: The header says that the values are labels.
+        components: What the channels are, if the header says.
+        hints: What the header says of each channel's values, or of all alike.
+        layers: Reads a segmentation's layers, which `fetch` gives merged.
+        from_volume: It was a `Volume`, so `anatomical` is known rather than implied by the format.
         in_memory: `fetch` gives views, which take no memory.
         files: The files that it reads, besides the one that was named.
         notes: What to tell the user once it is read.
@@ -110,9 +139,10 @@ class Image:
     anatomical: bool = False
     grain: Sequence[int] | None = None
     stored_in_reverse: bool = False
-    colour: bool = False
-    channel_names: Sequence[str] = ()
-    labels: bool = False
+    components: Components | None = None
+    hints: Sequence[Hints] = (Hints(),)
+    layers: Callable[[], list["Image"]] | None = None
+    from_volume: bool = False
     in_memory: bool = False
     files: Sequence[Path] = ()
     notes: Sequence[str] = ()
@@ -122,6 +152,24 @@ class Image:
     def dtype_of(self, channel: int) -> np.dtype:
         dtypes = self.dtype if isinstance(self.dtype, list) else [self.dtype]
         return np.dtype(dtypes[channel % len(dtypes)]).newbyteorder("=")
+
+    def hints_of(self, channel: int) -> Hints:
+        return self.hints[channel % len(self.hints)]
+
+    @property
+    def declares_labels(self) -> bool:
+        return self.hints[0].kind == "labels"
+
+    @property
+    def channels(self) -> Components:
+        """`components`, or what the layout and type suggest."""
+        if self.components:
+            return self.components
+        count = self.layout.length("C")
+        fastest = next((each for each in zip(self.layout.axes, self.layout.shape, strict=True) if each[1] > 1), None)
+        guess = Components.of_tuples(count, self.dtype_of(0), UPPER_TRIANGLE)
+        is_likely = fastest == ("C", count) and (guess.kind == "colour" or self.placement == "header")
+        return guess if is_likely else Components("stains", count)
 
     @property
     def volume_grain(self) -> tuple[int, ...]:
@@ -136,16 +184,26 @@ class Image:
         """Stored values [i, j, k]."""
         return self._as_ijk(self.fetch(self.layout.index(frame, channel, box)))
 
-    def read_brightest(self, frame: int, box: Box) -> Voxels:
-        """The greatest of red, green and blue [i, j, k]."""
-        at = self.layout.axes.index("C")
-        among_kept = sum(axis in "XYZ" for axis in self.layout.axes[:at])
+    def read_whole(self, channel: int = 0) -> Voxels:
+        """The first frame's physical values [i, j, k]."""
+        return rescaled(
+            self.read(0, channel, tuple(slice(0, size) for size in self.layout.volume_shape)), *self.scaling
+        )
 
-        def read_piece(piece: Box) -> Voxels:
-            index = self.layout.index(frame, 0, piece)
-            return self._as_ijk(self.fetch((*index[:at], slice(0, 3), *index[at + 1 :])).max(axis=among_kept))
-
-        return assembled(read_piece, box, self.volume_grain, self.dtype_of(0))
+    def read_channels(self, frame: int, count: int, box: Box) -> list[Voxels]:
+        """The stored values [i, j, k] of the first `count` channels, in one pass over the source."""
+        layout = self.layout
+        at = next((at for at, axis in enumerate(layout.axes) if axis == "C" and layout.shape[at] > 1), 0)
+        interleaved = at < max(map(layout.axes.index, "XYZ")) and 1 < count <= layout.shape[at]
+        if not interleaved or self.in_memory or len(set(map(self.dtype_of, range(count)))) > 1:
+            return [self.read(frame, channel, box) for channel in range(count)]
+        channels = [allocate(box_shape(box), self.dtype_of(0)) for _ in range(count)]
+        for piece in pieces(box, piece_shape(box, self.volume_grain)):
+            index = layout.index(frame, 0, piece)
+            together = self.fetch((*index[:at], slice(0, count), *index[at + 1 :]))
+            for channel, voxels in zip(channels, np.moveaxis(together, len(slices_of(index[:at])), 0), strict=True):
+                channel[within(piece, box)] = self._as_ijk(voxels)
+        return channels
 
     def _as_ijk(self, voxels: Voxels) -> Voxels:
         stored = [axis for axis in self.layout.axes if axis in "XYZ"]

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,8 @@ from plenovol.readers import dicom
 from plenovol.readers.axes import checked_axes, with_axes
 from plenovol.readers.dicom.sources import find_sources, has_dicom_signature
 from plenovol.readers.formats import Request, is_path, open_source, zarr_source
-from plenovol.readers.image import Image
+from plenovol.readers.image import Components, Image, Layout
+from plenovol.readers.layers import thickened
 from plenovol.readers.selection import Region, Selection
 from plenovol.readers.volume_reader import VolumeReader
 from plenovol.support import checks
@@ -27,6 +28,8 @@ from plenovol.support.reading import reading
 
 # Also an image of SimpleITK, ITK, nibabel, VTK, PyVista, xarray or zarr.
 Source = str | os.PathLike[str] | Volume | ArrayLike
+
+ChannelReader = Callable[[int | None], tuple[Volume, ...]]
 
 _SILENCING = threading.RLock()
 
@@ -52,7 +55,8 @@ def load_volume(
             [i, j, k, frame, channel], which may be lazy, as Dask's are.
         series: A DICOM series, or one image (from 0) of a TIFF or OME-Zarr that holds several.
         frame: The time point, from 0.
-        channel: The channel, colour or component, from 0.
+        channel: The channel, colour or component, from 0. By default it is the first that is not blank, but a
+            colour volume is read with its `colors`.
         spacing: One or three lengths in mm, in place of the source's own, before any reduction.
         shape: The sizes of a raw file, fastest axis first.
         dtype: The type of a raw file's values.
@@ -82,13 +86,23 @@ def frame_reader(
 def load_channels(
     source: Source, *, frame: int | None = None, channel: int | None = None, spacing: Any = None, **options: Any
 ) -> tuple[Volume, ...]:
-    """Read every channel, or only `channel`. The keywords are those of `load_volume`."""
+    """Read a volume for each stain of a micrograph, with the names, colours and ranges that its file gives.
+
+    A colour volume is one volume, and so is a field of vectors or tensors, as its magnitude.
+
+    Args:
+        source: As for `load_volume`.
+        frame: The time point, from 0.
+        channel: Read only this one.
+        spacing: One or three lengths in mm, in place of the source's own.
+        **options: The other keywords of `load_volume`.
+    """
     return open_volume(source, **options).channel_reader(channel, spacing)(frame)
 
 
 def channel_reader(
     source: Source, *, channel: int | None = None, spacing: ArrayLike | None = None, **options: Any
-) -> Callable[[int | None], tuple[Volume, ...]]:
+) -> ChannelReader:
     """`frame_reader`, for `load_channels`."""
     return open_volume(source, for_rendering=True, **options).channel_reader(channel, spacing)
 
@@ -107,7 +121,7 @@ def source_files(source: Source) -> list[Path]:
     if not is_path(source):
         return []
     files = [path := user_path(source)]
-    with suppress(InputError), without_notes(), _reading(source):
+    with suppress(InputError), without_notes(), reading_source(source):
         if (store := zarr_source(path)) is not None:
             files += store.rglob("*")
         else:
@@ -130,30 +144,30 @@ class OpenVolume:
             return dicom.count_frames(user_path(self.source), self.series)
         return self.image.layout.length("T")
 
-    def channel_reader(
-        self, channel: int | None, spacing: ArrayLike | None
-    ) -> Callable[[int | None], tuple[Volume, ...]]:
-        several = (
-            channel is None and self.image is not None and not self.image.colour and self.image.layout.length("C") > 1
-        )
-        channels = range(min(self.image.layout.length("C"), 16)) if several and self.image else [channel]
-        readers = [self.frame_reader(each, spacing) for each in channels]
-        return lambda frame: tuple(read(frame) for read in readers)
-
     def frame_reader(self, channel: int | None, spacing: ArrayLike | None) -> Callable[[int | None], Volume]:
+        read = self._reader(channel, spacing, together=False)
+        return lambda frame: read(frame)[0]
+
+    def channel_reader(self, channel: int | None, spacing: ArrayLike | None) -> ChannelReader:
+        return self._reader(channel, spacing, together=True)
+
+    def _reader(self, channel: int | None, spacing: ArrayLike | None, together: bool) -> ChannelReader:
         lengths = None if spacing is None else _checked_spacing(spacing)
-        if self.image is None:
-            return dicom.frame_reader(
+        if (image := self.image) is None:
+            read_dicom = dicom.frame_reader(
                 user_path(self.source), series=self.series, channel=channel, spacing=lengths, selection=self.selection
             )
-        with _reading(self.source):
-            reader = VolumeReader(self.image, channel, lengths, self.selection)
+            return lambda frame: (read_dicom(frame),)
+        with reading_source(self.source):
+            reader = VolumeReader(image, channel, lengths, self.selection)
 
-        def read(frame: int | None) -> Volume:
+        def read(frame: int | None) -> tuple[Volume, ...]:
             if isinstance(self.source, Volume) and frame is channel is spacing is None and self.selection.is_whole:
-                return self.source
-            with _reading(self.source):
-                return reader.read(frame)
+                return (self.source,)
+            with reading_source(self.source):
+                if frame is None and (coloured := _last_axis_as_colour(image)):
+                    return (VolumeReader(coloured, channel, lengths, self.selection).read(None),)
+                return reader.read_channels(frame) if together else (reader.read(frame),)
 
         return read
 
@@ -169,15 +183,35 @@ def open_volume(
     reduce: int | None = None,
     resolution: int | None = None,
     for_rendering: bool = False,
+    labels: bool = False,
 ) -> OpenVolume:
     """Read the header of `source`. The keywords are those of `load_volume` and `Selection`."""
-    selection = Selection(region, 1 if reduce is None else reduce, for_rendering)
+    selection = Selection(region, 1 if reduce is None else reduce, for_rendering, labels)
     axes = None if axes is None else checked_axes(axes)
-    with _reading(source):
-        image = open_source(source, Request(series, shape, dtype, axes, resolution, region is reduce is None))
+    with reading_source(source):
+        image = open_source(source, Request(series, shape, dtype, axes, resolution, region is reduce is None, labels))
         if image is None and axes not in (None, "zyx", "tzyx"):
             raise InputError("DICOM states its own axes: leave out --axes")
-        return OpenVolume(source, image and with_axes(image, axes), series, selection)
+        if image is not None:
+            image = with_axes(image, axes, may_be_flat=labels or image.declares_labels)
+            image = image if min(image.layout.volume_shape) > 1 else thickened(image)
+        return OpenVolume(source, image, series, selection)
+
+
+def _last_axis_as_colour(image: Image) -> Image | None:
+    """An array of bytes [i, j, k, 3 or 4] is a colour volume, unless a frame is asked for."""
+    layout = image.layout
+    if (
+        image.placement != "nothing"
+        or layout.axes != "TZYX"
+        or layout.shape[0] not in (3, 4)
+        or image.dtype != np.uint8
+    ):
+        return None
+    notes = ["read its last axis as colour: if it holds time points, choose one with --frame"]
+    return replace(
+        image, layout=Layout("CZYX", layout.shape), components=Components("colour", layout.shape[0]), notes=notes
+    )
 
 
 def _dicom_files(path: Path) -> list[Path]:
@@ -195,7 +229,8 @@ def _checked_spacing(spacing: Any) -> checks.Vector:
 
 
 @contextmanager
-def _reading(source: Any) -> Iterator[None]:
+def reading_source(source: Any) -> Iterator[None]:
+    """Turns whatever fails into one line that names `source`."""
     name = os.fspath(source) if is_path(source) else "the array"
     # A header's NaN is refused later, by name. A library's message may quote a header's patient details.
     with reading(name, private=is_path(source)), np.errstate(all="ignore"):

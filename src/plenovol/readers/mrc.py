@@ -8,6 +8,7 @@ from mrcfile.dtypes import HEADER_DTYPE
 from mrcfile.utils import dtype_from_mode, spacegroup_is_volume_stack
 from numpy.typing import NDArray
 
+from plenovol.core.volume import Hints
 from plenovol.errors import InputError
 from plenovol.readers.flat import CUT_OFF, Part, flat_reader
 from plenovol.readers.geometry import affine, known_spacing, millimetres
@@ -40,7 +41,9 @@ def open_mrc(path: Path) -> Image:
     depth = header["mz"] if spacegroup_is_volume_stack(header["ispg"]) else header["nz"]
     layout = Layout.of("XYZT", (header["nx"], header["ny"], depth, header["nz"] // max(depth, 1)))
     part = Part.by_suffix(path, HEADER_DTYPE.itemsize + max(int(header["nsymbt"]), 0))
-    return Image(layout, flat_reader([part], layout.shape, dtype), dtype, *_geometry(header, axes))
+    is_tomogram = stamp == _IMOD_STAMP or ".rec" in path.name.lower() or header["ispg"] == 0
+    hints = [Hints(None if is_tomogram else "density")]
+    return Image(layout, flat_reader([part], layout.shape, dtype), dtype, *_geometry(header, axes), hints=hints)
 
 
 def _geometry(header: Any, axes: list[int]) -> tuple[NDArray[np.float64], str]:

@@ -18,9 +18,10 @@ from plenovol.readers.arrays import in_pieces
 from plenovol.readers.flat import CUT_OFF, Part, flat_reader
 from plenovol.readers.geometry import affine, known_spacing
 from plenovol.readers.image import Image, Index, Layout, Voxels
+from plenovol.readers.nifti_hints import described, extensions_in
 
 _MILLIMETRES = {1: 1e3, 3: 1e-3}  # by the code in xyzt_units
-_LABEL_INTENTS = (1002, 1003)
+_MOST_EXTENSION_BYTES = 1 << 26
 
 _log = logging.getLogger(__name__)
 
@@ -43,17 +44,19 @@ def open_nifti(path: Path) -> Image:
         scaling, geometry = header.get_slope_inter(), _analyze_geometry(header, header_path)
     else:
         scaling, geometry = (header["scl_slope"], header["scl_inter"]), _nifti_geometry(header)
-    return Image(
+    image = Image(
         layout,
         flat_reader([part], layout.shape, dtype),
         dtype,
         *geometry,
         scaling=_valid_scaling(*scaling),
         anatomical=True,
-        colour=layout.axes[0] == "C",
-        labels=_holds_labels(header),
         files=[header_path, part.path, header_path.with_suffix(".mat")] if paired else [],
     )
+    if kind is nibabel.Spm2AnalyzeHeader:
+        return image
+    block = Part.by_suffix(header_path).head(_MOST_EXTENSION_BYTES if paired else min(offset, _MOST_EXTENSION_BYTES))
+    return described(image, header, list(extensions_in(block[kind.sizeof_hdr :], header.endianness)), path)
 
 
 def open_mgh(path: Path) -> Image:
@@ -91,7 +94,7 @@ def open_nibabel(source: Any) -> Image:
             matrix = _in_millimetres(matrix, header)
     grain = tuple(1 if axis in "ZT" else size for axis, size in zip(layout.axes, layout.shape, strict=True))
     in_memory = isinstance(array, np.ndarray) and not sample.dtype.names
-    return Image(
+    image = Image(
         layout,
         fetch if in_memory else in_pieces(fetch, grain, dtype),
         dtype,
@@ -99,10 +102,13 @@ def open_nibabel(source: Any) -> Image:
         unknown,
         scaling=scaling,
         anatomical=True,
-        colour=layout.axes[0] == "C",
-        labels=_holds_labels(header),
         in_memory=in_memory,
     )
+    if not isinstance(header, nibabel.Nifti1Header):
+        return image
+    extensions = [(each.get_code(), each.content) for each in header.extensions]
+    name = source.get_filename()
+    return described(image, header, extensions, Path(name) if name else None)
 
 
 def _data_type(header: Any) -> np.dtype:
@@ -122,10 +128,6 @@ def _valid_scaling(slope: Any, intercept: Any) -> tuple[float, float]:
     """As the standard's own library has it, a number that is not finite counts as 0, and a slope of 0 as no scaling."""
     slope, intercept = (float(each) if each is not None and np.isfinite(each) else 0.0 for each in (slope, intercept))
     return (slope, intercept) if slope else (1.0, 0.0)
-
-
-def _holds_labels(header: Any) -> bool:
-    return isinstance(header, nibabel.Nifti1Header) and int(header["intent_code"]) in _LABEL_INTENTS
 
 
 def _half(path: Path, suffix: str) -> Path:

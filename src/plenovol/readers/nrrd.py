@@ -1,5 +1,6 @@
 """NRRD. pynrrd interprets the header; its reader of voxels knows no lists of files and has no size limit."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -9,11 +10,14 @@ import nrrd
 import numpy as np
 from numpy.typing import NDArray
 
+from plenovol.core.volume import MODALITIES, Hints
 from plenovol.errors import InputError
 from plenovol.readers.flat import Encoding, Part, flat_reader
 from plenovol.readers.geometry import affine, known_spacing, millimetres
-from plenovol.readers.image import Image, Layout
-from plenovol.readers.text_header import data_files, header_lines
+from plenovol.readers.image import UPPER_TRIANGLE, Components, Image, Layout
+from plenovol.readers.own_header import OWN_KEY, with_own_header
+from plenovol.readers.slicer_segments import with_segments
+from plenovol.readers.text_header import MOST_HEADER_BYTES, data_files, header_lines
 
 _ENCODINGS: dict[str, Encoding] = {
     **{"raw": "raw", "gzip": "gzip", "gz": "gzip", "bzip2": "bzip2", "bz2": "bzip2"},
@@ -43,6 +47,14 @@ _SIGNS = {
     "3d-left-handed": (-1, -1, -1),
 }
 _SPATIAL_KINDS = ("domain", "space", "none", "???")
+# The kinds of axis whose entries make one quantity, and their weights in its magnitude.
+_VECTORS: dict[str, tuple[int, ...]] = {
+    **dict.fromkeys(("complex", "2-vector", "3-vector", "4-vector", "3-gradient", "3-normal"), ()),
+    **dict.fromkeys(("covariant-vector", "normal", "2d-matrix", "3d-matrix"), ()),
+    "3d-symmetric-matrix": UPPER_TRIANGLE,
+    "3d-masked-symmetric-matrix": (0, *UPPER_TRIANGLE),
+    "3d-masked-matrix": (0,),
+}
 _SPELLINGS = {
     "datafile": "data file",
     "lineskip": "line skip",
@@ -53,7 +65,7 @@ _SPELLINGS = {
 
 def open_nrrd(path: Path) -> Image:
     with path.open("rb") as file:
-        lines = header_lines(file)
+        lines = header_lines(file, most_header_bytes(path))
         header = _parse(lines)
         files = data_files(path, header["data file"], lines) if "data file" in header else None
         start = file.tell() if files is None else 0
@@ -73,16 +85,39 @@ def open_nrrd(path: Path) -> Image:
     ]
     world_from_voxel, unknown = _geometry(header, [axes.index(axis) for axis in "XYZ" if axis in axes])
     kinds = [kind.lower() for kind in header.get("kinds", [])]
-    return Image(
+    keys = header["keys"]
+    modality = keys.get("0008|0060", keys.get("modality", "")).upper().replace("DWMRI", "MR")
+    image = Image(
         layout,
         flat_reader(parts, layout.shape, dtype),
         dtype,
         world_from_voxel,
         unknown,
         anatomical=header.get("space", "").startswith(("ras", "las", "lps", "right-", "left-")),
-        colour="C" in axes and kinds[axes.index("C") :][:1] in (["rgb-color"], ["rgba-color"]),
+        modality=modality if modality in MODALITIES else None,
+        components=_components(kinds[axes.index("C")], layout, dtype) if kinds and "C" in axes else None,
+        hints=[Hints(unit=header.get("sample units", "").strip('"'))],
         files=files or [],
     )
+    return with_segments(with_own_header(image, keys.get(OWN_KEY)), keys, has_time="time" in kinds)
+
+
+def most_header_bytes(path: Path) -> int:
+    """A segmentation's header describes each of its labels."""
+    return MOST_HEADER_BYTES * (16 if ".seg." in path.name.lower() else 1)
+
+
+def type_name(dtype: np.dtype) -> str:
+    return {"float32": "float", "float64": "double"}.get(dtype.name, dtype.name)
+
+
+def _components(kind: str, layout: Layout, dtype: np.dtype) -> Components:
+    count = layout.shape[layout.axes.index("C")]
+    if kind in ("rgb-color", "rgba-color", "3-color", "4-color") and count >= 3:
+        return Components("colour", min(count, 4))
+    if kind in _VECTORS:
+        return Components("vector", count, _VECTORS[kind])
+    return Components.of_tuples(layout.length("C"), dtype, UPPER_TRIANGLE)
 
 
 def _data_type(header: dict[str, Any]) -> np.dtype:
@@ -100,12 +135,15 @@ def _parse(lines: Iterator[str]) -> dict[str, Any]:
     magic = next(lines, "")
     if magic not in [f"NRRD000{version}" for version in range(1, 6)]:
         raise InputError("its first line must be NRRD0001 to NRRD0005")
-    header: dict[str, Any] = {}
+    header: dict[str, Any] = {"keys": {}}
     for number, line in enumerate(lines, 2):
         if not line:
             break
         name, colon, value = line.partition(":")
-        if line.startswith("#") or value.startswith("="):  # comments and custom keys
+        if line.startswith("#"):
+            continue
+        if value.startswith("="):
+            header["keys"][name.strip()] = re.sub(r"\\([n\\])", _unescaped, value[1:].strip())
             continue
         name = _SPELLINGS.get(name.strip().lower(), name.strip().lower())
         if name in ("space directions", "space origin"):  # pynrrd takes any space to end a vector
@@ -126,6 +164,10 @@ def _parse(lines: Iterator[str]) -> dict[str, Any]:
         if name in header and len(header[name]) != header["dimension"]:
             raise InputError(f"{name} in its header must have {header['dimension']} entries, one per axis")
     return header
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return escape[1].replace("n", "\n")
 
 
 def _axes(header: dict[str, Any]) -> str:

@@ -4,7 +4,7 @@ No library is imported here unless one of its objects is given.
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from plenovol.errors import InputError
 from plenovol.readers.arrays import open_array, unnamed_array
 from plenovol.readers.dimensions import Dimension, open_named_array
 from plenovol.readers.geometry import RAS_FROM_LPS, affine
-from plenovol.readers.image import Image, Index, Layout, Voxels
+from plenovol.readers.image import Components, Image, Index, Layout, Voxels
 from plenovol.readers.text_header import Fields
 from plenovol.readers.vtk_grid import Attribute, grid_image
 
@@ -48,7 +48,7 @@ def open_object(source: Any, axes: str | None) -> Image:
 
 
 def _open_volume(volume: Volume) -> Image:
-    return replace(
+    image = replace(
         open_array(volume.data),
         world_from_voxel=volume.world_from_voxel,
         unknown_spacing="",
@@ -56,6 +56,18 @@ def _open_volume(volume: Volume) -> Image:
         modality=volume.modality,
         inverted=volume.inverted,
         anatomical=volume.anatomical,
+        from_volume=True,
+        hints=[volume.hints],
+    )
+    if volume.colors is None:
+        return image
+    channels = [*np.moveaxis(volume.colors, -1, 0), volume.data]
+    return replace(
+        image,
+        layout=Layout("XYZC", (*volume.data.shape, 4)),
+        fetch=lambda index: channels[cast(int, index[3])][index[:3]],
+        dtype=[channel.dtype for channel in channels],
+        components=Components("coloured", 4),
     )
 
 

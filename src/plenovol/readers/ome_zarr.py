@@ -8,15 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from plenovol.core.volume import Hints
 from plenovol.errors import InputError, missing_extra
 from plenovol.readers.dimensions import Dimension, open_named_array
 from plenovol.readers.image import Image, Index, Pyramid, Voxels
 from plenovol.readers.selection import Selection
+from plenovol.readers.stains import omero_channels, stain_hints
 from plenovol.support import checks
 from plenovol.support.resources import require_memory
 
 _OLD_AXES = "tczyx"  # before version 0.3, every image had these
 _SHARE_OF_MEMORY = 0.8  # that a level may take if it is chosen for the user
+_NAME_PROPERTIES = ("name", "label", "class", "description")  # the standard leaves these to the writer
 _TOWARDS = {
     "left-to-right": (1, 0, 0),
     "right-to-left": (-1, 0, 0),
@@ -62,10 +65,33 @@ def open_zarr(source: Any, series: int | None, axes: str | None, resolution: int
     spacings = [np.linalg.norm(levels[at].world_from_voxel[:3, :3], axis=0) for at in (0, number)]
     return replace(
         levels[number],
-        labels="image-label" in _metadata(group),
+        hints=_hints(_metadata(group), levels[number].layout.length("C")),
         notes=[*notes, *levels[number].notes],
         pyramid=Pyramid(shapes, number, spacings[1] / spacings[0]),
     )
+
+
+def label_folders(folder: Path) -> list[Path]:
+    """The label images that the OME-Zarr image in `folder` holds."""
+    return sorted(
+        each for each in (folder / "labels").glob("*") if (each / "zarr.json").is_file() or (each / ".zgroup").is_file()
+    )
+
+
+def _hints(metadata: Mapping[str, Any], channel_count: int) -> list[Hints]:
+    if "image-label" not in metadata:
+        return stain_hints(omero_channels(metadata), channel_count)
+    table, names, colors = metadata["image-label"] or {}, {}, {}
+    try:
+        for entry in table.get("properties") or []:
+            if name := next((entry[key] for key in _NAME_PROPERTIES if entry.get(key)), None):
+                names[int(entry["label-value"])] = str(name)
+        for entry in table.get("colors") or []:
+            if entry.get("rgba"):
+                colors[int(entry["label-value"])] = checks.colour("colour", np.divide(entry["rgba"][:3], 255))
+    except (ValueError, TypeError, KeyError, AttributeError):
+        raise InputError("the table of labels in its metadata is damaged") from None
+    return [Hints("labels", label_names=names, label_colors=colors)]
 
 
 def _opened(path: Path) -> Any:

@@ -38,4 +38,4 @@ def open_pvm(path: Path) -> Image:
     else:
         fetch = content[header.end() :][:size].view(dtype).reshape(layout.shape, order="F").__getitem__
     spacing, unknown = known_spacing([float(word) for word in (header["spacing"] or b"0 0 0").split()])
-    return Image(layout, fetch, dtype, affine(spacing), unknown, colour=channels in (3, 4))
+    return Image(layout, fetch, dtype, affine(spacing), unknown)

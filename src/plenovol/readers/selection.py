@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from plenovol.core.volume import SourceGrid
 from plenovol.errors import InputError
 from plenovol.readers.geometry import affine
 from plenovol.readers.reduction import LabelEvidence, block_means, block_modes
@@ -35,6 +36,7 @@ class Selection:
     `reduce` then merges each block of reduce x reduce x reduce voxels into one. Blocks start at the region's
     first voxel, and the last along an axis may be partly filled, so that nothing is left out.
     `for_rendering` says that the result must also leave room for the renderer's copy of it.
+    `labels` says that the values are labels, so that no two of them may be blended.
 
     A reader calls `require_memory` before it reads, `read` or `apply` for the voxels, and `affine` for their place.
     In each, `shape` is that of the whole source, [i, j, k].
@@ -43,6 +45,7 @@ class Selection:
     region: Region | None = None
     reduce: int = 1
     for_rendering: bool = False
+    labels: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "reduce", checks.count("reduce", self.reduce, _MOST_REDUCTION))
@@ -69,8 +72,15 @@ class Selection:
 
     def affine(self, world_from_voxel: NDArray[np.float64]) -> NDArray[np.float64]:
         """The result's `world_from_voxel`, from the source's. Each voxel lies at the centre of its block."""
-        first = np.array([start for start, _ in self.region or [(0, 0)] * 3])
-        return world_from_voxel @ affine([self.reduce] * 3, first + (self.reduce - 1) / 2)
+        return world_from_voxel @ affine([self.reduce] * 3, self._first_centre)
+
+    def source_grid(self, shape: Sequence[int], stated: NDArray[np.float64]) -> SourceGrid:
+        """Where the result lies in a source whose header states the matrix `stated`."""
+        return SourceGrid(tuple(shape), tuple(map(tuple, stated.tolist())), self._first_centre, self.reduce)
+
+    @property
+    def _first_centre(self) -> tuple[float, ...]:
+        return tuple(start + (self.reduce - 1) / 2 for start, _ in self.region or [(0, 0)] * 3)
 
     def fits(self, shape: Sequence[int], voxel_bytes: int, share: float = 1) -> bool:
         """Whether the result, at `voxel_bytes` each, stays within `share` of the free memory and of other limits."""
@@ -112,24 +122,37 @@ class Selection:
         A block of amounts becomes its mean, and a block of labels its commonest value. `labels` says which the
         values are; by default they are labels if they are whole numbers that come in flat patches.
         """
-        box, factor = self.box(shape), self.reduce
+        return self.read_several(lambda box: [read_box(box)], shape, [dtype], grain=grain, labels=labels)[0]
+
+    def read_several(
+        self,
+        read_box: Callable[[Box], list[NDArray[Any]]],
+        shape: Sequence[int],
+        dtypes: Sequence[DTypeLike],
+        *,
+        grain: Sequence[int] | None = None,
+        labels: bool | None = None,
+    ) -> list[NDArray[Any]]:
+        """`read`, for channels that `read_box` gives together."""
+        box, factor, labels = self.box(shape), self.reduce, self.labels or labels
         if factor == 1:
             return read_box(box)
-        dtype = np.dtype(dtype).newbyteorder("=")
+        types = [np.dtype(dtype).newbyteorder("=") for dtype in dtypes]
         grain = grain or (shape[0], shape[1], 1)
         step = piece_shape(box, [math.ceil(max(size, _THINNEST_PIECE) / factor) * factor for size in grain])
-        require_memory(math.prod(step) * (dtype.itemsize + _WORKING_BYTES), f"reducing {_by(step)} voxels at a time")
-        means, modes = (np.empty(self.shape(shape), dtype, order="F") for _ in range(2))
-        evidence = LabelEvidence(labels)
+        voxel_bytes = sum(dtype.itemsize for dtype in types) + _WORKING_BYTES
+        require_memory(math.prod(step) * voxel_bytes, f"reducing {_by(step)} voxels at a time")
+        means, modes = ([np.empty(self.shape(shape), dtype, order="F") for dtype in types] for _ in range(2))
+        evidence = [LabelEvidence(labels) for _ in types]
         for piece in pieces(box, step):
-            voxels = read_box(piece)
             place = tuple(slice(part.start // factor, -(-part.stop // factor)) for part in within(piece, box))
-            evidence.add(voxels)
-            if not labels:
-                means[place] = block_means(voxels, factor)
-            if not evidence.ruled_out:
-                modes[place] = block_modes(voxels, factor)
-        return modes if evidence.says_labels else means
+            for channel, voxels in enumerate(read_box(piece)):
+                evidence[channel].add(voxels)
+                if not labels:
+                    means[channel][place] = block_means(voxels, factor)
+                if not evidence[channel].ruled_out:
+                    modes[channel][place] = block_modes(voxels, factor)
+        return [(modes if each.says_labels else means)[channel] for channel, each in enumerate(evidence)]
 
     def apply(self, voxels: NDArray[Any], *, labels: bool | None = None) -> NDArray[Any]:
         """`read`, for voxels [i, j, k] that are already in memory."""

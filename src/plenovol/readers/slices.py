@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
+from plenovol.core.volume import Hints
 from plenovol.errors import InputError
 from plenovol.readers import tiff
 from plenovol.readers.geometry import stack_affine
-from plenovol.readers.image import Image, Layout, Voxels
+from plenovol.readers.image import Components, Image, Layout, Voxels
 from plenovol.readers.pages import page_reader
 from plenovol.readers.slice_names import TIFF_ENDINGS, arrange, families_in
 from plenovol.support.reading import reading
@@ -23,7 +24,8 @@ _MOST_PREVIEW_SHARE = 0.25  # of the number of slices
 _FEW_PREVIEWS = 4
 
 
-def open_folder(folder: Path, axes_given: bool = False) -> Image:
+def open_folder(folder: Path, axes_given: bool = False, labels: bool = False) -> Image:
+    """With `labels`, a missing slice repeats its nearest neighbour."""
     stack = arrange(_without_previews(families_in(folder)))
     first = stack.paths[0]
     assert first is not None
@@ -35,6 +37,7 @@ def open_folder(folder: Path, axes_given: bool = False) -> Image:
             world_from_voxel, unknown = tiff.stack_geometry(file, file.pages.first)
     model, model_palette = _read_slice(first)
     height, width, samples = model.shape
+    colors: dict[int, Any] = {}  # of the labels in palette pictures, filled as they are read
 
     def read_file(path: Path) -> Voxels:
         pixels, palette = _read_slice(path)
@@ -45,6 +48,7 @@ def open_folder(folder: Path, axes_given: bool = False) -> Image:
                 f"{path.name} and {first.name} have different palettes, so their indices cannot be compared: "
                 "save the slices as grey or RGB"
             )
+        colors.update({index: tuple(np.divide(colour, 255)) for index, colour in palette.items() if labels})
         return pixels
 
     def read_page(number: int) -> Voxels:
@@ -53,12 +57,13 @@ def open_folder(folder: Path, axes_given: bool = False) -> Image:
         before = next(at for at in range(number, -1, -1) if stack.paths[at])
         after = next(at for at in range(number, len(stack.paths)) if stack.paths[at])
         weight = (number - before) / (after - before)
-        if model_palette:  # a blend of two indices is neither colour
+        if model_palette or labels:  # a blend of two indices is neither of them
             return read_page(before if weight <= 0.5 else after)
         blend = (1 - weight) * read_page(before) + weight * read_page(after)
         return blend if model.dtype.kind == "f" else np.rint(blend)
 
     layout = Layout("CXY" + stack.axes, (samples, width, height, *stack.shape))
+    count = 1 if samples == 2 and first.suffix.lower() == ".png" else layout.length("C")  # grey with alpha
     return Image(
         layout,
         page_reader(read_page, layout.shape, 3, model.dtype),
@@ -66,7 +71,8 @@ def open_folder(folder: Path, axes_given: bool = False) -> Image:
         world_from_voxel,
         unknown,
         "pictures",
-        colour=samples in (3, 4),
+        components=Components("colour", samples) if samples in (3, 4) else Components("stains", count),
+        hints=[Hints("fluorescence" if count > 1 else None, label_colors=colors)],
         files=[path for path in stack.paths if path],
         unnamed_axes=f"names such as {first.name} number several stacks. Give each its own folder, or keep all",
     )

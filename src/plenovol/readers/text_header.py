@@ -13,12 +13,12 @@ MOST_HEADER_BYTES = 1 << 22
 MOST_FILES = 100_000
 
 
-def header_lines(file: IO[bytes]) -> Iterator[str]:
+def header_lines(file: IO[bytes], most_bytes: int = MOST_HEADER_BYTES) -> Iterator[str]:
     """Lines without their outer spaces. `file` is left at the end of the last one taken."""
     start = file.tell()
-    while line := file.readline(MOST_HEADER_BYTES):
-        if file.tell() - start >= MOST_HEADER_BYTES:
-            raise InputError(f"its header does not end within {MOST_HEADER_BYTES >> 20} MB")
+    while line := file.readline(most_bytes):
+        if file.tell() - start >= most_bytes:
+            raise InputError(f"its header does not end within {most_bytes >> 20} MB")
         if b"\r" in line.strip():
             raise InputError("its header is not text, or its lines end in CR alone: save it with LF or CRLF")
         yield line.decode("utf-8-sig", "replace").strip()

@@ -15,13 +15,16 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
+from plenovol.core.volume import Hints
 from plenovol.errors import InputError
 from plenovol.readers.axes import MOST_GUESSED_CHANNELS, guess_note, inferred
 from plenovol.readers.flat import CUT_OFF, Part, flat_reader
 from plenovol.readers.geometry import known_spacing, millimetres, stack_affine
-from plenovol.readers.image import Fetch, Image, Layout, Voxels
+from plenovol.readers.image import Components, Fetch, Image, Layout, Voxels
 from plenovol.readers.pages import page_reader
+from plenovol.readers.stains import imagej_channels, lsm_channels, ome_channels, stain_hints
 from plenovol.support import checks
+from plenovol.support.reading import reading
 
 _DAMAGE = re.compile(r"corrupted (file|tag list)|invalid (page )?offset|missing \d|failed to re|series raised")
 _MOST_PRINTER_DPI = 600
@@ -72,18 +75,30 @@ def open_tiff(path: Path, series: int | None = None, axes_given: bool = False) -
         else:  # uncompressed and in one piece; ImageJ then may not even list the pages
             dtype = stack.dtype.newbyteorder(file.byteorder)
             fetch = flat_reader([Part(path, start=stack.dataoffset)], layout.shape, dtype)
+        layout = Layout(layout.axes.replace("S", "C"), layout.shape)
+        components = _components(file, stack.keyframe, layout)
         return Image(
-            Layout(layout.axes.replace("S", "C"), layout.shape),
+            layout,
             fetch,
             stack.dtype,
             world_from_voxel,
             unknown,
             "pictures",
             scaling=(imagej.get("c1", 1), imagej.get("c0", 0)) if imagej.get("cf") == 0 else (1, 0),
-            colour=_is_colour(file, stack.keyframe),
+            components=components,
+            hints=_hints(file, stack.keyframe, number or 0, components.count)
+            if components.kind == "stains"
+            else [Hints()],
             files=[path.parent / name for name in others if name],
             notes=notes,
         )
+
+
+def is_plain_stack(path: Path) -> bool:
+    """Whether the file is a volume by itself, rather than a slice or a part of an OME-TIFF."""
+    with reading(path.name, private=True), opened(path) as file:
+        stack = stacks_in(file)[0]
+        return not stack.is_multifile and stack.size > stack.keyframe.size * MOST_GUESSED_CHANNELS
 
 
 def stack_geometry(file: Any, page: Any, number: int = 0) -> tuple[NDArray[np.float64], str]:
@@ -146,10 +161,21 @@ def _chosen_stack(file: Any, series: int | None) -> tuple[int | None, Any]:
     return number, stacks[number]
 
 
-def _is_colour(file: Any, page: Any) -> bool:
+def _components(file: Any, page: Any, layout: Layout) -> Components:
     """tifffile also marks as RGB any array [..., 3, y, x] that it is given."""
     marked = page.photometric in (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR) and page.samplesperpixel >= 3
-    return marked and not (file.is_shaped and page.axes.startswith("S"))
+    if marked and not (file.is_shaped and page.axes.startswith("S")) and layout.length("C") >= 3:
+        return Components("colour", min(page.samplesperpixel, 4))
+    has_alpha = page.samplesperpixel == 2 and any(page.extrasamples)
+    return Components("stains", 1 if has_alpha else layout.length("C"))
+
+
+def _hints(file: Any, page: Any, number: int, count: int) -> list[Hints]:
+    if images := _ome_images(file):
+        return stain_hints(ome_channels(images[min(number, len(images) - 1)]), count)
+    if file.is_lsm:
+        return stain_hints(lsm_channels(file.lsm_metadata), count)
+    return stain_hints(imagej_channels(file.imagej_metadata or {}, page.colormap, count), count)
 
 
 def _corrected(file: Any, number: int, layout: Layout) -> tuple[Layout, list[str]]:

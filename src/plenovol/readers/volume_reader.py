@@ -1,21 +1,26 @@
-"""From an opened image to volumes: choose the frame and channel, select the voxels, and say what was assumed."""
+"""From an opened image to volumes: choose the frame and channels, select the voxels, and say what was assumed."""
 
 import logging
-from functools import partial
+from collections.abc import Callable
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from plenovol.core.scene import MOST_OVERLAYS
 from plenovol.core.volume import Hints, Volume, lengths_in_words
 from plenovol.errors import InputError
+from plenovol.readers.components import colour_labels, colour_numbers, magnitudes, values_and_colours
 from plenovol.readers.geometry import with_spacing
-from plenovol.readers.image import Image, Voxels, rescaled
-from plenovol.readers.selection import Selection
+from plenovol.readers.image import Image, Voxels, assembled, rescaled
+from plenovol.readers.selection import Box, Selection
 from plenovol.support.checks import Vector
 
 _FINEST_ANATOMY = 0.01  # mm. A file with smaller voxels and no modality is a micrograph, whatever its format.
 _MOST_BLANK_CHANNELS = 8
+_MOST_STAINS = 1 + MOST_OVERLAYS
 
 _log = logging.getLogger(__name__)
 
@@ -26,7 +31,7 @@ class VolumeReader:
     def __init__(self, image: Image, channel: int | None, spacing: Vector | None, selection: Selection) -> None:
         self._image, self._selection = image, selection
         self._channels = image.layout.length("C")
-        self._brightest = image.colour and channel is None
+        self._components = image.channels if channel is None else None
         # Without a choice, the first frame that is read settles it for all.
         self._channel = None if channel is None else _checked_index("channel", channel, self._channels)
         self._notes = list(image.notes)
@@ -35,30 +40,87 @@ class VolumeReader:
         if spacing is not None:
             matrix = with_spacing(matrix, np.multiply(spacing, image.pyramid.downsampling if image.pyramid else 1))
         lengths = np.linalg.norm(matrix[:3, :3], axis=0)
-        self._anatomical = image.anatomical and (image.modality is not None or lengths.min() >= _FINEST_ANATOMY)
-        self._hints = Hints(placed=spacing is not None or not image.unknown_spacing)
+        is_micrograph = not image.from_volume and image.modality is None and lengths.min() < _FINEST_ANATOMY
+        self._anatomical = image.anatomical and not is_micrograph
         self._world_from_voxel = selection.affine(matrix)
-        self._volume(np.zeros((2, 2, 2), image.dtype_of(self._channel or 0)))  # refuses a bad matrix or type
-        if image.unknown_spacing and spacing is None:
+        self._placing: dict[str, Any] = {}
+        if image.unknown_spacing or spacing is not None:
+            self._placing["placed"] = spacing is not None
+        if spacing is not None or not selection.is_whole:
+            self._placing["source_grid"] = selection.source_grid(image.layout.volume_shape, image.world_from_voxel)
+        self._volume(np.zeros((2, 2, 2), image.dtype_of(self._channel or 0)), Hints())  # refuses a bad matrix or type
+        if image.unknown_spacing and spacing is None and not selection.labels:  # labels take their scan's
             along = "" if image.unknown_spacing == "ijk" else " along " + " and ".join(image.unknown_spacing)
             assumed = lengths_in_words(lengths, lengths, self._anatomical)
             self._notes.append(f"it gives no spacing{along}: assumed {assumed}; set it with --spacing, in mm")
 
     def read(self, frame: int | None) -> Volume:
+        """One channel, or all that make a colour."""
+        return self._read(frame, together=False)[0]
+
+    def read_channels(self, frame: int | None) -> tuple[Volume, ...]:
+        """A volume for each stain, or one of a colour, or one of a vector's magnitude."""
+        return self._read(frame, together=True)
+
+    def _read(self, frame: int | None, together: bool) -> tuple[Volume, ...]:
         frames = self._image.layout.length("T")
         number = _checked_index("frame", frame, frames)
-        voxels = self._first_with_content(number) if self._channel is None else self._voxels(number, self._channel)
+        components, is_first = self._components, self._channel is None
+        volumes: tuple[Volume, ...]
+        if components and components.kind in ("colour", "coloured"):
+            volumes = (self._coloured(number),)
+        elif components and components.count > 1 and together:
+            volumes = (self._magnitude(number),) if components.kind == "vector" else self._stains(number)
+        else:
+            voxels = self._first_with_content(number) if is_first else self._voxels(number, self._channel or 0)
+            image = self._image.layers()[0] if self._image.layers else self._image
+            volumes = (self._volume(rescaled(voxels, *image.scaling), image.hints_of(self._channel or 0)),)
+        self._channel = self._channel or 0
         if frame is None and frames > 1:
             _log.warning("read frame 0 of %d frames: choose another with --frame", frames)
         while self._notes:
             _log.warning("%s", self._notes.pop(0))
-        return self._volume(rescaled(voxels, *self._image.scaling))
+        return volumes
+
+    def _coloured(self, frame: int) -> Volume:
+        image, count = self._image, self._image.channels.count
+        is_own = image.channels.kind == "coloured"
+        hints = image.hints_of(3) if is_own else Hints(frame_of_reference=image.hints[0].frame_of_reference)
+        if self._selection.labels and not is_own:
+            numbers = self._select(lambda box: [colour_numbers(image.read_channels(frame, count, box))], [np.uint32])
+            return self._volume(*colour_labels(numbers[0]))
+        dtypes = list(map(image.dtype_of, range(count)))
+        channels = self._select(lambda box: image.read_channels(frame, count, box), dtypes, labels=False, spare=4)
+        values, colors = values_and_colours(channels, is_own)
+        return self._volume(values, hints, colors)
+
+    def _magnitude(self, frame: int) -> Volume:
+        image, components = self._image, self._image.channels
+
+        def read_piece(box: Box) -> Voxels:
+            channels = [rescaled(each, *image.scaling) for each in image.read_channels(frame, components.count, box)]
+            return magnitudes(channels, components.weights)
+
+        def read_box(box: Box) -> list[Voxels]:
+            return [assembled(read_piece, box, image.volume_grain, np.float32)]
+
+        if self._channel is None:
+            self._notes.append(f"read the magnitude of its {components.count} components: choose one with --channel")
+        return self._volume(self._select(read_box, [np.float32], labels=False)[0], image.hints[0])
+
+    def _stains(self, frame: int) -> tuple[Volume, ...]:
+        image, count = self._image, min(self._image.channels.count, _MOST_STAINS)
+        if self._channel is None and count < self._channels:
+            self._notes.append(f"read channels 0 to {count - 1} of {self._channels}: choose another with --channel")
+        dtypes = list(map(image.dtype_of, range(count)))
+        channels = self._select(lambda box: image.read_channels(frame, count, box), dtypes)
+        return tuple(
+            self._volume(rescaled(each, *image.scaling), image.hints_of(at)) for at, each in enumerate(channels)
+        )
 
     def _first_with_content(self, frame: int) -> Voxels:
         self._channel, voxels = 0, self._voxels(frame, 0)
-        if self._brightest:
-            self._notes.append("read the brightest of red, green and blue: choose one of them with --channel")
-        elif self._channels > 1:
+        if self._channels > 1:
             if _is_blank(voxels):
                 for channel in range(1, min(self._channels, _MOST_BLANK_CHANNELS)):
                     if not _is_blank(other := self._voxels(frame, channel)):
@@ -67,27 +129,34 @@ class VolumeReader:
             chosen = f"channel {self._channel} of {self._channels} channels"
             reason = ", the first that is not blank" if self._channel else ""
             self._notes.append(f"read {chosen}{reason}: choose another with --channel")
-        if self._image.channel_names:
-            self._notes.append(f"channel {self._channel} is {self._image.channel_names[self._channel]!r:.60}")
+            if name := self._image.hints_of(self._channel).name:
+                self._notes.append(f"channel {self._channel} is {name!r:.60}")
         return voxels
 
     def _voxels(self, frame: int, channel: int) -> Voxels:
-        image, selection = self._image, self._selection
-        shape, dtype = image.layout.volume_shape, image.dtype_of(channel)
-        voxel_bytes = 0 if image.in_memory and selection.reduce == 1 else dtype.itemsize
-        selection.require_memory(shape, voxel_bytes + (0 if image.scaling == (1, 0) else max(dtype.itemsize, 4)))
-        read_box = partial(image.read_brightest, frame) if self._brightest else partial(image.read, frame, channel)
-        return selection.read(read_box, shape, dtype, grain=image.volume_grain, labels=image.labels or None)
+        return self._select(lambda box: [self._image.read(frame, channel, box)], [self._image.dtype_of(channel)])[0]
 
-    def _volume(self, voxels: Voxels) -> Volume:
-        image, anatomical = self._image, bool(self._anatomical)
+    def _select(
+        self, read_box: Callable[[Box], list[Voxels]], dtypes: list[Any], labels: bool | None = None, spare: int = 0
+    ) -> list[Voxels]:
+        """The selection of what `read_box` gives. `spare` is the bytes for each voxel of what is then made from it."""
+        image, selection, shape = self._image, self._selection, self._image.layout.volume_shape
+        sizes = [np.dtype(dtype).itemsize for dtype in dtypes]
+        stored = 0 if image.in_memory and selection.reduce == 1 else sum(sizes)
+        scaled = 0 if image.scaling == (1, 0) else sum(max(size, 4) for size in sizes)
+        selection.require_memory(shape, stored + scaled + spare)
+        labels = True if image.declares_labels else labels
+        return selection.read_several(read_box, shape, dtypes, grain=image.volume_grain, labels=labels)
+
+    def _volume(self, voxels: Voxels, hints: Hints, colors: NDArray[np.uint8] | None = None) -> Volume:
         return Volume(
             voxels,
             self._world_from_voxel,
-            modality=image.modality,
-            inverted=image.inverted,
-            anatomical=anatomical,
-            hints=self._hints,
+            modality=self._image.modality,
+            inverted=self._image.inverted,
+            anatomical=self._anatomical,
+            colors=colors,
+            hints=replace(hints, **self._placing),
         )
 
 

@@ -7,12 +7,14 @@ from functools import cache
 
 import numpy as np
 
+from plenovol.core.volume import Hints
 from plenovol.errors import InputError
 from plenovol.readers.geometry import RAS_FROM_LPS, affine, known_spacing
-from plenovol.readers.image import Fetch, Image, Index, Layout, Voxels
+from plenovol.readers.image import Components, Fetch, Image, Index, Layout, Voxels
 from plenovol.readers.text_header import Fields
 
 _MOST_COMPONENTS = 1 << 16
+_SYMMETRIC_TENSOR = (1, 1, 1, 2, 2, 2)  # VTK stores the diagonal first
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ def grid_image(fields: Fields, extent: Sequence[int], attributes: Sequence[Attri
 
     def fetch(index: Index) -> Voxels:
         if isinstance(chosen := index[0], slice):
+            if chosen.stop <= usable[0].components:
+                return reader(usable[0])(index)
             return np.stack([fetch((channel, *index[1:])) for channel in range(chosen.start, chosen.stop)])
         attribute, component = channels[chosen]
         return reader(attribute)((component, *index[1:]))
@@ -60,5 +64,6 @@ def grid_image(fields: Fields, extent: Sequence[int], attributes: Sequence[Attri
         RAS_FROM_LPS @ affine(steps, origin),  # VTK names no anatomical axes; ITK and 3D Slicer take them as LPS
         unknown,
         anatomical=True,
-        channel_names=[attribute.name for attribute, _ in channels] if len(usable) > 1 else (),
+        components=Components.of_tuples(usable[0].components, usable[0].dtype, _SYMMETRIC_TENSOR),
+        hints=[Hints(name=attribute.name if len(usable) > 1 else "") for attribute, _ in channels],
     )

@@ -156,8 +156,11 @@ def pydicom_silenced() -> Iterator[None]:
         logger.removeFilter(drop)
 
 
-def read_header(source: Source, wanted: list[int]) -> Header | None:
-    """The elements with the `wanted` tags, as far as they can be read; None if the file is not DICOM."""
+def read_header(source: Source, wanted: list[int], last_tag: int | None = None) -> Header | None:
+    """The elements with the `wanted` tags, as far as they can be read; None if the file is not DICOM.
+
+    With a `last_tag`, which must come early in a header, nothing after it is read.
+    """
     at_once = source.size <= _SMALL_FILE and not source.archive
     for limit in _HEADER_LENGTHS[1:] if at_once else _HEADER_LENGTHS:
         start = source.read(limit)
@@ -165,13 +168,13 @@ def read_header(source: Source, wanted: list[int]) -> Header | None:
             return None
         header = Header()
         with suppress(*_PYDICOM_REJECTIONS):  # what was read up to there still names the file's series
-            _parse(start, limit, wanted, header)
-        if header.pixel_tag or (source.size <= limit and header.deflated_from is None):
+            _parse(start, limit, wanted, header, last_tag)
+        if header.pixel_tag or last_tag or (source.size <= limit and header.deflated_from is None):
             break
     return header
 
 
-def _parse(start: bytes, limit: int, wanted: list[int], header: Header) -> None:
+def _parse(start: bytes, limit: int, wanted: list[int], header: Header, last_tag: int | None) -> None:
     stream = _stream(start)
     stream.seek(132 if start[128:132] == b"DICM" else 0)
     elements = header.elements
@@ -189,7 +192,7 @@ def _parse(start: bytes, limit: int, wanted: list[int], header: Header) -> None:
         if is_pixels := number in _PIXEL_TAGS:
             header.pixel_tag, header.pixel_vr = number, vr
             header.pixel_start, header.pixel_length = stream.tell(), length
-        return is_pixels
+        return is_pixels or number > (last_tag or number)
 
     little_endian = header.syntax != ExplicitVRBigEndian
     for element in data_element_generator(

@@ -6,7 +6,9 @@ from pydicom.uid import UID, ExplicitVRBigEndian
 
 from plenovol.readers.dicom.elements import PIXEL_DATA, UNDEFINED_LENGTH, CorruptHeader, Elements, Header
 from plenovol.readers.dicom.images import ImageFile, Layout
+from plenovol.readers.dicom.multiframe import shared_elements
 from plenovol.readers.dicom.sources import Source
+from plenovol.readers.units import unit_of
 
 MOST_FRAMES = 200_000
 KEYWORDS = (
@@ -14,6 +16,7 @@ KEYWORDS = (
     *("SeriesNumber", "ConcatenationUID", "NumberOfFrames"),
     *("Rows", "Columns", "SamplesPerPixel", "PlanarConfiguration", "PhotometricInterpretation"),
     *("BitsAllocated", "BitsStored", "PixelRepresentation", "PixelPaddingValue", "PixelPaddingRangeLimit"),
+    *("Units", "DoseUnits", "RescaleType", "WindowCenter", "WindowWidth"),
 )
 
 
@@ -43,6 +46,8 @@ def image_file(source: Source, header: Header) -> ImageFile:
         raise CorruptHeader(f"it claims {claimed} bytes of pixels and holds {held}")
     if frame_count > MOST_FRAMES:
         raise CorruptHeader(f"it claims {frame_count} frames, past the limit of {MOST_FRAMES}")
+    shared = shared_elements(elements)
+    centre, width = shared.number("WindowCenter"), shared.number("WindowWidth") or 0
     return ImageFile(
         source=source,
         syntax=header.syntax,
@@ -58,6 +63,8 @@ def image_file(source: Source, header: Header) -> ImageFile:
         series_number=elements.number("SeriesNumber") or 0.0,
         instance_uid=elements.text("SOPInstanceUID"),
         concatenated=bool(elements.text("ConcatenationUID")),
+        unit=unit_of(shared.text("Units") or shared.text("DoseUnits") or shared.text("RescaleType")),
+        window=(centre - width / 2, centre + width / 2) if centre is not None and width > 0 else None,
     )
 
 

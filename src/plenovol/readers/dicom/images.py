@@ -1,5 +1,6 @@
 """Plain descriptions of files and the images in them. Those that hold UIDs have no repr."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 AXIAL = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+SEGMENTATION = "a segmentation, for --labels"  # why its frames are no part of a scan
 
 # Labels are the elements that tell apart images of one position. Those listed first vary slowest among frames.
 # Images that differ in one of these never share a volume.
@@ -94,6 +96,14 @@ class ImageFile:
     series_number: float
     instance_uid: str
     concatenated: bool
+    unit: str
+    window: tuple[float, float] | None  # its lowest and highest value
+
+    @property
+    def frame_of_reference(self) -> str | None:
+        """A digest, which compares as the UID does and gives nothing away."""
+        uid = self.frame_of_reference_uid
+        return hashlib.sha256(uid.encode()).hexdigest()[:16] if uid else None
 
 
 class Scale(NamedTuple):

@@ -19,6 +19,7 @@ _FUNCTIONAL_GROUPS = [
         *("FrameContent", "TemporalPosition", "CardiacSynchronization", "RespiratorySynchronization"),
         *("PixelValueTransformation", "MREcho", "MRDiffusion", "ImageDataType", "SegmentIdentification"),
         *("MRImageFrameType", "CTImageFrameType", "PETFrameType", "ParametricMapFrameType", "XRay3DFrameType"),
+        "FrameVOILUT",
     )
 ]
 # Groups that are kept as sequences.

@@ -10,7 +10,7 @@ import numpy as np
 from plenovol.errors import InputError
 from plenovol.readers.dicom.grid import heights_of, normal_of
 from plenovol.readers.dicom.grouping import NO_POSITIONS, Series, are_alike, find_series
-from plenovol.readers.dicom.images import Damaged, Slice
+from plenovol.readers.dicom.images import SEGMENTATION, Damaged, Slice
 from plenovol.readers.dicom.slices import is_structure_set, read_slices
 from plenovol.readers.dicom.sources import Found, Source
 from plenovol.readers.dicom.summary import SeriesSummary
@@ -35,6 +35,8 @@ class Catalogue:
         usable = [each for each in self.series if each.problem is None]
         if spacing_given and (number is not None or not usable):
             usable += [each for each in self.series if each.problem == NO_POSITIONS]
+        if number is not None or not usable:
+            usable += [each for each in self.series if each.problem == SEGMENTATION]
         if number is not None:
             if not (isinstance(number, Integral) and 1 <= number <= len(self.series)):
                 raise InputError(f"there is no series {number}: {self._listing()}")
@@ -58,6 +60,8 @@ class Catalogue:
             log.warning("skipped %d damaged DICOM files of other series", len(self.damaged))
         if len(self.series) > 1 and number is None:
             log.warning("using series %d, the only volume among %d", self.series.index(chosen) + 1, len(self.series))
+        if chosen.problem != SEGMENTATION and any(each.problem == SEGMENTATION for each in self.series):
+            log.warning("a DICOM segmentation lies beside the scan: to show it, give the same path as --labels")
         for note in chosen.notes:
             log.warning("%s", note)
 
@@ -120,7 +124,7 @@ def _read_headers(found: Found) -> dict[Source, list[Slice] | Damaged | None]:
         if not slices:
             raise _no_images("this file holds no DICOM image", {found.entry: slices})
         is_a_stack = len({image.position for image in slices}) > 1 or not slices[0].hints.has_own_position
-        if len(slices) > 1 and is_a_stack and not slices[0].file.concatenated:
+        if slices[0].problem == SEGMENTATION or (len(slices) > 1 and is_a_stack and not slices[0].file.concatenated):
             return {found.entry: slices}
     results = {}
     # One thread: parsing holds the interpreter's lock.

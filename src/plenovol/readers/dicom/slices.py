@@ -8,10 +8,11 @@ from typing import Any, NamedTuple, TypeVar
 from pydicom.datadict import keyword_dict
 from pydicom.uid import RTStructureSetStorage
 
+from plenovol.core.volume import MODALITIES
 from plenovol.errors import InputError
 from plenovol.readers.dicom import files, mosaic, multiframe, scales
 from plenovol.readers.dicom.elements import CorruptHeader, Elements, read_header
-from plenovol.readers.dicom.images import AXIAL, LABELS, Damaged, Hints, ImageFile, Order, Slice
+from plenovol.readers.dicom.images import AXIAL, LABELS, SEGMENTATION, Damaged, Hints, ImageFile, Order, Slice
 from plenovol.readers.dicom.sources import Source
 from plenovol.support.reading import reading
 
@@ -46,7 +47,6 @@ _SPATIAL_DIMENSIONS = {
 }
 _DIRECTIONS = {"L": (1, 0, 0), "R": (-1, 0, 0), "P": (0, 1, 0), "A": (0, -1, 0), "H": (0, 0, 1), "F": (0, 0, -1)}
 _CENTIMETRES = 3  # the code in an ultrasound region
-_MODALITIES = {"CT", "MR", "PT", "NM", "US", "XA", "RF", "CR", "DX", "MG", "OT", "OPT", "SEG", "RTDOSE", "SM"}
 _PROJECTION_CLASSES = ("X-Ray Angiographic Image", "Radiofluoroscopic", "Enhanced XA", "Enhanced XRF", "Projection")
 
 
@@ -108,6 +108,13 @@ def is_structure_set(source: Source) -> bool:
         return header is not None and files.sop_class(header.elements) == RTStructureSetStorage
 
 
+def is_segmentation(source: Source) -> bool | None:
+    """None if the file is not DICOM. Little of it is parsed."""
+    with reading(source, private=True):
+        header = read_header(source, [keyword_dict["Modality"]], last_tag=keyword_dict["Modality"])
+        return None if header is None else header.elements.text("Modality") == "SEG"
+
+
 def _slices(file: ImageFile, elements: Elements) -> list[Slice]:
     shared = multiframe.shared_elements(elements)
     frames = multiframe.own_elements(shared, file.frame_count)
@@ -133,9 +140,9 @@ class _Describer:
         self._file, self._shared, self._coordinates = file, shared, coordinates
         pointers = [each.number("DimensionIndexPointer") for each in shared.items_of("DimensionIndexSequence")]
         self._is_spatial = [pointer in _SPATIAL_DIMENSIONS for pointer in pointers]
-        self._modality = modality if (modality := shared.text("Modality")) in _MODALITIES else None
+        self._modality = modality if (modality := shared.text("Modality")) in MODALITIES else None
         self._is_enhanced = keyword_dict["SharedFunctionalGroupsSequence"] in shared
-        self._unsupported = _unsupported(file)
+        self._unsupported = SEGMENTATION if self._modality == "SEG" else _unsupported(file)
         self._known: dict[frozenset[int], Any] = {}
 
     def frame(self, index: int, own: Elements) -> Slice:

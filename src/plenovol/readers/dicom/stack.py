@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.errors import InputError
+from plenovol.readers.components import values_and_colours
 from plenovol.readers.dicom.grid import Grid
 from plenovol.readers.dicom.images import Layout, Scale, Slice
 from plenovol.readers.dicom.pixels import decode_each, without_unused_bits
@@ -26,16 +27,25 @@ class _DoesNotFit(Exception):
     """A rescaled value lies outside the integer type that was tried."""
 
 
-def read_stack(slices: Sequence[Slice], grid: Grid, channel: int | None, selection: Selection) -> NDArray[Any]:
-    """The selected values [column, row, plane] of `slices` on `grid`. Slices outside the region are not read."""
+def read_stack(
+    slices: Sequence[Slice], grid: Grid, channel: int | None, selection: Selection
+) -> tuple[NDArray[Any], NDArray[np.uint8] | None]:
+    """The selected values [column, row, plane] of `slices` on `grid`, and their colours if they have any.
+
+    Slices outside the region are not read.
+    """
     layout = slices[0].file.layout
     if channel is not None and channel not in range(layout.samples):
         raise InputError(f"there is no channel {channel}: the series has channels 0 to {layout.samples - 1}")
-    if channel is None and layout.samples > 1:
-        log.warning("the images are in colour: using the brightest of red, green and blue (see --channel)")
     if layout.photometric == "PALETTE COLOR":
         log.warning("the images are in palette colour: using the indices, not the colours")
-    stack = _Stack(slices, dict(zip(slices, scales_of(slices), strict=True)), grid, channel)
+    if channel is None and layout.samples > 1:
+        return values_and_colours([_read_channel(slices, grid, each, selection) for each in range(layout.samples)])
+    return _read_channel(slices, grid, channel or 0, selection), None
+
+
+def _read_channel(slices: Sequence[Slice], grid: Grid, channel: int, selection: Selection) -> NDArray[Any]:
+    stack = _Stack(slices, dict(zip(slices, scales_of(slices), strict=True)), grid, channel, selection.labels)
     try:
         return stack.read(selection, stack.smallest_type())
     except _DoesNotFit:
@@ -48,7 +58,8 @@ class _Stack:
     slices: Sequence[Slice]
     scales: dict[Slice, Scale]
     grid: Grid
-    channel: int | None
+    channel: int
+    labels: bool
 
     def smallest_type(self) -> np.dtype[Any]:
         """int16 is tried first: the stored type of most CT could overflow it, though the values never do."""
@@ -109,16 +120,16 @@ class _Stack:
             np.copyto(measured[image], empty, where=padded)
         if self.grid.needs_resampling:
             places = self.grid.places[needed] - box[2].start
-            _resample(planes, plane_count, places, self.grid.too_wide[needed], empty)
+            _resample(planes, plane_count, places, self.grid.too_wide[needed], empty, self.labels)
         return planes[:plane_count]
 
 
 def _stored_values(
-    written: NDArray[Any], layout: Layout, channel: int | None
+    written: NDArray[Any], layout: Layout, channel: int
 ) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     """The slice's values, with a real one standing in for padding, and where the padding is."""
     if written.ndim == 3:
-        written = written.max(axis=2) if channel is None else written[..., channel]
+        written = written[..., channel]
     values = without_unused_bits(written, layout)
     if layout.padding is None:
         return values, None
@@ -165,9 +176,17 @@ def _empty_value(image: Slice, ranges: list[tuple[float, float]], dtype: np.dtyp
 
 
 def _resample(
-    planes: NDArray[Any], plane_count: int, places: NDArray[np.float64], too_wide: NDArray[np.bool_], empty: Any
+    planes: NDArray[Any],
+    plane_count: int,
+    places: NDArray[np.float64],
+    too_wide: NDArray[np.bool_],
+    empty: Any,
+    nearest: bool,
 ) -> None:
-    """Interpolate the first `plane_count` planes linearly from the slices at `places`, which fill the last planes."""
+    """Interpolate the first `plane_count` planes linearly from the slices at `places`, which fill the last planes.
+
+    With `nearest`, as for labels, each plane is a copy of a slice.
+    """
     gaps = np.diff(places)
     offset = len(planes) - len(places)
     rescued: dict[int, NDArray[Any]] = {}
@@ -181,7 +200,7 @@ def _resample(
         weight = np.float32(distance / gaps[below])
         if too_wide[below] and min(distance, gaps[below] - distance) >= 1:
             planes[plane] = empty
-        elif too_wide[below] or weight in (0, 1):
+        elif nearest or too_wide[below] or weight in (0, 1):
             planes[plane] = lower if weight < 0.5 else upper
         else:
             blend = lower * (1 - weight) + upper * weight
