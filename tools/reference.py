@@ -11,6 +11,7 @@ from typing import Any, Literal, get_args, get_origin
 import plenovol as pv
 from plenovol.cli.arguments import help_text, meaning, spelling
 from plenovol.cli.main import COMMANDS, build_parser
+from plenovol.jobs.animation_options import Keyframe
 from plenovol.jobs.options import GROUPS, OPTIONS, WARP_OPTIONS, option_types, types_in
 from plenovol.jobs.scene_options import LayerLook, OverlayOptions, SourceOptions
 from plenovol.jobs.signature import OPTIONS_HEADING
@@ -20,7 +21,12 @@ from plenovol.support.options import Option, declared, first_key, listed, mapped
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
 _NOTICE = "<!-- Written by tools/reference.py: change the code, then run it. -->"
 _PLAIN_TYPES = {int: "integer", float: "number", bool: "boolean", str: "text", Path: "path"}
-_TABLES = {SourceOptions: "Source", LayerLook: "Layer look", OverlayOptions: "Layer look"}  # their headings
+_TABLES = {
+    Keyframe: "Keyframe",
+    SourceOptions: "Source",
+    LayerLook: "Layer look",
+    OverlayOptions: "Layer look",
+}  # their headings
 _PUBLIC_MEMBERS = {"Recipe": ["changed"]}  # the rest of it serves the package itself
 
 
@@ -50,6 +56,9 @@ def _options() -> Iterator[str]:
     yield "## Layer look"
     yield "The keys of a table in `channel_looks`. An `overlay` adds a `volume` and the [source](#source) options."
     yield _option_table(declared(LayerLook), types_in(LayerLook))
+    yield "## Keyframe"
+    yield str(Keyframe.__doc__)
+    yield _option_table(declared(Keyframe), types_in(Keyframe))
     yield "## Warp"
     yield "The keys of the table `warp`. `--paper`, like `pv.Warp.paper()`, starts from the warp of Martin et al. 2019."
     yield _option_table(WARP_OPTIONS)
@@ -73,7 +82,8 @@ def _option_table(options: dict[str, Option], types: dict[str, Any] | None = Non
 def _type(annotation: Any) -> str:
     allowed = members(annotation)
     if table := table_in(annotation):
-        one = f"[table](#{_TABLES[table].lower().replace(' ', '-')}) or its `{first_key(table)}`"
+        one = f"[table](#{_TABLES[table].lower().replace(' ', '-')})"
+        one += f" or its `{first_key(table)}`" * (table is not Keyframe)
         return f"[{one}, ...]" if listed(annotation) else one
     if item := listed(annotation):
         return f"[{_type(item)}, ...]"

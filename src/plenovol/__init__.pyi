@@ -27,8 +27,8 @@ from .fields.load import load_light_field as load_light_field
 from .fields.save import save as save
 from .fields.save import save_animation as save_animation
 from .jobs.batch import render_batch as render_batch
-from .jobs.job import render as render
-from .jobs.job import render_frames as render_frames
+from .jobs.render import render as render
+from .jobs.render import render_frames as render_frames
 from .jobs.recipe import Recipe as Recipe
 from .jobs.recipe_file import load_recipe as load_recipe
 from .jobs.recipe_file import save_recipe as save_recipe

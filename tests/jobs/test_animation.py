@@ -3,7 +3,7 @@ import pytest
 from display_props import LOOK, centroid, command, lopsided, moving_ball, scan_file, video_frames
 
 import plenovol as pv
-from plenovol.jobs.animation import turned
+from plenovol.jobs.orbit import turned
 
 
 def test_a_turn_goes_the_way_that_azimuth_does():

@@ -71,6 +71,12 @@ SAME = [
     ("--size 16 --grid 3 --baseline 2 --parallel", {"size": 16, "grid": (3, 3), "baseline": 2, "parallel": True}),
     ("--display 65 --cone 30 --depthiness 0", {"display": "65", "cone": 30, "depthiness": 0}),
     ("--turntable 9 --time-series --depth", {"turntable": 9, "time_series": True, "depth": True}),
+    ("--rock 9 --rock-angle 5 --at 0.1", {"rock": 9, "rock_angle": 5, "at": 0.1}),
+    ("--caption a=1 --scale-bar --legend", {"caption": "a=1", "scale_bar": True, "legend": True}),
+    ("--color-bar --color-bar-for all --font a.ttf", {"color_bar": True, "color_bar_for": "all", "font": "a.ttf"}),
+    ("--orientation-marker --text-size 2", {"orientation_marker": True, "text_size": 2}),
+    ("--text-color 1,0,0 --view-depths", {"text_color": "red", "view_depths": True}),
+    ("--transparent --backdrop 0,0,1", {"transparent": True, "backdrop": (0, 0, 1)}),
     ("--quality draft --device cpu --threads 1", {"quality": "draft", "device": "cpu", "threads": 1}),
     ("--method layers --quality 45", {"method": "layers", "quality": 45}),
     ("--method reference", {"method": "reference"}),
@@ -102,7 +108,13 @@ def test_the_command_python_and_a_file_make_one_recipe(scan, words, keywords):
 
 
 def test_that_table_leaves_no_option_out():
-    assert OPTIONS.keys() - {name for _, keywords in SAME for name in keywords} == {"look", "camera", "cut_face", "fps"}
+    assert OPTIONS.keys() - {name for _, keywords in SAME for name in keywords} == {
+        "look",
+        "camera",
+        "cut_face",
+        "keyframes",
+        "fps",
+    }
     assert sum(len(declared(group)) for group in GROUPS.values()) == len(OPTIONS)
     assert list(WARP_OPTIONS) == [field.name for field in fields(pv.Warp)]
     assert METHODS_TAKING.keys() <= OPTIONS.keys()

@@ -11,7 +11,7 @@ import numpy as np
 
 from plenovol.core.lightfield import LightField
 from plenovol.core.rig import Rig
-from plenovol.jobs.animation import turned
+from plenovol.jobs.orbit import turned
 from plenovol.rendering.renderer import Renderer
 
 Result = TypeVar("Result")

@@ -26,7 +26,6 @@ def run(arguments: argparse.Namespace) -> None:
 
     from plenovol.fields.displays.bridge import Bridge
     from plenovol.fields.options import OutputOptions
-    from plenovol.fields.save import ANIMATION_FPS
 
     bridge = Bridge(arguments.port)
     device = bridge.device(arguments.screen)
@@ -44,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     print(Job(recipe).write([output]))
     assert recipe.quilt is not None
-    seconds = recipe.frames / (recipe.output.fps or ANIMATION_FPS) if recipe.animated else 10
+    seconds = recipe.frames / recipe.frame_rate if recipe.animated else 10
     try:
         bridge.show(output.path, recipe.quilt, device, seconds)
     except BaseException:

@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     recipe = recipe_from(arguments)
     if arguments.scheduler is not None and not recipe.animated:
-        raise InputError("--scheduler shares out the frames of an animation: add --turntable or --time-series")
+        raise InputError("--scheduler shares out the frames of an animation: add --turntable, --rock or --time-series")
     # A recipe's output options wait for an output that can use them; those typed now must find one.
     saved = recipe.output.given().keys() - output_options(arguments).given().keys()
     outputs = recipe.plan(arguments.outputs, [arguments.volume], optional=saved)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 from plenovol.core.labels import Segmentation
@@ -24,7 +25,6 @@ from plenovol.looks.give_way import scan_opacity
 from plenovol.looks.overlays import choose_overlay
 from plenovol.looks.scan import scan_look
 from plenovol.looks.styles import LIGHT
-from plenovol.support import checks
 
 ADJUSTMENTS = ("window", "level", "colormap")
 LAYER_CHOICES = ("preset", "transfer", *ADJUSTMENTS)
@@ -47,6 +47,15 @@ class Assembly:
     look: Look
     channels: int
     opacity: float
+
+    def summary(self, recipe: Recipe) -> str:
+        """Which look the scan has, and why."""
+        if self.look.reason:
+            return self.look.reason
+        named = recipe.preset or (recipe.transfer and Path(recipe.transfer).name)
+        if not self.channels:
+            return "labels, as asked"
+        return f"{named}, as asked" if named else "as given" if recipe.look else "a ramp over the window"
 
     @property
     def overlays(self) -> tuple[Overlay, ...]:
@@ -119,7 +128,8 @@ class Assembler:
 
     def _scan_look(self, recipe: Recipe, volumes: Volumes, styles: list[LayerLook]) -> Look:
         if not volumes.channels:
-            return recipe.look or Look(_CLEAR, LIGHT, recipe.projection or "composite", "labels, as it holds labels")
+            reason = "" if recipe.as_labels else "labels, as it is a segmentation"
+            return recipe.look or Look(_CLEAR, LIGHT, recipe.projection or "composite", reason)
         scan, projection, style = volumes.channels[0], recipe.projection, styles[0]
         if recipe.look:
             style = replace(style, look=recipe.look, preset=None, transfer=None)
@@ -128,8 +138,10 @@ class Assembler:
             look = replace(style.look, projection=projection or style.look.projection)
         elif len(styles) > 1 and not choices.keys() & {"preset", "transfer"}:
             look = self._memo.call("channels", channel_looks, volumes.channels, projection=projection)[0]
-        elif choices.keys() <= {"projection"} and (volumes.overlays or volumes.labels is not None):
-            return self._memo.call("ghost", scan_look, scan, projection, inside=True)
+        elif choices.keys() <= {"projection"}:
+            inside = bool(volumes.overlays) or volumes.labels is not None
+            cut, masked = inside and bool(recipe.clip or recipe.cutaway), volumes.mask is not None
+            return self._memo.call("default", scan_look, scan, projection, inside=inside, cut=cut, masked=masked)
         else:
             return self._memo.call("look", choose_look, scan, **choices)
         adjustments = {name: choices[name] for name in ADJUSTMENTS if name in choices}
@@ -170,8 +182,7 @@ class Assembler:
 def adjusted(look: Look, window: float | None = None, level: float | None = None, colormap: str | None = None) -> Look:
     """`look` with another window, or other colours over it."""
     if window is not None or level is not None:
-        window = None if window is None else checks.positive("window", window)
-        look = adjust.rewindow(look, window, None if level is None else checks.number("level", level))
+        look = adjust.rewindow(look, *adjust.checked_window(window, level))
     return look if colormap is None else adjust.recolor(look, colormap_colors(colormap))
 
 
@@ -181,10 +192,12 @@ def look_of(overlay: Overlay, scene: Scene) -> Look:
 
 
 def _suited(style: LayerLook, projection: Projection) -> LayerLook:
-    """A look that we chose for another projection is chosen again."""
-    if style.look and style.chosen_with is not None and style.look.projection != projection:
-        return replace(style, **{"look": None, **style.chosen_with, **style.given(*ADJUSTMENTS)})
-    return style
+    """A look that we chose is chosen again if the projection, or an option that chose it, has changed."""
+    changes = style.given(*LAYER_CHOICES)
+    if not style.look or style.chosen_with is None or (style.look.projection == projection and not changes):
+        return style
+    replaced = dict.fromkeys(("preset", "transfer") if changes.keys() & {"preset", "transfer"} else ())
+    return replace(style, **{"look": None, **style.chosen_with, **replaced, **changes})
 
 
 def _opacity_of(style: LayerLook) -> float:

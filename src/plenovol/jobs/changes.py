@@ -10,9 +10,10 @@ from plenovol.jobs.scene_options import CutOptions, LayerOptions
 from plenovol.jobs.values import implied_method, with_output_table
 from plenovol.support.options import declared
 
-GAVE_WAY = "gave_way"  # in `chosen_with`, it marks an `opacity` that we chose
+BY_DEFAULT = "by_default"  # in `chosen_with`, it lists "look" and "opacity" if we chose them
 
-_BEAR_ON_OPACITY = {"opacity", "look", *LOOK, *declared(LayerOptions), *declared(CutOptions)}
+_CONTENT = {"series", "channel", "one_channel", "as_labels", "labels", "overlay", "mask"}
+_BEAR_ON_OPACITY = {"opacity", "look", *LOOK, *_CONTENT, *declared(LayerOptions), *declared(CutOptions)}
 
 
 def changes_for(options: Mapping[str, Any], output: OutputOptions, chosen_with: Mapping[str, Any]) -> dict[str, Any]:
@@ -22,14 +23,20 @@ def changes_for(options: Mapping[str, Any], output: OutputOptions, chosen_with: 
     touched = {name for name in OPTIONS if name in options}
     touched |= {name for name, value in vars(options["output"]).items() if value != getattr(output, name)}
     reframed = "view" in chosen and any(OPTIONS[name].reframes for name in touched)
+    by_default = set(chosen.pop(BY_DEFAULT, ()))
+    # A scan that gives way to what is inside it has another look once a cut lays that open.
+    bear_on_look = _CONTENT | {"clip", "cutaway"} if "opacity" in by_default else _CONTENT
+    restyled = "look" in by_default and bool(touched & bear_on_look)
 
     changes: dict[str, Any] = {}
-    for exact, choices, forced in (("look", LOOK, False), ("camera", FRAMING, reframed), ("cut_face", FACE, False)):
+    for exact, choices, forced in (("look", LOOK, restyled), ("camera", FRAMING, reframed), ("cut_face", FACE, False)):
         if forced or options.keys() & {exact, *choices}:
             before = {name: chosen.pop(name) for name in choices if name in chosen}
             changes |= dict.fromkeys(choices) if exact in options else {exact: None, **before}
-    if touched & _BEAR_ON_OPACITY and chosen.pop(GAVE_WAY, False):
+    if "opacity" in by_default and touched & _BEAR_ON_OPACITY:
         changes["opacity"] = None
+    if still_chosen := sorted(by_default - changes.keys() - options.keys()):
+        chosen[BY_DEFAULT] = still_chosen
     return changes | {"chosen_with": chosen or None, **dict.fromkeys(_ruled_out(options)), **options}
 
 

@@ -26,12 +26,18 @@ def corner_signs(name: str) -> np.ndarray:
 
 def corner_box(name: str, scene: Scene) -> Box:
     """From the middle of what `scene` shows of its scan, out past the named corner of all its volumes."""
-    layers = scene.labels.layers if scene.labels else ()
-    corners = np.vstack([volume.corners for volume in (scene.volume, *layers, *(o.volume for o in scene.overlays))])
-    margin, signs, middle = scene.volume.spacing.max(), corner_signs(name), _middle(scene)
-    low = np.where(signs > 0, middle, corners.min(axis=0) - margin)
-    high = np.where(signs < 0, middle, corners.max(axis=0) + margin)
+    (low, high), signs, middle = bounds(scene), corner_signs(name), _middle(scene)
+    low, high = np.where(signs > 0, middle, low), np.where(signs < 0, middle, high)
     return checks.vector("cutaway", low), checks.vector("cutaway", high)
+
+
+def bounds(scene: Scene) -> np.ndarray:
+    """The lowest and highest corner of a box that holds every volume of `scene`, with a voxel to spare."""
+    layers = scene.labels.layers if scene.labels else ()
+    volumes = scene.volume, *layers, *(overlay.volume for overlay in scene.overlays)
+    corners = np.vstack([volume.corners for volume in volumes])
+    margin = max(volume.spacing.max() for volume in volumes)
+    return np.array([corners.min(axis=0) - margin, corners.max(axis=0) + margin])
 
 
 def _middle(scene: Scene) -> np.ndarray:

@@ -7,33 +7,36 @@ from copy import copy
 from dataclasses import replace
 from functools import partial
 from time import perf_counter
-from typing import Any
 from uuid import UUID, uuid4
 
 import numpy as np
 
-from plenovol.core.anatomical_views import default_view
 from plenovol.core.camera import Camera
-from plenovol.core.display import DISPLAY_FOV
 from plenovol.core.lightfield import LightField, empty_views
 from plenovol.core.rig import Rig
 from plenovol.core.scene import Scene
 from plenovol.errors import InputError, NothingVisible
+from plenovol.fields.annotations.annotate import annotate, check_annotations
 from plenovol.fields.output import Output
 from plenovol.fields.save import write, write_animation
-from plenovol.jobs.animation import frame_turntable, turned
+from plenovol.fields.transparency import render_transparent
+from plenovol.jobs.animation import Animation
 from plenovol.jobs.assembly import Assembler
-from plenovol.jobs.options import FRAMING
+from plenovol.jobs.orbit import Orbit
 from plenovol.jobs.pinning import pinned
-from plenovol.jobs.recipe import Recipe, recipe_of
-from plenovol.jobs.signature import RenderFramesKeywords, RenderKeywords, signature_of
+from plenovol.jobs.placing import frame_animation, framing_options, with_room_to_slide
+from plenovol.jobs.recipe import Recipe
 from plenovol.rendering.backends.choose import choose_backend
 from plenovol.rendering.comfort import comfortable_depthiness, moved_back, refocused, room_needed
 from plenovol.rendering.framing import frame
 from plenovol.rendering.renderer import Renderer
+from plenovol.rendering.view_depths import view_depths
+from plenovol.support import checks
 from plenovol.support.cluster import workers
 from plenovol.support.paths import user_path
 from plenovol.support.progress import progress
+
+_MOMENTS = 8  # of an animation, at which a display's depth and room are measured
 
 
 class Job:
@@ -52,10 +55,13 @@ class Job:
             load_model(user_path(recipe.model), 1)
         _ = recipe.time_points  # and a time series that cannot be one
         self._assembler = Assembler(keep_as_read=will_change)
-        self.assembly = self._assembler.assemble(recipe)
+        self._assemble()
         self.renderer = Renderer(self.scene, **hardware)
         self.camera = recipe.camera or self._framed()
         self._depthiness = self._chosen_depthiness(self.camera)
+        captions = {recipe.caption, *(key.caption for key in recipe.keyframes or ())}
+        for caption in captions:
+            check_annotations(self.scene, self.rig(), replace(recipe, caption=caption))
         if self._depthiness < 1 and recipe.depthiness is None:
             logging.getLogger(__name__).warning(
                 "the scene is deep for a display, so depthiness is %g: --depthiness 1 is true to shape",
@@ -66,46 +72,54 @@ class Job:
     def scene(self) -> Scene:
         return self.assembly.scene
 
-    @property
-    def _background(self) -> np.ndarray:
-        return np.rint(255 * np.array(self.scene.background)).astype(np.uint8)
-
     def changed(self, recipe: Recipe) -> "Job":
         """A job for another recipe, which takes over this one's volumes and its warm renderer.
 
         Only what differs is read or chosen again. A recipe with no exact camera keeps this one's.
         """
         job = copy(self)
-        job.recipe, job.camera, job.assembly = recipe, recipe.camera or self.camera, self._assembler.assemble(recipe)
-        if job.renderer.scene is not job.scene:
-            job.renderer.scene = job.scene
+        job.recipe, job.camera = recipe, recipe.camera or self.camera
+        job._assemble()
+        job._show(job.scene)
         job._depthiness = job._chosen_depthiness(job.camera)
         return job
 
+    def _assemble(self) -> None:
+        recipe = self.recipe
+        self.assembly = self._assembler.assemble(recipe)
+        self._animation = Animation(pinned(recipe, self.assembly, None), self.assembly) if recipe.moves else None
+
+    def _show(self, scene: Scene) -> None:
+        if scene is not self.renderer.scene:
+            self.renderer.scene = scene
+
     def _framed(self) -> Camera:
-        options, quilt = self.recipe.given(*FRAMING, "size"), self.recipe.quilt
-        view = options.setdefault("view", default_view(self.scene.volume))
-        if self.recipe.view is None and view != "anterior":
-            logging.getLogger(__name__).warning(
-                "the volume is a thin slab, so the view is %s: --view anterior shows its edge", view
-            )
-        framing = frame_turntable if self.recipe.turntable else frame
-        if quilt is None:
-            camera = framing(self.renderer, **options)
-            return _with_room_to_slide(self.recipe.rig(camera)) if self.recipe.parallel else camera
-        options = {"fov": DISPLAY_FOV, **options, "size": quilt.tile, "aspect": quilt.aspect}
-        camera = framing(self.renderer, **options)
-        return moved_back(camera, self.display_room(replace(camera, fov=options["fov"])))
+        recipe, options = self.recipe, framing_options(self.recipe, self.scene)
+        if self._animation and (recipe.turntable or recipe.rock or recipe.keyframes):
+            camera = frame_animation(self.renderer, self._animation, self._scene_of, options)
+        else:
+            camera = frame(self.renderer, **options)
+        if recipe.quilt:
+            return moved_back(camera, self.display_room(replace(camera, fov=options["fov"])))
+        return with_room_to_slide(recipe.rig(camera)) if recipe.parallel else camera
+
+    def _scene_of(self, recipe: Recipe) -> Scene:
+        return self._assembler.assemble(recipe).scene
 
     def display_room(self, camera: Camera, allowed_overflow: float = 1.0) -> float:
         """`room_needed` for the recipe's display, seen through `camera`."""
         assert self.recipe.quilt
         depthiness = min(self._chosen_depthiness(camera), 1)
-        rigs = (Rig.display(side, self.recipe.quilt, depthiness) for side in self._sides(camera))
+        # A keyframe that zooms in is meant to crop.
+        sides = [side for side in self._sides(camera) if side.fov >= 0.99 * camera.fov] or [camera]
+        rigs = (Rig.display(side, self.recipe.quilt, depthiness) for side in sides)
         return room_needed(self.renderer, rigs, allowed_overflow)
 
     def _sides(self, camera: Camera) -> list[Camera]:
-        return [turned(camera, side / 8) for side in range(8 if self.recipe.turntable else 1)]
+        if not self._animation:
+            return [camera]
+        orbit, seconds = Orbit(self._animation.recipe, camera), self.recipe.frames / self.recipe.frame_rate
+        return list(dict.fromkeys(orbit.camera_at(seconds * moment / _MOMENTS) for moment in range(_MOMENTS)))
 
     def _chosen_depthiness(self, camera: Camera) -> float:
         if self.recipe.depthiness is not None:
@@ -113,12 +127,20 @@ class Job:
         quilt = self.recipe.quilt
         return comfortable_depthiness(self.renderer, self._sides(camera), quilt) if quilt else 1.0
 
-    def rig(self, turns: float = 0.0) -> Rig:
-        camera = refocused(turned(self.camera, turns), self.recipe.focus or 0)
-        return self.recipe.rig(camera, self._depthiness)
+    def rig(self, still: Recipe | None = None) -> Rig:
+        """The job's own, or that of one `still` of its animation."""
+        still = still or self.recipe
+        return self.recipe.rig(refocused(still.camera or self.camera, still.focus or 0), self._depthiness)
 
     def pinned(self) -> Recipe:
         return pinned(self.recipe, self.assembly, self.camera)
+
+    def still(self, seconds: float) -> Recipe:
+        """A pinned recipe for the picture at this time of the animation."""
+        if not self._animation:
+            return self.pinned()
+        still = self._animation.still(checks.number("the time", seconds), self.camera)
+        return replace(still, depthiness=self._depthiness) if still.quilt else still
 
     def render(self, *, depth: bool = False) -> LightField:
         if self.recipe.animated:
@@ -131,48 +153,51 @@ class Job:
 
         `depth` adds a depth map.
         """
-        draw = partial(self.frame, depth=depth)
+        recipe, draw = self.recipe, partial(self._draw, depth=depth)
         if scheduler is not None:
-            draw = partial(_frame_on_worker, uuid4(), self._for_workers(), depth=depth)
+            draw = partial(_draw_on_worker, uuid4(), self._for_workers(), depth=depth)
+        times = (number / recipe.frame_rate for number in range(recipe.frames)) if recipe.at is None else [recipe.at]
         seen = False
         with workers(scheduler) as run_each:
-            for field in run_each(draw, range(self.recipe.frames)):
-                seen = seen or any((view != self._background).any() for row in field.views for view in row)
-                yield field
+            for field, shows_something in run_each(draw, times):
+                seen |= shows_something
+                yield replace(field, look=self.assembly.summary(recipe))
         if not seen:
             raise NothingVisible("nothing is visible: every view shows only the background")
 
-    def frame(self, number: int, *, depth: bool = False) -> LightField:
-        recipe = self.recipe
-        visible = True
-        if recipe.time_series:
-            still = replace(self.pinned(), time_series=None, frame=number * recipe.time_points // recipe.frames)
-            visible = self._show(self._assembler.assemble(still).scene)
-        rig = self.rig(number / recipe.frames if recipe.turntable else 0)
-        if not visible:
-            return _blank(rig, self._background)
-        options = recipe.keywords("Renderer.render")
-        return self.renderer.render(rig, depth=depth or bool(recipe.depth), **options)
+    def _draw(self, seconds: float, *, depth: bool) -> tuple[LightField, bool]:
+        """The light field at this time, and whether it shows anything of the scene."""
+        still = self.still(seconds) if self._animation else self.recipe
+        scene, rig = self._scene_of(still) if self._animation else self.scene, self.rig(still)
+        background = np.rint(255 * np.array(scene.background)).astype(np.uint8)
+        try:
+            self._show(scene)
+        except NothingVisible:  # as before a tracer arrives
+            field = _blank(rig, background, still)
+        else:
+            draw = partial(render_transparent, self.renderer) if still.transparent else self.renderer.render
+            field = draw(
+                rig, depth=bool(depth or still.depth or still.view_depths), **still.keywords("Renderer.render")
+            )
+            if still.view_depths:
+                field = replace(field, view_depths=view_depths(self.renderer, rig))
+        drawn, blank = (field.views, background) if field.alpha is None else (field.alpha, 0)
+        shows_something = any((view != blank).any() for row in drawn for view in row)
+        field = replace(field, anatomical=scene.volume.anatomical)
+        return annotate(field, scene, still, in_place=True), shows_something
 
     def _for_workers(self) -> Recipe:
         """With nothing left to choose, and no path that depends on the current folder."""
         recipe = self.pinned().with_absolute_paths()
         return replace(recipe, depthiness=self._depthiness) if recipe.quilt else recipe
 
-    def _show(self, scene: Scene) -> bool:
-        """False for a time point with nothing to see, as before a tracer arrives."""
-        try:
-            if scene is not self.renderer.scene:
-                self.renderer.scene = scene
-        except NothingVisible:
-            return False
-        return True
-
     def write(self, outputs: Sequence[Output], scheduler: str | None = None) -> str:
         """Render into `outputs`, from `Recipe.plan`. Returns a line that sums up the work."""
         depth = any(output.format.depth for output in outputs)
         if not self.recipe.animated:
-            field = self.render(depth=depth)
+            all_depths = any(output.format.view_depths for output in outputs)
+            job = self.changed(replace(self.recipe, view_depths=True)) if all_depths else self
+            field = job.render(depth=depth)
             for output in outputs:
                 write(field, output)
             return field.summary()
@@ -192,46 +217,23 @@ class Job:
         return f"{self.recipe.frames} frames in {perf_counter() - start:.1f} s; the least exact: {worst[1]}"
 
 
-def _with_room_to_slide(rig: Rig) -> Camera:
-    """Parallel cameras carry their frames with them: stand back until the outermost still hold the subject."""
-    camera = rig.camera
-    slides = np.array([np.abs(rig.right).max(), np.abs(rig.down).max()])
-    back = (2 * slides * camera.focal_length / camera.size).max()
-    return replace(camera, position=camera.position - back * camera.axes[2])
-
-
 _ON_WORKER: dict[UUID, Job] = {}  # the latest animation, kept ready between its frames
 
 
-def _frame_on_worker(animation: UUID, recipe: Recipe, number: int, *, depth: bool = False) -> LightField:
+def _draw_on_worker(animation: UUID, recipe: Recipe, seconds: float, *, depth: bool) -> tuple[LightField, bool]:
     if animation not in _ON_WORKER:
         _ON_WORKER.clear()
         _ON_WORKER[animation] = Job(recipe)
-    return _ON_WORKER[animation].frame(number, depth=depth)
+    return _ON_WORKER[animation]._draw(seconds, depth=depth)
 
 
-def _blank(rig: Rig, background: np.ndarray) -> LightField:
+def _blank(rig: Rig, background: np.ndarray, still: Recipe) -> LightField:
     views = empty_views(*rig.shape, *rig.camera.size)
     views[:] = background
-    return LightField(views, rig, depth=np.full(rig.camera.size[::-1], np.inf, np.float32))
-
-
-@signature_of(RenderKeywords)
-def render(volume: Any, **options: Any) -> LightField:
-    """Turn a volume into a light field, choosing from the data whatever is not given.
-
-    Args:
-        volume: A file, a folder, an array or a Volume; or a Recipe, which the options then change.
-    """
-    return Job(recipe_of(volume, **options)).render()
-
-
-@signature_of(RenderFramesKeywords)
-def render_frames(volume: Any, *, scheduler: str | None = None, **options: Any) -> Iterator[LightField]:
-    """As `render`, with `turntable` or `time_series`: one light field at a time, for `save_animation`.
-
-    Args:
-        volume: As for `render`.
-        scheduler: The address of a Dask cluster to draw them on.
-    """
-    return Job(recipe_of(volume, **options)).frames(scheduler=scheduler)
+    return LightField(
+        views,
+        rig,
+        depth=np.full(rig.camera.size[::-1], np.inf, np.float32),
+        alpha=np.zeros(views.shape[:4], np.uint8) if still.transparent else None,
+        view_depths=np.full(views.shape[:4], np.inf, np.float32) if still.view_depths else None,
+    )

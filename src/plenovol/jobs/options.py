@@ -1,4 +1,4 @@
-"""Every option of a job, declared once: here, or in scene_options.py if it bears on the scene.
+"""Every option of a job, declared once: here, in scene_options.py or in animation_options.py.
 
 A field of a group is a keyword of `render` and `Recipe`, a key of a recipe file, an option of the commands and a
 row of the manual (run tools/reference.py). The command's help reads this module, so it must load without NumPy.
@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_type_hints
 
 from plenovol.core.settings import Border, Device, Heuristic, Interpolation, Mapping, Method, Warp
+from plenovol.fields.annotations.options import AnnotationOptions
 from plenovol.fields.options import OutputOptions
+from plenovol.jobs.animation_options import AnimationOptions
 from plenovol.jobs.scene_options import CutOptions, LayerOptions, LookOptions, SourceOptions
 from plenovol.support.options import FLAG, Option, Receiver, declared, one_of, option
 
@@ -77,14 +79,6 @@ class RigOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AnimationOptions:
-    """Many light fields in place of one."""
-
-    turntable: int | None = option("one whole turn about the camera's up, in this many frames", "FRAMES")
-    time_series: bool | None = option("every frame of 4D data", FLAG, excludes=("frame",))
-
-
-@dataclass(frozen=True, kw_only=True)
 class MethodOptions:
     """How the views are drawn."""
 
@@ -102,6 +96,12 @@ class MethodOptions:
     warp: Warp | None = option("how depth is found and pixels are moved", live=True, neutral={}, **_RENDERS)
     model: str | Path | None = option("a model from plenovol train", "FILE", "the shipped one", **_RENDERS)
     depth: bool | None = option("keep a depth map", FLAG, "where an output needs one", reframes=False)
+    view_depths: bool | None = option(
+        "keep a depth map for every view, which takes as long as the method direct",
+        FLAG,
+        "where an output needs them",
+        reframes=False,
+    )
     device: Device | None = option("what renders", one_of(Device), "auto", **_SETS_HARDWARE)
     threads: int | None = option("CPU threads that render", "N", "all cores", **_SETS_HARDWARE)
 
@@ -114,6 +114,7 @@ GROUPS: dict[str, type] = {
     "camera": CameraOptions,
     "rig": RigOptions,
     "animation": AnimationOptions,
+    "annotation": AnnotationOptions,
     "method": MethodOptions,
     "output": OutputOptions,
 }

@@ -7,31 +7,42 @@ from typing import Any
 from plenovol.core.anatomical_views import default_view
 from plenovol.core.camera import Camera
 from plenovol.core.scene import Look
-from plenovol.jobs.assembly import LAYER_CHOICES, Assembly, look_of
-from plenovol.jobs.changes import GAVE_WAY
+from plenovol.jobs.animation_options import NONE
+from plenovol.jobs.assembly import ADJUSTMENTS, LAYER_CHOICES, Assembly, look_of
+from plenovol.jobs.changes import BY_DEFAULT
+from plenovol.jobs.cutaway import corner_box
 from plenovol.jobs.options import FACE, FRAMING, LOOK
 from plenovol.jobs.recipe import Recipe
 from plenovol.jobs.scene_options import LayerLook
 
 
-def pinned(recipe: Recipe, assembly: Assembly, camera: Camera) -> Recipe:
-    """`assembly` and `camera` are those of the job of `recipe`."""
+def pinned(recipe: Recipe, assembly: Assembly, camera: Camera | None) -> Recipe:
+    """`assembly` and `camera` are those of the job of `recipe`. With no camera, the rest is pinned."""
     scene = assembly.scene
     chosen = dict(recipe.chosen_with or {})
     if not recipe.camera:
         chosen["view"] = default_view(scene.volume)  # marks a camera that we framed
     chosen |= recipe.given(*LOOK, *FRAMING, *FACE)
+    by_default = {*chosen.pop(BY_DEFAULT, ()), *["look"] * (not recipe.look)}
     changes: dict[str, Any] = {
         **dict.fromkeys((*LOOK, *FRAMING, *FACE)),
         "look": Look(scene.transfer, scene.lighting, scene.projection),
-        "camera": camera,
+        "camera": camera or recipe.camera,
         "cutaway": scene.cutaway,
         "cut_face": scene.cut_face,
     }
+    if recipe.keyframes:
+        changes["keyframes"] = [
+            replace(key, cutaway=corner_box(key.cutaway, scene))
+            if isinstance(key.cutaway, str) and key.cutaway != NONE
+            else key
+            for key in recipe.keyframes
+        ]
     if not assembly.channels:
         changes["as_labels"] = True
     elif recipe.opacity is None and (recipe.labels or recipe.overlay):
-        changes["opacity"], chosen[GAVE_WAY] = assembly.opacity, True
+        changes["opacity"] = assembly.opacity
+        by_default.add("opacity")
     if recipe.overlay:
         changes["overlay"] = [
             replace(_with_look(style, look_of(overlay, scene)), opacity=overlay.opacity)
@@ -45,11 +56,15 @@ def pinned(recipe: Recipe, assembly: Assembly, camera: Camera) -> Recipe:
             LayerLook(**first.given("opacity", "name")),
             *(_with_look(style, look_of(each, scene)) for style, each in zip(others, scene.overlays, strict=False)),
         ]
+    chosen |= {BY_DEFAULT: sorted(by_default)} if by_default else {}
     return replace(recipe, **changes, chosen_with=chosen or None)
 
 
 def _with_look(style: LayerLook, look: Look) -> LayerLook:
-    chosen = {**(style.chosen_with or {}), **style.given(*LAYER_CHOICES)}
+    before = dict(style.chosen_with or {})
+    if style.preset or style.transfer:
+        before = {name: value for name, value in before.items() if name in ADJUSTMENTS}
+    chosen = before | style.given(*LAYER_CHOICES)
     by_hand = style.look and style.chosen_with is None
     changes: dict[str, Any] = dict.fromkeys(LAYER_CHOICES)
     return replace(style, **changes, look=look, chosen_with=None if by_hand else chosen)

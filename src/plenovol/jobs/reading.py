@@ -16,6 +16,7 @@ from plenovol.jobs.recipe import Recipe
 from plenovol.jobs.scene_options import SourceOptions
 from plenovol.jobs.sources import count_frames_in, count_time_points, envelope, reading_keywords, source_in
 from plenovol.looks.labels import holds_labels
+from plenovol.looks.table import find_table
 from plenovol.readers.alignment import aligned
 from plenovol.readers.labels import declares_labels, load_labels
 from plenovol.readers.load import channel_reader, frame_reader, without_notes
@@ -69,16 +70,21 @@ class Reader:
         ):
             if self._moves(recipe, recipe.scan):
                 return (), self._labels(recipe, recipe.scan, None)
-            return (), self._memo.call("own labels", Segmentation, channels[0])
+            return (), self._memo.call("own labels", load_labels, channels[0])
         return channels, None
 
     def _channels(self, recipe: Recipe) -> tuple[Volume, ...]:
         opener = _open_one if recipe.one_channel else _open_channels
         series = self._series("scan", recipe.scan, opener)
-        keep_table = recipe.keep_table or recipe.as_labels
+        keep_table = bool(recipe.keep_table)
 
         def without_table(channels: tuple[Volume, ...]) -> tuple[Volume, ...]:
-            return channels
+            if keep_table or len(channels) > 1:
+                return channels
+            (scan,) = channels
+            grid = series, scan.data.shape, scan.world_from_voxel.tolist()  # one table serves every frame
+            table = self._memo.get("table", grid, lambda: find_table(scan))
+            return channels if table is None else (table.removed_from(scan),)
 
         frame = self._frame(recipe, recipe.scan)
         read = partial(series.at, frame)

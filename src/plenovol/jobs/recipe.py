@@ -14,9 +14,14 @@ from plenovol.core.rig import Rig
 from plenovol.core.scene import Scene
 from plenovol.core.settings import METHODS_TAKING, check_method
 from plenovol.errors import InputError
+from plenovol.fields.annotations.options import AnnotationOptions
 from plenovol.fields.displays.choose import choose_display
+from plenovol.fields.displays.stereo import stereo_rig
 from plenovol.fields.options import OutputOptions
 from plenovol.fields.output import Contents, Output, plan_outputs
+from plenovol.fields.registry import FORMATS
+from plenovol.fields.save import ANIMATION_FPS
+from plenovol.jobs.animation_options import AnimationOptions
 from plenovol.jobs.changes import changes_for
 from plenovol.jobs.options import (
     DISPLAY,
@@ -25,7 +30,6 @@ from plenovol.jobs.options import (
     GRID,
     LOOK,
     OPTIONS,
-    AnimationOptions,
     CameraOptions,
     MethodOptions,
     RigOptions,
@@ -46,7 +50,15 @@ _MOST_FRAMES = 100_000
 # A dataclass lists the fields of its last base first.
 @dataclass(frozen=True, kw_only=True)
 class Recipe(
-    MethodOptions, AnimationOptions, RigOptions, CameraOptions, CutOptions, LayerOptions, LookOptions, SourceOptions
+    MethodOptions,
+    AnnotationOptions,
+    AnimationOptions,
+    RigOptions,
+    CameraOptions,
+    CutOptions,
+    LayerOptions,
+    LookOptions,
+    SourceOptions,
 ):
     """A whole job: a `volume` (a file, folder, array or Volume) and any of the options, None being the default.
 
@@ -67,9 +79,8 @@ class Recipe(
             canonical(self.given(*declared(self)) | {"output": self.output}), volume=source_of(self.volume)
         )
         self._check_combinations()
-        if self.turntable is not None:
-            checks.count("turntable", self.turntable, _MOST_FRAMES)
-            checks.number("a turntable's elevation", self.elevation or 0, -89, 89)
+        self._check_motion()
+        AnnotationOptions.__post_init__(self)
         checks.number("focus", self.focus or 0)
         orientation(**{"view": "anterior", **self.given("view", "azimuth", "elevation")})
         check_size(*self.outline.shape, *self.outline.camera.size)
@@ -83,10 +94,25 @@ class Recipe(
             (self.cut_face, FACE, "cut_face is given exactly"),
             (self.quilt, GRID, "the views are for a display"),
             (not self.quilt, DISPLAY, "no display is named"),
+            (not self.rock, ["rock_angle"], "rock is not set"),
+            (not self.moves, ["at"], "nothing moves"),
             *((getattr(self, name), OPTIONS[name].excludes, f"{name} is set") for name in exclusive),
         ):
             if holds and (clash := self.given(*options)):
                 raise InputError(f"{cause}, so {', '.join(clash)} cannot apply: remove one")
+
+    def _check_motion(self) -> None:
+        for name, frames in self.given("turntable", "rock").items():
+            checks.count(name, frames, _MOST_FRAMES)
+            checks.number(f"the elevation with {name}", self.elevation or 0, -89, 89)
+        if self.rock_angle is not None:
+            checks.number("rock_angle", self.rock_angle, 0, 180)
+        if self.keyframes:
+            checks.positive("the time of the last keyframe", self.keyframes[-1].time)
+            if self.frames > _MOST_FRAMES:
+                raise InputError(f"the keyframes make {self.frames:.0f} frames; the limit is {_MOST_FRAMES:,}")
+        if self.at is not None:
+            checks.number("at", self.at, 0)
 
     def keywords(self, receiver: Receiver) -> dict[str, Any]:
         """The options that are set and that are keywords of `receiver`."""
@@ -98,8 +124,13 @@ class Recipe(
         return replace(self, **changes_for(options, self.output, self.chosen_with or {}))
 
     @property
+    def moves(self) -> bool:
+        return bool(self.turntable or self.rock or self.keyframes or self.time_series)
+
+    @property
     def animated(self) -> bool:
-        return bool(self.turntable or self.time_series)
+        """Whether it gives many light fields."""
+        return self.moves and self.at is None
 
     @cached_property
     def scan(self) -> SourceOptions:
@@ -133,19 +164,34 @@ class Recipe(
         count = count_time_points(self.sources) if self.time_series else 1
         if self.time_series and count == 1:
             raise InputError("this volume has only one frame, so it is not a time series")
-        if self.turntable and self.turntable < count:
-            raise InputError(f"a turntable of {self.turntable} frames would skip some of the {count} time points")
+        if (frames := self._frames_of_motion) and frames < count:
+            raise InputError(f"an animation of {frames} frames would skip some of the {count} time points")
         return count
 
     @property
+    def _frames_of_motion(self) -> int | None:
+        return round(self.keyframes[-1].time * self.frame_rate) + 1 if self.keyframes else self.turntable or self.rock
+
+    @property
     def frames(self) -> int:
-        return self.turntable or self.time_points
+        return self._frames_of_motion or self.time_points
+
+    @property
+    def duration(self) -> float:
+        """Seconds from the first frame to the last."""
+        return self.keyframes[-1].time if self.keyframes else (self.frames - 1) / self.frame_rate
+
+    @property
+    def frame_rate(self) -> float:
+        return self.output.fps or ANIMATION_FPS
 
     def plan(
         self, paths: Sequence[str | Path], inputs: Iterable[str | Path] = (), optional: Collection[str] = ()
     ) -> list[Output]:
         """See `plan_outputs`."""
-        contents = Contents.of_rig(self.outline, self.frames if self.animated else None)
+        contents = Contents.of_rig(
+            self.outline, self.frames if self.animated else None, transparent=bool(self.transparent)
+        )
         return plan_outputs(paths, self.output, contents, [*self.inputs, *inputs], optional)
 
     def rig(self, camera: Camera, depthiness: float = 1.0) -> Rig:
@@ -155,6 +201,8 @@ class Recipe(
         pairs = self.given("size", "grid")
         if pairs.get("size", camera.size) != camera.size:
             camera = replace(camera, size=pairs["size"], aspect=None)
+        if self.animated and not self.given(*GRID) and self.output.format and FORMATS[self.output.format].eyes:
+            return stereo_rig(camera, self.output.separation)
         grid = pairs.get("grid", (1, 1) if self.animated else ())
         return Rig.grid(camera, *grid, **self.keywords("Rig.grid"))
 

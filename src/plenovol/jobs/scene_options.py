@@ -104,6 +104,9 @@ class LookOptions:
         neutral=(0.0, 0.0, 0.0),
         **_SETS_SCENE,
     )
+    transparent: bool | None = option(
+        "no background, for a .png, .webp, .tif or .mov", FLAG, excludes=("background",), reframes=False
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,15 +5,17 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import MISSING, fields, is_dataclass, replace
 from difflib import get_close_matches
 from functools import partial
+from itertools import pairwise
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from plenovol.core.scene import ClipPlane, Lighting, Look, Overlay
+from plenovol.core.scene import Box, ClipPlane, Lighting, Look, Overlay
 from plenovol.core.settings import METHODS_TAKING
 from plenovol.core.transfer import TransferFunction
 from plenovol.errors import InputError
 from plenovol.fields.options import OutputOptions
+from plenovol.jobs.animation_options import NONE, ORBIT, Keyframe
 from plenovol.jobs.cutaway import corner_signs
 from plenovol.jobs.options import option_types, types_in
 from plenovol.jobs.scene_options import ALL_LABELS
@@ -89,7 +91,7 @@ def _table(name: str, table: type, value: Any) -> Any:
             raise InputError(f"{name} needs the key {field.name}")
     if isinstance(keys.get("transfer"), TransferFunction) and "look" not in keys:
         keys["look"] = Look(keys.pop("transfer"))
-    if "look" in keys and (clash := keys.keys() & {"preset", "transfer"}):
+    if "look" in keys and "chosen_with" not in keys and (clash := keys.keys() & {"preset", "transfer"}):
         raise InputError(f"the look of {name} is given exactly, so {min(clash)} cannot apply: remove one")
     return table(**{key: _of_its_type(key, item, types[key]) for key, item in keys.items()})
 
@@ -124,8 +126,55 @@ def _cutaway(value: Any) -> Any:
     if isinstance(value, str):
         corner_signs(value)
         return value
-    corners = checks.finite_array("cutaway", value, (2, 3), "two corners of three numbers, or a corner's name")
-    return tuple(map(tuple, corners.tolist()))
+    return _box("cutaway", value)
+
+
+def _box(name: str, value: Any) -> Box:
+    low, high = checks.finite_array(name, value, (2, 3), "two corners of three numbers")
+    if (low >= high).any():
+        raise InputError(f"the {name} box is empty: its first corner must be the lower on every axis")
+    return checks.vector(name, low), checks.vector(name, high)
+
+
+def _keyframes(value: Any) -> tuple[Keyframe, ...]:
+    """In order of time. The scene checks what only it knows, such as the names of labels."""
+    keyframes = []
+    for number, item in enumerate(_items(value), 1):
+        try:
+            keyframes.append(_keyframe(item))
+        except InputError as error:
+            raise InputError(f"keyframe {number}: {error}") from None
+    for earlier, later in pairwise(keyframes):
+        if later.time <= earlier.time:
+            raise InputError(f"keyframes go in order of time, but {later.time:g} s follows {earlier.time:g} s")
+    return tuple(keyframes)
+
+
+def _keyframe(value: Any) -> Keyframe:
+    keys = value.given() if isinstance(value, Keyframe) else value
+    checks.instance("it", keys, Mapping, "give a dict such as {'time': 2, 'azimuth': 90}")
+    removed = {name: NONE for name in ("crop", "cutaway") if isinstance(keys.get(name), str) and keys[name] == NONE}
+    keyframe = _table("a keyframe", Keyframe, {**keys, **dict.fromkeys(removed)})
+    if keyframe.camera and (clash := keyframe.given(*ORBIT)):
+        raise InputError(f"camera is given exactly, so {', '.join(clash)} cannot apply: remove one")
+    checked = {name: _KEYFRAME_CHECKS[name](name, item) for name, item in keyframe.given(*_KEYFRAME_CHECKS).items()}
+    return replace(keyframe, **checked, **removed)
+
+
+def _shares(name: str, value: Any) -> float | tuple[float, ...]:
+    return tuple(_share(name, each) for each in value) if isinstance(value, Iterable) else _share(name, value)
+
+
+_KEYFRAME_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    "time": partial(checks.number, low=0),
+    **dict.fromkeys(("azimuth", "elevation"), partial(checks.number, low=-36_000, high=36_000)),
+    **dict.fromkeys(("focus", "level"), checks.number),
+    "zoom": partial(checks.number, low=0.1, high=100),
+    "target": checks.vector,
+    "window": checks.positive,
+    "crop": _box,
+    **dict.fromkeys(("overlay_opacity", "channel_opacity"), _shares),
+}
 
 
 def _colormap(value: Any) -> str:
@@ -153,6 +202,7 @@ _SPECIAL: dict[str, Callable[[Any], Any]] = {
     "volume": source_of,
     "chosen_with": dict,
     "background": partial(checks.colour, "background"),
+    "text_color": partial(checks.colour, "text_color"),
     "colormap": _colormap,
     "clip": _clip_planes,
     "cutaway": _cutaway,
@@ -162,6 +212,7 @@ _SPECIAL: dict[str, Callable[[Any], Any]] = {
     "hide": partial(_label_keys, "hide"),
     "colors": lambda value: _by_label("colors", value, checks.colour),
     "label_opacity": _label_opacity,
+    "keyframes": _keyframes,
 }
 
 
