@@ -166,8 +166,10 @@ def test_a_map_that_was_thresholded_is_shown_whole():
     assert (absorbed(look, [-4.05, 4.05]) > 0.1).all()
 
 
-def test_dark_particles_in_a_tomogram():
-    look = default_look(pv.Volume(200 - PHANTOMS["tomogram"], SPACING))
+@pytest.mark.parametrize("padding", [0, 12])
+def test_dark_particles_in_a_tomogram(padding):
+    data = np.pad(200 - PHANTOMS["tomogram"], padding, constant_values=100)
+    look = default_look(pv.Volume(data, SPACING, anatomical=False))
     assert absorbed(look, [100, 140]).max() == 0 < 0.4 < absorbed(look, 40)
 
 

@@ -59,13 +59,14 @@ def diagnose(volume: Volume) -> Diagnosis:
     if volume.hints.kind is None and volume.modality in (None, "CT", "OT") and _is_ct(stats):
         return Diagnosis("ct", "it has the values of air and soft tissue", stats)
 
-    if volume.hints.kind != "fluorescence" and _fills_its_box(stats):
-        if stats.noise(~np.isnan(stats.values)) > 0.4 * stats.spread.sigma:
+    if volume.hints.kind != "fluorescence" and not (volume.anatomical and _is_signed(stats)):
+        if _is_drowned_in_noise(stats):
             return Diagnosis("tomogram", "noise fills it", _structures_up(stats))
-        if not _is_signed(stats):
+        if volume.hints.kind is None and _fills_its_box(stats):
             return Diagnosis("density", "it has no empty background", stats)
-    if volume.hints.kind == "density":
-        return Diagnosis("density", "the file says that it is a density map", stats)
+    if volume.hints.kind == "density":  # In a denoised tomogram, matter is dark.
+        dark = stats.lobes.below > 1.5 * stats.lobes.above
+        return Diagnosis("density", "the file says that it is a density map", _turned(stats) if dark else stats)
     stats = _bright_side_up(stats)
     if volume.hints.kind == "fluorescence" or volume.hints.color:
         return Diagnosis("microscopy", "the file says that it is a micrograph", stats)
@@ -134,23 +135,35 @@ def _fills_its_box(stats: VolumeStatistics) -> bool:
     return alike and ceiling - level > 0.35 * (quantile(stats.sorted_values, 0.999) - level)
 
 
+def _is_drowned_in_noise(stats: VolumeStatistics) -> bool:
+    middle, sigma = stats.spread
+    padded = stats.is_padded and quantile(stats.sorted_values, 0.999) < middle + 7 * sigma
+    return (padded or _fills_its_box(stats)) and stats.noise(stats.unpadded) > 0.4 * sigma
+
+
+def _turned(stats: VolumeStatistics) -> VolumeStatistics:
+    return VolumeStatistics(stats.volume, -stats.sign)
+
+
 def _structures_up(stats: VolumeStatistics) -> VolumeStatistics:
     """Noise is symmetric, so structures lie on the side of the longer tail."""
-    smooth = stats.neighbours.mean(axis=(0, 1)) + stats.values / 6
-    skew = np.nansum((smooth - np.nanmean(smooth)) ** 3)
-    return stats if skew >= 0 else VolumeStatistics(stats.volume, -stats.sign)
+    smooth = np.nansum(stats.neighbours - stats.spread.middle, axis=(0, 1))[stats.unpadded]
+    skew = ((smooth - smooth.mean()) ** 3).sum()
+    return stats if skew >= 0 else _turned(stats)
 
 
 def _bright_side_up(stats: VolumeStatistics) -> VolumeStatistics:
     """Turn over dark things on a bright field: bright-field micrographs, or a level set that is negative inside."""
     low, high = stats.sorted_values[0], quantile(stats.sorted_values, 0.999)
     dark_on_bright = high - quantile(stats.border_values, 0.1) < 0.3 * (high - low)
-    return VolumeStatistics(stats.volume, -stats.sign) if dark_on_bright else stats
+    return _turned(stats) if dark_on_bright else stats
 
 
 def _is_signed(stats: VolumeStatistics) -> bool:
     """Whether the content reaches well below its surroundings and well above, like an orbital or a t-map."""
     middle, _, below, above = stats.lobes
     border_range = quantile(stats.border_values, 0.95) - quantile(stats.border_values, 0.05)
-    around_zero = middle == 0 and stats.volume.anatomical
+    # An unmasked statistical map is noise around zero, with peaks that noise does not reach.
+    peaked = max(below, above) > 3.3 * stats.spread.sigma or stats.is_padded or np.isnan(stats.values).any()
+    around_zero = middle == 0 and stats.volume.anatomical and bool(peaked)
     return min(below, above) > 0.3 * max(below, above) and (around_zero or border_range < 0.4 * min(below, above))

@@ -13,6 +13,7 @@ from plenovol.looks.curves import Span
 from plenovol.looks.voxel_sample import SIGMA_PER_MAD, Floats, VoxelSample, quantile
 
 _NOISE_SIGMAS = 4.0
+_SIGNIFICANT = 3.1  # the z of p = 0.001
 
 
 class Background(NamedTuple):
@@ -115,9 +116,22 @@ class VolumeStatistics(VoxelSample):
     @cached_property
     def spread(self) -> Spread:
         """The bell that most samples lie in."""
-        middle = quantile(self.sorted_values, 0.5)
-        sigma = SIGMA_PER_MAD * float(np.median(np.abs(self.sorted_values - middle)))
+        values = self.values[self.unpadded]
+        middle = float(np.median(values))
+        sigma = SIGMA_PER_MAD * float(np.median(np.abs(values - middle)))
         return Spread(middle, sigma or float(self.sorted_values.std()))
+
+    @cached_property
+    def is_padded(self) -> bool:
+        """Whether one value fills the margins and lies amid the others, as around an aligned tomogram."""
+        fill = quantile(self.border_values, 0.5)
+        below, above = (self.sorted_values < fill).sum(), (self.sorted_values > fill).sum()
+        return bool((self.border_values == fill).mean() > 0.2 and min(below, above) > 0.1 * (below + above))
+
+    @cached_property
+    def unpadded(self) -> NDArray[np.bool_]:
+        """Which samples are neither empty nor such padding."""
+        return ~np.isnan(self.values) & ~(self.is_padded & (self.values == quantile(self.border_values, 0.5)))
 
     @cached_property
     def lobes(self) -> Lobes:
@@ -129,10 +143,14 @@ class VolumeStatistics(VoxelSample):
         content = self.sorted_values[self.sorted_values != middle] - middle
         below, above = max(-quantile(content, 0.002), 0), max(quantile(content, 0.998), 0)
         reach, sizes = max(below, above), np.abs(content)
-        # A map that was already thresholded has a gap around its middle, and is shown whole.
-        gap = float(np.quantile(sizes, 0.02))
-        noise = 2.5 * SIGMA_PER_MAD * float(np.median(sizes))
-        threshold = 0.7 * gap if gap > 0.1 * reach else float(np.clip(noise, 0.1 * reach, 0.6 * reach))
+        centre = np.abs(self.values[*(slice(n // 4, n - n // 4) for n in self.values.shape)] - middle)
+        noise = SIGMA_PER_MAD * float(np.median(centre[centre > 0] if (centre > 0).any() else sizes))
+        if (gap := float(np.quantile(sizes, 0.02))) > 0.1 * reach:
+            threshold = 0.7 * gap  # It was already thresholded, and is shown whole.
+        elif self.volume.hints.unit in ("t", "z"):
+            threshold = min(_SIGNIFICANT, 0.7 * reach)
+        else:
+            threshold = float(np.clip(2.5 * noise, 0.1 * reach, 0.5 * reach))
         return Lobes(middle, threshold, below, above)
 
     @cached_property

@@ -171,8 +171,8 @@ def density(stats: VolumeStatistics) -> Look:
         middle, high = stats.floor, stats.top
     # Where a map is cut out of something larger, a membrane or a neighbour may stand in front.
     crowded = (stats.sorted_values > (middle + high) / 2).mean() > 0.1
-    span = (middle, high if crowded else middle + 0.7 * (high - middle))
-    return fitted(_DENSITY, stats, span, optical_depth=5 if crowded else 16, lighting=replace(LIGHT, ambient=0.42))
+    span = (middle, middle + (1.13 if crowded else 0.7) * (high - middle))
+    return fitted(_DENSITY, stats, span, optical_depth=3 if crowded else 16, lighting=replace(LIGHT, ambient=0.42))
 
 
 def tomogram(stats: VolumeStatistics) -> Look:
