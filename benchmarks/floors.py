@@ -14,7 +14,7 @@ import numpy as np
 import plenovol as pv
 from plenovol.benchmark.scenes import load_subject, scene_names
 from plenovol.rendering.backends.precision import QUICK
-from plenovol.rendering.backends.prepare import set_up_rays
+from plenovol.rendering.backends.ray_setup import set_up_rays
 from plenovol.rendering.backends.slabs import Tile
 from plenovol.support.resources import in_parallel
 

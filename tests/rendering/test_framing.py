@@ -131,6 +131,6 @@ def test_the_outline_agrees_with_dense_samples_along_every_edge(seed, filled, ho
 
     directions = rng.normal(size=(6, 3))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    found = Outline(scene, pv.Renderer(scene).prepared.grid, 0.5, 1).farthest(directions)
+    found = Outline(*pv.Renderer(scene).prepared.parts, scene.half_spaces, 0.5, 1).farthest(directions)
     excess = (found * directions).sum(axis=1) - (samples @ directions.T).max(axis=0)
     assert excess.min() > -1e-4 and excess.max() < (0.5 if clipped else 0.05)

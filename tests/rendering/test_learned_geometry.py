@@ -11,7 +11,8 @@ from plenovol.kernels.cpu.quadrature import HIDDEN
 from plenovol.kernels.moments import CHANNELS, FIRST_DEPTH, MEAN_DEPTH, MOMENTS, OPACITY, POWERS, brightness
 from plenovol.rendering.backends.cpu import CpuBackend
 from plenovol.rendering.backends.cpu_layers import LayerStack
-from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
+from plenovol.rendering.backends.prepare import PreparedScene
+from plenovol.rendering.backends.ray_setup import set_up_rays
 from plenovol.rendering.methods.learned import ReferenceView
 
 WHOLE = slice(None), slice(None)

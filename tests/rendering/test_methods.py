@@ -110,7 +110,8 @@ def test_a_changed_scene_reuses_what_it_can_and_equals_a_fresh_one(make_renderer
     renderer = make_renderer(scene := cloud_scene())
     prepared, before = renderer.prepared, renderer.render(rig).views
     renderer.scene = changed = replace(scene, **changes)
-    assert all(getattr(renderer.prepared, part) is getattr(prepared, part) for part in kept)
+    (old,), (new,) = prepared.parts, renderer.prepared.parts
+    assert all(getattr(new.content, name) is getattr(old.content, name) for name in kept)
     for options in METHODS.values():
         assert np.array_equal(
             renderer.render(rig, **options).views, make_renderer(changed).render(rig, **options).views

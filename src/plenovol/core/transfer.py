@@ -40,6 +40,12 @@ class TransferFunction:
         knots, *channels = self.points.T
         return np.stack([np.interp(np.asarray(values, float), knots, channel) for channel in channels], axis=-1)
 
+    def faded(self, factor: float) -> "TransferFunction":
+        """With every opacity multiplied by `factor`."""
+        if factor == 1:
+            return self
+        return TransferFunction(self.points * (1, 1, 1, 1, factor), self.unit_distance, self.gradient_opacity)
+
 
 def _curve(name: str, rows: ArrayLike, columns: tuple[str, ...]) -> NDArray[np.float64]:
     """Rows in rising order of their first column, whose other columns are fractions."""

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from plenovol.kernels.classify import COLOUR_BITS, classify_peak, fine_level, gradient_factor
+from plenovol.kernels.classify import classify_peak, fine_level, gradient_factor
 from plenovol.kernels.compile import device
 from plenovol.kernels.depth import iso_depth, mean_depth, opacity_depth
 from plenovol.kernels.inputs import DepthRule, Medium
 from plenovol.kernels.lanes import HALF, HUGE, ONE, ZERO, Floats, Integers, Mask, Triple, select, sqrt
-from plenovol.kernels.maths import along, dot, power, scaled, total, unpack_colour
+from plenovol.kernels.maths import along, dot, power, scaled, total
 from plenovol.kernels.rays import NEVER
 from plenovol.kernels.shading import Shade
 
@@ -18,6 +18,14 @@ class Step(NamedTuple):
     opacity: Floats
     centre: Floats  # how far along it the light is absorbed, from 0 to 1
     colour: Integers  # packed
+
+
+class Matter(NamedTuple):
+    """A step, or a surface, once it is shaded."""
+
+    opacity: Floats
+    colour: Triple
+    side_highlights: tuple[Floats, Floats]  # as a trace's
 
 
 class Trace(NamedTuple):
@@ -41,25 +49,36 @@ def needs_gradient(medium: Medium) -> bool:
 
 
 @device
-def add_step(
-    medium: Medium, rule: DepthRule, trace: Trace, step: Step, place: Floats, gradient: Triple, shade: Shade
-) -> Trace:
-    """Blend a shaded step behind a trace. `gradient` is twice the true one, and only a gradient opacity reads it."""
-    opacity, depth, depth_weight = step.opacity, trace.depth, trace.depth_weight
+def lit_matter(opacity: Floats, colour: Triple, shade: Shade) -> Matter:
+    red, green, blue = scaled(colour, shade.diffuse)
+    return Matter(
+        opacity,
+        (red + shade.highlight, green + shade.highlight, blue + shade.highlight),
+        (shade.side_highlights[0] - shade.highlight, shade.side_highlights[1] - shade.highlight),
+    )
+
+
+@device
+def step_opacity(medium: Medium, step: Step, gradient: Triple) -> Floats:
+    """`gradient` is twice the true one, and only a gradient opacity reads it."""
     if medium.tables.gradient_scale > ZERO:
-        opacity = ONE - power(ONE - opacity, gradient_factor(medium.tables, HALF * sqrt(dot(gradient, gradient))))
-    weight = trace.transmittance * opacity
-    red, green, blue = scaled(unpack_colour(step.colour, COLOUR_BITS), shade.diffuse)
-    colour = red + shade.highlight, green + shade.highlight, blue + shade.highlight
+        return ONE - power(ONE - step.opacity, gradient_factor(medium.tables, HALF * sqrt(dot(gradient, gradient))))
+    return step.opacity
+
+
+@device
+def blend(rule: DepthRule, trace: Trace, matter: Matter, place: Floats) -> Trace:
+    """Put some matter behind a trace."""
+    weight, depth, depth_weight = trace.transmittance * matter.opacity, trace.depth, trace.depth_weight
     sides = (
-        trace.side_highlights[0] + (shade.side_highlights[0] - shade.highlight) * weight,
-        trace.side_highlights[1] + (shade.side_highlights[1] - shade.highlight) * weight,
+        trace.side_highlights[0] + matter.side_highlights[0] * weight,
+        trace.side_highlights[1] + matter.side_highlights[1] * weight,
     )
     if rule.high < HUGE:
         depth = opacity_depth(rule, depth, place, ONE - trace.transmittance, ONE - trace.transmittance + weight)
     if rule.mean:
-        depth, depth_weight = mean_depth(depth, depth_weight, place, total(colour) * weight * step.opacity)
-    return Trace(along(trace.colour, colour, weight), trace.transmittance - weight, sides, depth, depth_weight)
+        depth, depth_weight = mean_depth(depth, depth_weight, place, total(matter.colour) * weight * matter.opacity)
+    return Trace(along(trace.colour, matter.colour, weight), trace.transmittance - weight, sides, depth, depth_weight)
 
 
 @device

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 from plenovol.kernels.cache import disk_cache
 
@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so reference counting (`_nrt`) is only cost. Infinities keep their meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz"}, "_nrt": False}
+INLINED = {"forceinline": True, **_OPTIONS}
 
 # Numba checks only a kernel's own file for edits; a digest in the cached name covers its callees too.
 _DIGEST = hashlib.sha256(
@@ -27,7 +28,14 @@ _DIGEST = hashlib.sha256(
 
 def device(function: Function) -> Function:
     """Maths that kernels call, inlined into them. From Python it runs as it is written."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(**INLINED)(function))
+
+
+def by_type(choose: Callable[..., Any]) -> Callable[..., Any]:
+    """A `device` function whose body is the one that `choose` returns for the Numba types of its arguments."""
+
+    overload(choose, jit_options=INLINED, strict=False)(choose)
+    return choose
 
 
 def kernel(function: Function) -> Function:

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.extending import overload
 
 from plenovol.kernels import simd
+from plenovol.kernels.compile import INLINED
 from plenovol.kernels.lanes import Array, Floats, Integers, Triple, for_one_ray
 from plenovol.kernels.simd import FLOATS, INDEX, INTEGERS, WIDTH, LanesType
 
@@ -30,8 +32,15 @@ def fetch_words(array: Array, index: Integers) -> tuple[Integers, Integers]:
 
 
 @for_one_ray
+def fetch_pair(array: Array, index: Integers, offset: int) -> tuple[Integers, Integers]:
+    """The words of two neighbouring voxels in a grid of labels, from `index + offset` on."""
+    bits = 0xFFFF if array.itemsize == 2 else -1
+    return np.int32(array[index + offset] & bits), np.int32(array[index + offset + 1] & bits)
+
+
+@for_one_ray
 def fetch_mix(array: Array, index: Integers, offset: int, fraction: Floats) -> Floats:
-    """A flat int16 or float32 array, interpolated `fraction` of the way from `index + offset` to the next element."""
+    """A flat uint8, int16 or float32 array, `fraction` of the way from `index + offset` to the next element."""
     left, right = np.float32(array[index + offset]), np.float32(array[index + offset + 1])
     return left + (right - left) * fraction
 
@@ -85,21 +94,41 @@ class _Reader:
         return [simd.pick(builder, loaded, range(word, WIDTH * words, words)) for word in range(words)]
 
     def mixes(self, count: int, offset: ir.Value, fraction: ir.Value) -> list[ir.Value]:
-        builder, words = self.builder, self.words(count + 1, offset)
+        builder = self.builder
         if self.is_float:
+            words = self.words(count + 1, offset)
             run = [builder.bitcast(word, self.floats) for word in words]
             rises = (builder.fsub(run[i + 1], run[i], flags=simd.FAST) for i in range(count))
             return [
                 builder.fadd(run[i], builder.fmul(rise, fraction, flags=simd.FAST), flags=simd.FAST)
                 for i, rise in enumerate(rises)
             ]
-        if count == 3:
-            words.insert(1, builder.or_(builder.lshr(words[0], _all(16)), builder.shl(words[1], _all(16))))
         right = builder.fptosi(builder.fmul(fraction, self.floats([_WEIGHT_ONE] * WIDTH)), self.index.type)
         weights = builder.or_(builder.sub(_all(_WEIGHT_ONE), right), builder.shl(right, _all(16)))
         scale = self.floats([1 / _WEIGHT_ONE] * WIDTH)
-        sums = (builder.sitofp(self._dot_pairs(word, weights), self.floats) for word in words)
+        sums = (builder.sitofp(self._dot_pairs(word, weights), self.floats) for word in self.pairs(count, offset))
         return [builder.fmul(total, scale, flags=simd.FAST) for total in sums]
+
+    def pairs(self, count: int, offset: ir.Value) -> list[ir.Value]:
+        """One or three overlapping pairs of 8-bit or 16-bit elements, each as two int16 in a word."""
+        builder = self.builder
+        if self.bits == 8:
+            (word,) = self.words(4, offset)
+            shifted = (builder.lshr(word, _all(8 * pair)) for pair in range(count))
+            return [
+                builder.or_(builder.and_(part, _all(0xFF)), builder.shl(builder.and_(part, _all(0xFF00)), _all(8)))
+                for part in shifted
+            ]
+        words = self.words(count + 1, offset)
+        if count == 3:
+            words.insert(1, builder.or_(builder.lshr(words[0], _all(16)), builder.shl(words[1], _all(16))))
+        return words
+
+    def label_pair(self, offset: ir.Value) -> list[ir.Value]:
+        words = self.words(2, offset)
+        if self.bits == 32:
+            return words
+        return [self.builder.and_(words[0], _all(0xFFFF)), self.builder.lshr(words[0], _all(16))]
 
     def _dot_pairs(self, a: ir.Value, b: ir.Value) -> ir.Value:
         """Each word holds two int16. LLVM makes one instruction of this, where the processor has it (pmaddwd)."""
@@ -110,7 +139,8 @@ class _Reader:
 
     def greatest(self, offsets: list[ir.Value]) -> ir.Value:
         builder, kind = self.builder, self.floats if self.is_float else _PAIRS
-        first, *others = (builder.bitcast(word, kind) for offset in offsets for word in self.words(2, offset))
+        runs = (self.words(2, offset) if self.is_float else self.pairs(1, offset) for offset in offsets)
+        first, *others = (builder.bitcast(word, kind) for run in runs for word in run)
         for other in others:
             first = builder.select(simd.compare(builder, self.is_float, ">", first, other), first, other)
         if self.is_float:
@@ -131,7 +161,7 @@ def _define(function: Any, result: Any, emit: Callable[..., Any]) -> None:
     """`emit(reader, *further_arguments)` returns a vector, or a list of them for a tuple."""
 
     def typer(array: Any, index: Any, offset: Any = None, fraction: Any = None) -> Any:
-        return result if index == INTEGERS else None
+        return result if index == INTEGERS and isinstance(array, types.Array) else None
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         emitted = emit(_Reader(context, builder, signature, values), *values[2:])
@@ -142,6 +172,7 @@ def _define(function: Any, result: Any, emit: Callable[..., Any]) -> None:
 
 _define(fetch, INTEGERS, lambda reader: reader.words(1)[0])
 _define(fetch_words, types.UniTuple(INTEGERS, 2), lambda reader: reader.words(2))
+_define(fetch_pair, types.UniTuple(INTEGERS, 2), _Reader.label_pair)
 _define(fetch_mix, FLOATS, lambda reader, offset, fraction: reader.mixes(1, offset, fraction)[0])
 _define(fetch_mix_3, types.UniTuple(FLOATS, 3), lambda reader, offset, fraction: reader.mixes(3, offset, fraction))
 _define(
@@ -149,3 +180,25 @@ _define(
     FLOATS,
     lambda reader, offsets: reader.greatest([reader.builder.extract_value(offsets, i) for i in range(4)]),
 )
+
+
+def _define_for_parts(function: Any) -> None:
+    """The same on `Voxels`, whose type is known only as the kernel runs."""
+
+    def values(voxels: Any, *where: Any) -> Any:
+        if len(voxels.shorts):
+            return function(voxels.shorts, *where)
+        return function(voxels.octets, *where) if len(voxels.octets) else function(voxels.singles, *where)
+
+    def labels(voxels: Any, *where: Any) -> Any:
+        return function(voxels.shorts, *where) if len(voxels.shorts) else function(voxels.words, *where)
+
+    @overload(function, jit_options=INLINED, strict=False)
+    def choose(voxels: Any, *_: Any) -> Any:
+        if isinstance(voxels, types.BaseNamedTuple):
+            return labels if function is fetch_pair else values
+        return None
+
+
+for _function in (fetch_mix, fetch_mix_3, fetch_greatest, fetch_pair):
+    _define_for_parts(_function)

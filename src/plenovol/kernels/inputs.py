@@ -1,6 +1,6 @@
 """What the kernels are told about a scene and a camera."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from plenovol.kernels.lanes import Array, Triple
 
@@ -13,12 +13,27 @@ SHOWN_LEVELS = 1 << 15
 FINE_LEVELS = 1 << 16
 LEVELS = 512
 GRADIENT_LEVELS = 1024
+MARGIN_BITS = 8  # of a label's word: see `labels`
+MOST_PARTS = 66  # the scan and its cut face, 15 overlays and 16 layers of labels, on both sides of a cutaway
+
+SCAN, OVERLAY, LABELS, FACE = range(4)  # the kinds of part
+WHOLE, BEFORE_CUTAWAY, BEHIND_CUTAWAY = range(3)  # how much of each ray a part takes
+
+
+class Voxels(NamedTuple):
+    """The voxels of a part, whose type the kernels learn only as they run. Those that are not in use are empty."""
+
+    octets: Array  # uint8 values
+    shorts: Array  # int16 values, or the words of up to 255 labels
+    singles: Array  # float32 values
+    words: Array  # int32: those of more labels, or each voxel's own colour
 
 
 class Grid(NamedTuple):
     """Padded voxels, flat, with x fastest."""
 
-    voxels: Array
+    voxels: Array  # or, in a mixture, Voxels
+    total: int
     row: int
     sheet: int
     last: Triple  # coordinates of the last voxel
@@ -61,6 +76,7 @@ class Medium(NamedTuple):
     light: Light
     background: Triple
     maximum: bool  # maximum intensity projection
+    mixture: Any = None  # a Mixture, whose parts then stand in for the grid and the space
 
 
 class RayGeometry(NamedTuple):
@@ -88,6 +104,26 @@ class Quadrature(NamedTuple):
     # [octaves that the light has faded, 3]: the values above which a stride takes two steps, four, and the most.
     cut_from: Array
     most_steps: int
+
+
+class Part(NamedTuple):
+    """One volume of a scene, one layer of its labels or its cut face, as a rig sees it."""
+
+    kind: int
+    medium: Medium  # the entries of labels are the opacity and colour of each
+    geometry: RayGeometry
+    quadrature: Quadrature  # labels always take `most_steps`
+    side: int
+    cutaway: Array  # half-spaces, in voxel coordinates
+
+
+class Mixture(NamedTuple):
+    """Parts that share their planes. The mixture's own rays are in mm along the camera's axes."""
+
+    parts: Array  # see `cpu.mixture.store_part`
+    size: int
+    mask: Part  # of one label
+    masked: bool  # otherwise `mask` is any part
 
 
 class Supersampling(NamedTuple):

@@ -48,6 +48,16 @@ def between(ray: Ray, enter: Floats, leave: Floats) -> Ray:
 
 
 @device
+def _unless_empty(ray: Ray, enter: Floats, leave: Floats) -> Ray:
+    return between(ray, select(enter < leave, enter, NEVER), select(enter < leave, leave, ZERO))
+
+
+@device
+def narrowed(ray: Ray, enter: Floats, leave: Floats) -> Ray:
+    return _unless_empty(ray, maximum(ray.enter, enter), minimum(ray.leave, leave))
+
+
+@device
 def clipped(space: Space, ray: Ray) -> Ray:
     enter, leave, planes = ray.enter, ray.leave, space.half_spaces
     for row in range(len(planes)):
@@ -57,7 +67,7 @@ def clipped(space: Space, ray: Ray) -> Ray:
         crossing = (ZERO - height) / (climb + select(rising, TINY, -TINY))
         enter = select(rising, maximum(crossing, enter), enter)
         leave = select(rising, leave, minimum(crossing, leave))
-    return between(ray, select(enter < leave, enter, NEVER), select(enter < leave, leave, ZERO))
+    return _unless_empty(ray, enter, leave)
 
 
 @device
@@ -147,3 +157,11 @@ def skip_empty(medium: Medium, ray: Ray, plane: float, last: float, wanted: Mask
             break
         plane += _stride_before(leap)
     return plane
+
+
+@device
+def next_visible(medium: Medium, ray: Ray, plane: float, last: float) -> float:
+    """As `skip_empty` for every ray, from where the first enters. HUGE if all have left before `last`."""
+    first, end = plane_range(ray, plane, last)
+    first = skip_empty(medium, ray, first, end, ray.leave > ZERO)
+    return first if first < end or end == last else HUGE

@@ -1,10 +1,23 @@
 """Trilinear values and gradients."""
 
 from plenovol.kernels.compile import device
-from plenovol.kernels.gather import fetch_greatest, fetch_mix, fetch_mix_3
+from plenovol.kernels.gather import fetch_greatest, fetch_mix, fetch_mix_3, fetch_words
 from plenovol.kernels.inputs import Grid
-from plenovol.kernels.lanes import ZERO, Floats, Integers, Triple, maximum, minimum, single, to_float, truncate
-from plenovol.kernels.maths import clamp, mix
+from plenovol.kernels.lanes import (
+    ONE,
+    TINY,
+    ZERO,
+    Array,
+    Floats,
+    Integers,
+    Triple,
+    maximum,
+    minimum,
+    single,
+    to_float,
+    truncate,
+)
+from plenovol.kernels.maths import along, clamp, mix, scaled, unpack_colour
 
 Cell = tuple[Integers, Floats, Floats, Floats]  # the index of its first voxel, and a place within it
 _PEAK_SHARE = single(0.6)
@@ -22,7 +35,7 @@ def locate(grid: Grid, point: Triple) -> Cell:
     """For a point in the volume, or a rounding error outside it. Any other gets a cell that is safe to read."""
     i, j, k = truncate(point[0]), truncate(point[1]), truncate(point[2])
     first = 1 + grid.row + grid.sheet
-    index = clamp(i + j * grid.row + k * grid.sheet + first, first, len(grid.voxels) - 2 * first - 1)
+    index = clamp(i + j * grid.row + k * grid.sheet + first, first, grid.total - 2 * first - 1)
     return index, point[0] - to_float(i), point[1] - to_float(j), point[2] - to_float(k)
 
 
@@ -92,3 +105,24 @@ def differences_in(grid: Grid, cell: Cell) -> Triple:
     far, far_x, far_y = _sheet_slopes(grid, cell, grid.sheet)
     before, after = _in_sheet(grid, cell, -grid.sheet), _in_sheet(grid, cell, 2 * grid.sheet)
     return mix(near_x, far_x, z), mix(near_y, far_y, z), _central_difference(before, near, far, after, z)
+
+
+@device
+def colour_in(grid: Grid, colours: Array, cell: Cell) -> Triple:
+    """The voxels' own colour. A word is a byte each of red, green, blue and weight.
+
+    The weight rises with the value, so that the black around a thing does not darken its edge.
+    """
+    index, x, y, z = cell
+    colour, whole = (x * ZERO, x * ZERO, x * ZERO), x * ZERO
+    for row in range(4):
+        share = (y if row & 1 else ONE - y) * (z if row & 2 else ONE - z)
+        left, right = fetch_words(colours, index + ((row & 1) * grid.row + (row >> 1) * grid.sheet))
+        left_weight, right_weight = (
+            to_float(left >> 24 & 255) * (share - share * x),
+            to_float(right >> 24 & 255) * share * x,
+        )
+        colour = along(colour, unpack_colour(left & 0xFFFFFF, 8), left_weight)
+        colour = along(colour, unpack_colour(right & 0xFFFFFF, 8), right_weight)
+        whole += left_weight + right_weight
+    return scaled(colour, ONE / maximum(whole, TINY))

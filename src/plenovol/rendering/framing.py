@@ -10,9 +10,11 @@ import numpy as np
 from plenovol.core.anatomical_views import default_view, orientation
 from plenovol.core.camera import Camera
 from plenovol.core.rig import DEFAULT_VIEW_ANGLE
+from plenovol.core.scene import box_half_spaces
 from plenovol.core.settings import Warp
 from plenovol.errors import NothingVisible
-from plenovol.rendering.backends.prepare import PreparedScene
+from plenovol.kernels.inputs import FACE
+from plenovol.rendering.backends.prepare import CUT_AWAY, PreparedScene
 from plenovol.rendering.methods.warp import colour_and_depth
 from plenovol.rendering.outline import Floats, Outline
 from plenovol.rendering.renderer import Renderer
@@ -25,7 +27,7 @@ _FAINTEST = 1 / 16  # the opacity from which a thing too small for the preview i
 _PREVIEW = 96  # pixels
 _SURFACE = Warp("TwoDepthFar", low=0.03, high=0.5)  # a ray's depth is where it is half opaque, or else first visible
 
-_OUTLINES: WeakKeyDictionary[PreparedScene, tuple[Outline, Outline]] = WeakKeyDictionary()
+_OUTLINES: WeakKeyDictionary[PreparedScene, tuple[list[Outline], list[Outline]]] = WeakKeyDictionary()
 
 
 def frame(
@@ -70,28 +72,37 @@ def visible_points(renderer: Renderer, camera: Camera, shear: float) -> Floats:
     alone, in_bulk = _outlines(prepared)
     # Its rays are nearly parallel, so that near things hide no more than from afar.
     preview = replace(camera, fov=5, size=(_PREVIEW, _PREVIEW), aspect=None)
-    faint = in_bulk.farthest(_side_normals(preview, 0.25))
+    faint = _farthest(in_bulk, _side_normals(preview, 0.25))
     # The voxel around each point gives the preview a size even if all the points coincide.
-    voxel = np.array(list(product((-0.5, 0.5), repeat=3))) @ scene.volume.world_from_voxel[:3, :3].T
+    voxel = np.array(list(product((-0.5, 0.5), repeat=3))) @ prepared.parts[0].content.grid.world_from_voxel[:3, :3].T
     faint = (faint[:, None] + voxel).reshape(-1, 3)
     surfaces = _surface_points(renderer, _fit(preview, faint if len(faint) else prepared.corners, 0))
 
-    for points in np.concatenate([surfaces, alone.farthest(_side_normals(camera, shear))]), faint:
+    for points in np.concatenate([surfaces, _farthest(alone, _side_normals(camera, shear))]), faint:
         if len(points) and np.ptp(points @ camera.axes[:2].T, axis=0).any():
             return points
-    if len(scene.half_spaces):
-        raise NothingVisible("nothing is visible: the clip planes or the crop box cut everything away")
+    if len(scene.half_spaces) or scene.mask:
+        raise NothingVisible(CUT_AWAY if len(scene.half_spaces) else "nothing is visible inside the mask")
     return scene.volume.corners
 
 
-def _outlines(prepared: PreparedScene) -> tuple[Outline, Outline]:
+def _outlines(prepared: PreparedScene) -> tuple[list[Outline], list[Outline]]:
     """Of the material that shows even as a speck, and of all that could show if it filled the volume."""
     if prepared not in _OUTLINES:
-        scene, grid = prepared.scene, prepared.grid
-        width = (scene.volume.spacing * scene.volume.data.shape).max()
-        speck = max(2 * scene.volume.spacing.max(), width / _PREVIEW)
-        _OUTLINES[prepared] = Outline(scene, grid, _FAINTEST, speck), Outline(scene, grid, 1 / 255, width)
+        alone, in_bulk = _OUTLINES[prepared] = [], []
+        corners = prepared.mask.corners if prepared.mask else None
+        around_mask = np.zeros((0, 4)) if corners is None else box_half_spaces(corners.min(axis=0), corners.max(axis=0))
+        for part in prepared.parts:
+            half_spaces = np.vstack([part.half_spaces, around_mask])
+            if part.kind != FACE:  # the preview finds it
+                width = (part.spacing * (part.content.grid.last + 1)).max()
+                alone.append(Outline(part, half_spaces, _FAINTEST, max(2 * part.spacing.max(), width / _PREVIEW)))
+                in_bulk.append(Outline(part, half_spaces, 1 / 255, width))
     return _OUTLINES[prepared]
+
+
+def _farthest(outlines: list[Outline], directions: list[Floats]) -> Floats:
+    return np.concatenate([np.zeros((0, 3)), *(outline.farthest(directions) for outline in outlines)])
 
 
 def _surface_points(renderer: Renderer, camera: Camera) -> Floats:

@@ -1,4 +1,4 @@
-"""How far the visible voxels of a scene reach in any direction, down to a single voxel."""
+"""How far the visible voxels of one part of a scene reach in any direction, down to a single voxel."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol.core.scene import Scene
 from plenovol.kernels.inputs import BLOCK
-from plenovol.rendering.backends.grid import VoxelGrid
+from plenovol.rendering.backends.parts import LabelContent, VolumeContent
+from plenovol.rendering.backends.prepare import PreparedPart
 
 Floats = NDArray[np.float64]
 
@@ -27,13 +27,21 @@ class Outline:
     Coordinates inside this class are the grid's voxels, x first.
     """
 
-    def __init__(self, scene: Scene, grid: VoxelGrid, opacity: float, length: float) -> None:
-        self._grid = grid
-        volume_from_grid = scene.volume.voxel_from_world @ grid.world_from_voxel
-        self._data = scene.volume.data.transpose(np.abs(volume_from_grid[:3, :3]).argmax(axis=0))
-        self._half_spaces = scene.half_spaces @ grid.world_from_voxel
-        self._ranges = _visible_ranges(scene, grid, opacity, length)
-        self._origins = self._outer_blocks()
+    def __init__(self, part: PreparedPart, half_spaces: Floats, opacity: float, length: float) -> None:
+        """Only what `half_spaces` keep, in the world, counts."""
+        content, self._grid = part.content, part.content.grid
+        self._half_spaces = half_spaces @ self._grid.world_from_voxel
+        if isinstance(content, LabelContent):
+            shown, grid = content.opacities >= opacity, content.grid
+            self._read, self._ranges = lambda *voxels: shown[grid.index_at(*voxels)], np.array([[0.5, 1]])
+            self._origins = self._outer_blocks(grid.blocks_with(shown))
+            return
+        assert isinstance(content, VolumeContent)
+        self._read, self._ranges = content.grid.read, _visible_ranges(content, opacity, length)
+        possible = np.zeros(content.grid.block_low.shape, bool)
+        for start, end in self._ranges.astype(np.float32):
+            possible |= (content.grid.block_high >= start) & (content.grid.block_low <= end)
+        self._origins = self._outer_blocks(possible)
 
     def farthest(self, directions: Iterable[Floats]) -> Floats:
         """World points [n, 3], the farthest along each of the world `directions`. Empty if nothing is visible."""
@@ -41,14 +49,10 @@ class Outline:
         points = [self._farthest(direction @ matrix) for direction in directions]
         return np.concatenate(points) @ matrix.T + offset
 
-    def _outer_blocks(self) -> NDArray[np.float32]:
-        """The first voxel [n, 3] of each block that may touch the hull."""
-        low, high = self._grid.block_low, self._grid.block_high
-        possible = np.zeros(low.shape, bool)
-        for start, end in self._ranges.astype(np.float32):
-            possible |= (high >= start) & (low <= end)
+    def _outer_blocks(self, possible: NDArray[np.bool_]) -> NDArray[np.float32]:
+        """The first voxel [n, 3] of each block that may touch the hull, among those that may hold anything."""
         certain = possible.copy()
-        z, y, x = np.ix_(*(BLOCK * (np.arange(count, dtype=np.float32) + 0.5) for count in low.shape))
+        z, y, x = np.ix_(*(BLOCK * (np.arange(count, dtype=np.float32) + 0.5) for count in possible.shape))
         for a, b, c, d in self._half_spaces.astype(np.float32):
             centres, reach = a * x + (b * y + c * z + d), BLOCK / 2 * (abs(a) + abs(b) + abs(c))
             possible &= centres >= -reach
@@ -80,9 +84,7 @@ class Outline:
         """Both ends of the visible part of each edge that passes `reach`, in the blocks that start at `origins`."""
         x, y, z = np.minimum(origins[:, :, None] + np.arange(BLOCK + 1), self._grid.last[:, None]).transpose(1, 2, 0)
         x, y, z = x[:, None, None], y[:, None], z  # to [x, y, z, block]
-        values = self._grid.stored(self._data[x, y, z]).reshape(len(_NODES), -1)
-        if self._grid.empty is not None:
-            values[~np.isfinite(values)] = self._grid.empty
+        values = self._read(x, y, z).astype(float).reshape(len(_NODES), -1)
         # Every limit is linear along an edge, and keeps the part where it is not negative.
         planes = [(a * x + b * y + (c * z + d)).reshape(values.shape) for a, b, c, d in self._half_spaces]
         ahead = (direction[0] * x + direction[1] * y + direction[2] * z).reshape(values.shape) > reach
@@ -109,11 +111,12 @@ class Outline:
         return np.concatenate(found)
 
 
-def _visible_ranges(scene: Scene, grid: VoxelGrid, opacity: float, length: float) -> Floats:
+def _visible_ranges(content: VolumeContent, opacity: float, length: float) -> Floats:
     """Rows of the first and last stored value of each range in which `length` mm have at least `opacity`."""
-    if scene.projection != "maximum":
-        opacity = 1 - (1 - opacity) ** (scene.transfer.unit_distance / length)
-    values, excess = scene.transfer.points[:, 0], scene.transfer.points[:, 4] - opacity
+    grid, transfer = content.grid, content.transfer
+    if not content.tables.maximum:
+        opacity = 1 - (1 - opacity) ** (transfer.unit_distance / length)
+    values, excess = transfer.points[:, 0], transfer.points[:, 4] - opacity
     before = np.flatnonzero(np.diff(excess >= 0))
     share = excess[before] / (excess[before] - excess[before + 1])
     crossings = values[before] + share * (values[before + 1] - values[before])

@@ -1,6 +1,5 @@
 """A scene, ready to be drawn from any rig."""
 
-import math
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
@@ -10,25 +9,31 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from plenovol.core.camera import Camera
+from plenovol.core.labels import Label
 from plenovol.core.lightfield import LightField
 from plenovol.core.rig import Rig
 from plenovol.core.scene import Scene
 from plenovol.core.settings import Device, Method, Warp, check_method
 from plenovol.rendering.backends.backend import Views
 from plenovol.rendering.backends.choose import choose_backend
-from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
+from plenovol.rendering.backends.prepare import PreparedScene
+from plenovol.rendering.backends.ray_setup import set_up_rays
 from plenovol.rendering.backends.slabs import Tile
 from plenovol.rendering.methods.auto import draw_to_goal
-from plenovol.rendering.methods.decide import Goal
-from plenovol.rendering.methods.estimate import Probes, probe_budget
+from plenovol.rendering.methods.decide import Goal, allowed_error
+from plenovol.rendering.methods.estimate import Estimate, Probes, probe_budget
 from plenovol.rendering.methods.layers import Canvas
 from plenovol.rendering.methods.reference import draw_true, true_squares
 from plenovol.rendering.methods.stopwatch import Stopwatch
 from plenovol.rendering.methods.warp import colour_and_depth, warp_to_rig
+from plenovol.rendering.picking import label_at
+from plenovol.rendering.summing import add_views
 from plenovol.support import checks
 from plenovol.support.resources import cancelled_by
 
 GRID_QUALITY, DISPLAY_QUALITY = 42.0, 40.0
+EXACT = Estimate(0, 0, 0, 0)
 
 
 class Renderer:
@@ -98,21 +103,26 @@ class Renderer:
         """
         return true_squares(self.backend, self.prepared, rig, views, corners, centres_only)
 
+    def label_at(self, camera: Camera, x: float, y: float) -> Label | None:
+        """The label that shows most at a pixel of the camera's view, if any does.
+
+        Args:
+            camera: Whose view it is.
+            x: From the centre of the first pixel, to the right.
+            y: And downwards.
+        """
+        return label_at(self.scene, camera, x, y)
+
     def _render(
         self, rig: Rig, method: Method, goal: Goal | None, warp: Warp | None, model: str | Path | None, depth: bool
     ) -> LightField:
         """With no `goal`, slabs make a draft."""
-        start, backend, prepared = perf_counter(), self.backend, self.prepared
-        views, watch, depth_map = backend.blank(*rig.shape, *rig.camera.size), Stopwatch(), None
-        setup, estimate = set_up_rays(prepared, rig), None
-        is_true = method == "reference" or setup.planes == 0  # with no planes, the scene is behind the camera
-        if method == "direct" or setup.planes == 0:
-            with watch("rays"):
-                backend.cast(setup, views, [Tile(0, 0, *rig.camera.size)])
-        elif method == "reference":
-            with watch("rays"):
-                draw_true(backend, prepared, rig, views)
+        start, backend, prepared, watch = perf_counter(), self.backend, self.prepared, Stopwatch()
+        depth_map, estimate = None, None
+        if set_up_rays(prepared, rig).planes == 0:  # the scene is behind the camera
+            views, estimate = self._draw_sum(rig, "direct", goal, watch)[0], EXACT
         elif method == "warp":
+            views = backend.blank(*rig.shape, *rig.camera.size)
             depth_map = self._warp(rig, warp or Warp(), views, watch)
         elif method == "learned":
             from plenovol.rendering.methods.learned import learn_from_scene, open_model
@@ -120,13 +130,9 @@ class Renderer:
             network = open_model(model, rig, self._threads)
             drawn, depth_map = learn_from_scene(backend, network, prepared, rig, self._threads, watch)
             views = backend.upload(drawn)
-        elif goal is None:
-            Canvas(backend, prepared, rig, views, watch).draw_draft()
         else:
-            probes = Probes(backend, prepared, rig, views, probe_budget(rig))
-            estimate = draw_to_goal(Canvas(backend, prepared, rig, views, watch), probes, goal, repair=method == "auto")
-            is_true = estimate is None
-        if estimate is None and not is_true:
+            views, estimate = self._draw_sum(rig, method, goal, watch)
+        if estimate is None:
             with watch("check"):
                 budget, guessed = probe_budget(rig, draft=goal is None), method in ("warp", "learned")
                 estimate = Probes(backend, prepared, rig, views, budget, guessed=guessed).estimate()
@@ -135,13 +141,55 @@ class Renderer:
                 _, depth_map = colour_and_depth(backend, prepared, rig.camera, Warp("TwoDepthFar", low=0.05, high=0.5))
         views = backend.download(views)
         watch.times["other"] = perf_counter() - start - sum(watch.times.values())
-        return LightField(views, rig, method, watch.times, estimate.psnr if estimate else math.inf, depth_map)
+        return LightField(views, rig, method, watch.times, estimate.psnr, depth_map)
+
+    def _draw_sum(self, rig: Rig, method: Method, goal: Goal | None, watch: Stopwatch) -> tuple[Views, Estimate | None]:
+        """As `_draw`, for all the scene's summands."""
+        backend, prepared, count = self.backend, self.prepared, len(self.prepared.summands)
+        if count == 1:
+            return self._draw(prepared, rig, method, goal, watch)
+        # Independent errors add as their squares do. Errors that are alike add as they are.
+        for divisor in count, count**2:
+            share = goal and goal._replace(error=goal.error / divisor)
+            drawn = (backend.download(self._draw(each, rig, method, share, watch)[0]) for each in prepared.summands)
+            total = next(drawn)
+            for views in drawn:
+                with watch("add"):
+                    add_views(total, views, self.scene.background, self._threads)
+            views = backend.upload(total)
+            if method != "auto" or goal is None:
+                return views, EXACT if method == "reference" else None
+            with watch("check"):
+                estimate = Probes(backend, prepared, rig, views, probe_budget(rig)).estimate()
+            if estimate.error <= allowed_error(goal, estimate):
+                break
+        return views, estimate
+
+    def _draw(
+        self, prepared: PreparedScene, rig: Rig, method: Method, goal: Goal | None, watch: Stopwatch
+    ) -> tuple[Views, Estimate | None]:
+        """By a method that marches every view's rays or slabs. The estimate is None if the method makes none."""
+        backend, views = self.backend, self.backend.blank(*rig.shape, *rig.camera.size)
+        if method == "direct":
+            with watch("rays"):
+                backend.cast(set_up_rays(prepared, rig), views, [Tile(0, 0, *rig.camera.size)])
+            return views, None
+        if method == "reference":
+            with watch("rays"):
+                draw_true(backend, prepared, rig, views)
+            return views, EXACT
+        canvas = Canvas(backend, prepared, rig, views, watch)
+        if goal is None:
+            canvas.draw_draft()
+            return views, None
+        probes = Probes(backend, prepared, rig, views, probe_budget(rig))
+        return views, draw_to_goal(canvas, probes, goal, repair=method == "auto") or EXACT
 
     def _warp(self, rig: Rig, warp: Warp, views: Views, watch: Stopwatch) -> np.ndarray:
         with watch("rays"):
             image, depth = colour_and_depth(self.backend, self.prepared, rig.camera, warp)
         if warp.far is None:
-            warp = replace(warp, far=float(rig.camera.to_eye(self.scene.volume.corners)[:, 2].max()))
+            warp = replace(warp, far=float(rig.camera.to_eye(self.prepared.extent)[:, 2].max()))
         with watch("warp"):
             warp_to_rig(self.backend, image, depth, rig, warp, views)
         return depth

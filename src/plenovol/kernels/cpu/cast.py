@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from plenovol.kernels.blending import Trace, over_background, start_trace
 from plenovol.kernels.compile import device, kernel
-from plenovol.kernels.cpu.march import march
+from plenovol.kernels.cpu.mixture import march_scene
 from plenovol.kernels.cpu.packet import (
     SIDE,
     broadcast,
@@ -85,7 +85,7 @@ def _cast_square(
             offset_x, offset_y = subpixel_offset(number, rays)
             ray = make_ray(medium.space, geometry, eye, x + offset_x, y + offset_y)
             traces[0] = start_trace(x)
-            march(medium, geometry, ray, planes, quadrature, rule, traces, None, None, moments)
+            march_scene(medium, geometry, ray, planes, quadrature, rule, traces, None, None, moments)
             colour = over_background(medium, traces[0].colour, traces[0].transmittance, behind)
             mean = along(mean, colour, share)
             darkest, brightest = minimum(darkest, total(colour)), maximum(brightest, total(colour))
@@ -160,7 +160,7 @@ def cast_probes(
             ray = unclipped_ray(geometry, (eyes[probe, 0], eyes[probe, 1]), x, y)
             ray = staggered_ray(medium.space, ray, load_row(pattern[2], first))
             traces[0] = start_trace(x)
-            progress = march(medium, geometry, ray, planes, quadrature, rule, traces, None, None, None)
+            progress = march_scene(medium, geometry, ray, planes, quadrature, rule, traces, None, None, None)
             colour = over_background(medium, traces[0].colour, traces[0].transmittance, medium.background)
             for channel in range(3):
                 store_row(colours[probe, channel], first, colour[channel])

@@ -2,8 +2,17 @@
 
 from typing import NamedTuple
 
-from plenovol.kernels.blending import Step, add_iso, add_peak, add_step, needs_gradient, unfinished
-from plenovol.kernels.classify import value_of_fine
+from plenovol.kernels.blending import (
+    Step,
+    add_iso,
+    add_peak,
+    blend,
+    lit_matter,
+    needs_gradient,
+    step_opacity,
+    unfinished,
+)
+from plenovol.kernels.classify import COLOUR_BITS, value_of_fine
 from plenovol.kernels.compile import device
 from plenovol.kernels.cpu.batch import (
     MOST_SAMPLES,
@@ -16,6 +25,7 @@ from plenovol.kernels.cpu.batch import (
     sharpen,
 )
 from plenovol.kernels.cpu.packet import broadcast, stack_array
+from plenovol.kernels.cpu.spans import Spans, add_to_span
 from plenovol.kernels.inputs import FINE_LEVELS, DepthRule, Medium, Quadrature, RayGeometry
 from plenovol.kernels.lanes import (
     HALF,
@@ -34,10 +44,11 @@ from plenovol.kernels.lanes import (
     single,
     truncate,
 )
-from plenovol.kernels.maths import along, dot, mix
+from plenovol.kernels.maths import along, dot, mix, unpack_colour
+from plenovol.kernels.mixing import step_variance
 from plenovol.kernels.moments import add_to_moments
 from plenovol.kernels.rays import Ray, cell_at, plane_range, skip_empty
-from plenovol.kernels.sampling import differences_in
+from plenovol.kernels.sampling import colour_in, differences_in
 from plenovol.kernels.shading import Shade, absorption_spread, shade_step
 
 _LAST_FINE = single(FINE_LEVELS - 1)
@@ -147,7 +158,15 @@ def _peak_thresholds(medium: Medium, quadrature: Quadrature, peak: Floats) -> Th
 
 
 @device
-def _trace_number(binning: Binning | None, stride: int) -> int:
+def slab_and_need(binning: Binning | None) -> tuple[bool, float]:
+    """`one_slab` and `need`, also for a march that has no slabs."""
+    if binning is None:
+        return True, ONE
+    return binning.one_slab, binning.need
+
+
+@device
+def trace_number(binning: Binning | None, stride: int) -> int:
     if binning is None:
         return 0
     return binning.slab_of[stride] - binning.first_slab
@@ -165,11 +184,13 @@ def march(
     binning: Binning | None,
     side_headings: tuple[Triple, Triple] | None,
     moments: Array,
+    spans: Spans | None,
 ) -> Progress:
     """Add what rays meet between two planes, which are whole strides from plane 0, to `traces`.
 
     Without `binning` there is one trace. With it, the caller has skipped the empty space before the first plane.
-    Depth moments are added to `moments`. Arguments that are None cost nothing: their code is not compiled.
+    Depth moments are added to `moments`. A part of a mixture adds its steps to `spans` instead, and only peaks and
+    isosurfaces to `traces`. Arguments that are None cost nothing: their code is not compiled.
     """
     floats, nothing = ray.enter, ray.enter * ZERO
     samples = stack_array(MOST_SAMPLES, Sample(floats, cell_at(medium.grid, ray, floats), floats, floats))
@@ -180,15 +201,14 @@ def march(
         stack_array(MOST_SAMPLES, ray.step), stack_array(MOST_SAMPLES, 0), stack_array(MOST_SAMPLES, 0)
     )
 
-    one_slab, need, in_empty_space = True, ONE, True
-    if binning is not None:
-        one_slab, need, in_empty_space = binning.one_slab, binning.need, False
+    (one_slab, need), in_empty_space = slab_and_need(binning), binning is None
     # A gradient opacity is applied while blending, so until then no step is known to hide another.
     plain = medium.tables.gradient_scale == ZERO
     plane, last = plane_range(ray, planes[0], planes[1])
     sampled_plane, gradient_known, blended, sample_reads, gradient_reads = -ONE, False, False, 0, 0
+    passed = nothing + ONE  # the light that gets through `spans`
     while plane < last:
-        importance = traces[0].transmittance * need if one_slab else broadcast(need)
+        importance = traces[0].transmittance * passed * need if one_slab else broadcast(need)
         wanted = unfinished(rule, traces[0], importance, quadrature.cutoff) | medium.maximum
         if not any_ray(wanted):
             break
@@ -215,7 +235,7 @@ def march(
 
         if medium.maximum:
             for step in range(steps):
-                number, crosses = _trace_number(binning, strides[step]), samples[step + 1].place > samples[step].place
+                number, crosses = trace_number(binning, strides[step]), samples[step + 1].place > samples[step].place
                 for end in range(step, step + 2):
                     traces[number] = add_peak(medium, traces[number], crosses, samples[end].place, samples[end].value)
             samples[0], blended = samples[steps + in_empty_space], True
@@ -234,12 +254,19 @@ def march(
             if not plain:
                 front, back = gradients.at_sample[gradients.fronts[step]], gradients.at_sample[gradients.backs[step]]
                 gradient = along(front, along(back, front, -ONE), centre)
-            number, place = (
-                _trace_number(binning, strides[sample]),
-                mix(samples[sample].place, samples[sample + 1].place, centre),
-            )
+            ends = samples[sample].place, samples[sample + 1].place
+            place, colour = mix(ends[0], ends[1], centre), unpack_colour(seen.steps[step].colour, COLOUR_BITS)
+            opacity = step_opacity(medium, seen.steps[step], gradient)
+            if spans is not None:
+                if len(medium.grid.voxels.words):
+                    colour = colour_in(medium.grid, medium.grid.voxels.words, cell_at(medium.grid, ray, place))
+                variance = step_variance(centre, ends[1] - ends[0])
+                add_to_span(spans, strides[sample], lit_matter(opacity, colour, shade), place, variance)
+                passed *= ONE - opacity
+                continue
+            number = trace_number(binning, strides[sample])
             before = traces[number]
-            traces[number] = add_step(medium, rule, before, seen.steps[step], place, gradient, shade)
+            traces[number] = blend(rule, before, lit_matter(opacity, colour, shade), place)
             if moments is not None:
                 add_to_moments(moments, geometry, before, traces[number], place)
         for step in range(steps if rule.iso < HUGE else 0):
@@ -248,5 +275,5 @@ def march(
         samples[0], gradients.at_sample[0] = samples[steps + in_empty_space], gradients.at_sample[steps]
         blended = blended or count > 0
     # A leap made after a ray went dark did not look ahead for that ray.
-    dark = one_slab and any_ray(traces[0].transmittance * need <= quadrature.cutoff)
+    dark = one_slab and any_ray(traces[0].transmittance * passed * need <= quadrature.cutoff)
     return Progress(planes[1] if dark else plane, blended, sample_reads, gradient_reads)

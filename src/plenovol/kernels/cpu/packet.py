@@ -158,13 +158,23 @@ def stack_array(_: Any, length: Any, example: Any) -> Typed:
 
 
 @intrinsic
-def packets_in(_: Any, array: Any, example: Any) -> Typed:
-    """An array's memory, which must start on a cache line, as room for values of the example's type."""
+def load_record(_: Any, array: Any, number: Any, example: Any) -> Typed:
+    """An array's memory holds values of the example's type side by side: read one."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        return address_in(context, builder, array, values[0], INDEX(0), context.get_data_type(example))
+        start = address_in(context, builder, array, values[0], INDEX(0), values[2].type)
+        return builder.load(builder.gep(start, [values[1]]))
 
-    return types.CPointer(example)(array, example), emit
+    return example(array, types.intp, example), emit
+
+
+@intrinsic
+def store_record(_: Any, array: Any, number: Any, record: Any) -> Typed:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        start = address_in(context, builder, array, values[0], INDEX(0), values[2].type)
+        builder.store(values[2], builder.gep(start, [values[1]]))
+
+    return types.none(array, types.intp, record), emit
 
 
 @intrinsic

@@ -14,7 +14,8 @@ from plenovol.kernels.classify import shown_level
 from plenovol.kernels.compile import device, kernel
 from plenovol.kernels.cpu.bricks import GLOSSY_CHANNELS, HIGHLIGHTS, OPACITY, Slabs, stored_colour, stored_opacity
 from plenovol.kernels.cpu.fixed import fixed, store_fixed, store_fixed_square
-from plenovol.kernels.cpu.march import Binning, march
+from plenovol.kernels.cpu.march import Binning
+from plenovol.kernels.cpu.mixture import march_scene
 from plenovol.kernels.cpu.packet import (
     SIDE,
     broadcast,
@@ -47,7 +48,7 @@ from plenovol.kernels.lanes import (
     sqrt,
 )
 from plenovol.kernels.maths import along
-from plenovol.kernels.rays import Ray, between, clipped, plane_range, skip_empty, subpixel_offset, unclipped_ray
+from plenovol.kernels.rays import Ray, between, clipped, next_visible, subpixel_offset, unclipped_ray
 from plenovol.kernels.simd import WIDTH
 
 _PACKETS_PER_BRICK = WIDTH // SIDE
@@ -81,7 +82,7 @@ class Segment(NamedTuple):
 
 
 @device
-def _segment(key: KeyView, number: int) -> Segment:
+def segment_at(key: KeyView, number: int) -> Segment:
     front, back = key.segments[number], key.segments[number + 1]
     first, last = key.slab_of[int(front) >> 1], key.slab_of[(int(back) >> 1) - 1]
     return Segment(front, back, first, last - first + 1)
@@ -116,7 +117,7 @@ def _add_ray(medium: Medium, mean: Trace, trace: Trace, share: float) -> Trace:
 
 
 @device
-def _store(slabs: Slabs, slab: int, row: int, column: int, trace: Trace, highlight_gain: float, used: int) -> int:
+def store_packet(slabs: Slabs, slab: int, row: int, column: int, trace: Trace, highlight_gain: float, used: int) -> int:
     """Returns how much of the pool is then in use."""
     brick_column, stride = column // _PACKETS_PER_BRICK, slabs.channels * WIDTH
     if slabs.bricks[slab, row, brick_column] == 0:
@@ -170,16 +171,16 @@ def _march_segment(
     traces: Array,
 ) -> tuple[float, bool]:
     """From the plane `start` on. Returns where the packet may resume, and whether it added to the `traces`."""
-    plane, last = plane_range(ray, max(start, segment.front), segment.back)
-    plane = skip_empty(medium, ray, plane, last, ray.leave > ZERO)
-    if plane >= last:
-        return (plane if last == segment.back else HUGE), False
+    plane = next_visible(medium, ray, max(start, segment.front), segment.back)
+    if plane >= segment.back:
+        return plane, False
     headings = ray.heading, ray.heading
     if medium.light.specular > ZERO:
         nearness = ONE / (geometry.near + geometry.step * (segment.front + segment.back) * HALF)
         headings = _heading_from(ray, key.side_eyes[0], nearness), _heading_from(ray, key.side_eyes[1], nearness)
     binning = Binning(key.slab_of, segment.first_slab, segment.slabs == 1, need)
-    progress = march(medium, geometry, ray, (plane, last), quadrature, NO_DEPTH, traces, binning, headings, None)
+    planes = plane, segment.back
+    progress = march_scene(medium, geometry, ray, planes, quadrature, NO_DEPTH, traces, binning, headings, None)
     return max(progress.resume, segment.back), progress.blended
 
 
@@ -226,6 +227,62 @@ def _sampling_of(medium: Medium, key: KeyView, mark: int, need: float) -> tuple[
     return (key.rays, pixels) if key.rays + count * _PIXEL_COST < rays else (rays, 0)
 
 
+@device
+def sweep_packet(
+    medium: Medium,
+    geometry: RayGeometry,
+    quadrature: Quadrature,
+    key: KeyView,
+    region: Region,
+    slabs: Slabs,
+    scratch: Scratch,
+    place: tuple[int, int, int],
+    traces: Array,
+    means: Array,
+    used: int,
+) -> int:
+    """One packet in one segment; `place` is the segment's number, and the packet's row and column.
+
+    `traces` and `means` are room for each slab, clear before and after. Returns how much of the pool is then in use.
+    """
+    (number, row, column), (visibility, needs, resume, ends) = place, scratch
+    stride, clear = resume.shape[1] * SIDE + 2 * BORDER[0], start_trace(broadcast(ZERO))
+    segment, need, index = segment_at(key, number), needs[row, column], packet_index(stride, row, column)
+    corner = region.origin[0] + single(column * SIDE), region.origin[1] + single(row * SIDE)
+    rays, pixels = _sampling_of(medium, key, region.marks[number, row, column], need)
+    averaged, reached, shown, turn = rays > 1 or pixels > 0 or medium.maximum, HUGE, False, 0
+    # Each turn is one ray of every pixel or, after those, all the rays of one pixel.
+    while turn < rays or pixels:
+        pixel = trailing_zeros(pixels) if turn >= rays else -1
+        x, y = _subpixels(corner, pixel) if pixel >= 0 else _square(corner, turn, rays)
+        # Only the key view's usual rays have found where they may resume.
+        usual = pixel < 0 and rays == key.rays
+        start = resume[row, column] if usual else ZERO
+        ray = unclipped_ray(geometry, key.eye, x, y)
+        ray = _clipped(medium, ray, ends[row, column], usual and rays == 1, start >= ZERO)
+        plane, blended = _march_segment(medium, geometry, quadrature, key, ray, segment, start, need, traces)
+        reached, shown = min(reached, plane) if usual else reached, shown or blended
+        for slab in range(segment.slabs if averaged and (blended or pixel >= 0) else 0):
+            if pixel >= 0:
+                means[slab] = _with_pixel(means[slab], _add_ray(medium, clear, traces[slab], ONE), pixel)
+            else:
+                means[slab] = _add_ray(medium, means[slab], traces[slab], ONE / single(rays))
+            if medium.maximum and usual and rays == 1:
+                _darken(medium, visibility, index, stride, traces[slab])
+            traces[slab] = clear
+        turn, pixels = turn + 1, pixels & pixels - 1 if pixel >= 0 else pixels
+    if rays == key.rays:
+        resume[row, column] = reached
+    results = means if averaged else traces
+    for slab in range(segment.slabs if shown else 0):
+        if any_ray((results[slab].transmittance < ONE) | (results[slab].colour[0] > ZERO)):
+            used = store_packet(slabs, segment.first_slab + slab, row, column, results[slab], key.highlight_gain, used)
+            if not medium.maximum:
+                _darken(medium, visibility, index, stride, results[slab])
+        results[slab] = clear
+    return used
+
+
 @kernel
 def sweep(
     medium: Medium,
@@ -237,14 +294,18 @@ def sweep(
     scratch: Scratch,
 ) -> None:
     """Fill the slabs, whose pool has room for all of the region's windows."""
-    visibility, needs, resume, ends = scratch
+    visibility, needs, resume, _ = scratch
     stride, used = resume.shape[1] * SIDE + 2 * BORDER[0], SIDE * slabs.channels * WIDTH
     clear = start_trace(broadcast(ZERO))
     traces, means = stack_array(MOST_SLABS_PER_SEGMENT, clear), stack_array(MOST_SLABS_PER_SEGMENT, clear)
     for slab in range(MOST_SLABS_PER_SEGMENT):
         traces[slab] = means[slab] = clear
     for number in range(len(region.windows)):
-        (left, top, right, bottom), marks, segment = region.windows[number], region.marks[number], _segment(key, number)
+        (left, top, right, bottom), marks, segment = (
+            region.windows[number],
+            region.marks[number],
+            segment_at(key, number),
+        )
         widen(visibility, stride, key.drift[number, 0], key.drift[number, 1])
         for row in range(top, bottom):
             for column in range(left, right):
@@ -254,42 +315,18 @@ def sweep(
 
         for row in range(top, bottom):
             for column in range(left, right):
-                need, index = needs[row, column], packet_index(stride, row, column)
-                if need <= (ZERO if medium.maximum else quadrature.cutoff):
+                if needs[row, column] <= (ZERO if medium.maximum else quadrature.cutoff):
                     continue
-                corner = region.origin[0] + single(column * SIDE), region.origin[1] + single(row * SIDE)
-                rays, pixels = _sampling_of(medium, key, marks[row, column], need)
-                averaged, reached, shown, turn = rays > 1 or pixels > 0 or medium.maximum, HUGE, False, 0
-                # Each turn is one ray of every pixel or, after those, all the rays of one pixel.
-                while turn < rays or pixels:
-                    pixel = trailing_zeros(pixels) if turn >= rays else -1
-                    x, y = _subpixels(corner, pixel) if pixel >= 0 else _square(corner, turn, rays)
-                    # Only the key view's usual rays have found where they may resume.
-                    usual = pixel < 0 and rays == key.rays
-                    start = resume[row, column] if usual else ZERO
-                    ray = unclipped_ray(geometry, key.eye, x, y)
-                    ray = _clipped(medium, ray, ends[row, column], usual and rays == 1, start >= ZERO)
-                    plane, blended = _march_segment(
-                        medium, geometry, quadrature, key, ray, segment, start, need, traces
-                    )
-                    reached, shown = min(reached, plane) if usual else reached, shown or blended
-                    for slab in range(segment.slabs if averaged and (blended or pixel >= 0) else 0):
-                        if pixel >= 0:
-                            means[slab] = _with_pixel(means[slab], _add_ray(medium, clear, traces[slab], ONE), pixel)
-                        else:
-                            means[slab] = _add_ray(medium, means[slab], traces[slab], ONE / single(rays))
-                        if medium.maximum and usual and rays == 1:
-                            _darken(medium, visibility, index, stride, traces[slab])
-                        traces[slab] = clear
-                    turn, pixels = turn + 1, pixels & pixels - 1 if pixel >= 0 else pixels
-                if rays == key.rays:
-                    resume[row, column] = reached
-                results = means if averaged else traces
-                for slab in range(segment.slabs if shown else 0):
-                    if any_ray((results[slab].transmittance < ONE) | (results[slab].colour[0] > ZERO)):
-                        used = _store(
-                            slabs, segment.first_slab + slab, row, column, results[slab], key.highlight_gain, used
-                        )
-                        if not medium.maximum:
-                            _darken(medium, visibility, index, stride, results[slab])
-                    results[slab] = clear
+                used = sweep_packet(
+                    medium,
+                    geometry,
+                    quadrature,
+                    key,
+                    region,
+                    slabs,
+                    scratch,
+                    (number, row, column),
+                    traces,
+                    means,
+                    used,
+                )

@@ -18,7 +18,8 @@ from plenovol.learning.datasets.store import Dataset, Item
 from plenovol.learning.datasets.volumes import random_volume
 from plenovol.readers.load import load_volume
 from plenovol.rendering.backends.cpu import CpuBackend
-from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
+from plenovol.rendering.backends.prepare import PreparedScene
+from plenovol.rendering.backends.ray_setup import set_up_rays
 from plenovol.support.atomic import replacing
 from plenovol.support.progress import progress
 

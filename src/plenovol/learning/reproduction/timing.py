@@ -12,7 +12,7 @@ from plenovol.core.rig import Rig
 from plenovol.kernels.depth import NO_DEPTH
 from plenovol.learning.reproduction.markdown import findings, section, table
 from plenovol.learning.reproduction.study import Study
-from plenovol.rendering.backends.prepare import set_up_rays
+from plenovol.rendering.backends.ray_setup import set_up_rays
 from plenovol.rendering.methods import paper_networks
 from plenovol.rendering.methods.warp import colour_and_depth, warp_to_rig
 from plenovol.rendering.renderer import Renderer

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from plenovol.core.settings import Warp
 from plenovol.kernels.inputs import ONE_RAY, DepthRule, Supersampling
 from plenovol.rendering.backends.costs import Work
-from plenovol.rendering.backends.prepare import RaySetup
+from plenovol.rendering.backends.ray_setup import RaySetup
 from plenovol.rendering.backends.slabs import MultiplaneImage, Tile
 
 Views: TypeAlias = Any  # uint8 [row, column, y, x, rgb], in the device's own memory

@@ -21,7 +21,8 @@ from plenovol.kernels.moments import CHANNELS
 from plenovol.kernels.simd import WIDTH
 from plenovol.rendering.backends.costs import CPU_COSTS
 from plenovol.rendering.backends.cpu_slabs import SlabPainter
-from plenovol.rendering.backends.prepare import RaySetup, floats, picture_of
+from plenovol.rendering.backends.prepare import floats, picture_of
+from plenovol.rendering.backends.ray_setup import RaySetup
 from plenovol.rendering.backends.slabs import MultiplaneImage, Tile, split
 from plenovol.support.resources import Item, core_count, in_parallel
 
@@ -34,7 +35,7 @@ _NO_OUTPUTS = Outputs(np.zeros(0, np.uint8), np.zeros((3, 0), np.float32), np.ze
 
 
 def _ray_inputs(setup: RaySetup, planes: int) -> tuple[Medium, RayGeometry, tuple[float, float], Quadrature]:
-    return setup.prepared.medium, setup.geometry, floats([0, planes]), setup.quadrature
+    return setup.medium, setup.geometry, floats([0, planes]), setup.quadrature
 
 
 def _parts(count: int, size: int) -> list[slice]:

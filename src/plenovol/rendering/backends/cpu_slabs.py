@@ -116,7 +116,7 @@ def _composite(
         axis._replace(pixel=axis.pixel - first) for axis, first in zip((image.across, image.down), start, strict=True)
     )
     numbers = np.add.outer(np.multiply(image.rows, columns), image.columns)
-    backdrop = backdrop_of(prepared.scene.background, prepared.medium.maximum)
+    backdrop = backdrop_of(prepared.scene.background, prepared.maximum)
     excess = image.excess[0][:, large.left :], image.excess[1][:, large.top :]
     if image.magnification == 1:
         composite_tile(slabs, shifts, backdrop, views, numbers, tile, excess)
@@ -138,4 +138,4 @@ def _sweep(image: MultiplaneImage, origin: NDArray[np.int64], windows: NDArray[n
     ends = aligned(math.prod(packets) * 2 * WIDTH, np.float32).reshape(*packets, -1)
     scratch = Scratch(visibility.ravel(), np.empty(packets, np.float32), np.full(packets, -1, np.float32), ends)
     region = Region(floats(origin), windows, marks)
-    sweep(setup.prepared.medium, setup.geometry, setup.quadrature, image.key, region, slabs, scratch)
+    sweep(setup.medium, setup.geometry, setup.quadrature, image.key, region, slabs, scratch)

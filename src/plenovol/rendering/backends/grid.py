@@ -24,13 +24,12 @@ class VoxelGrid:
     Integers that span at most 16 bits are stored as such, and so are floats that are only scaled integers. All else is
     float32 about its typical value, so a small range on a large offset survives. NaN and infinite voxels hold `empty`,
     just below all others.
+    If `narrow`, integers that span 8 bits take a byte.
     An inverted volume has a negative scale, so that higher always means denser.
     """
 
-    def __init__(self, volume: Volume) -> None:
-        axes = np.argsort(np.abs(volume.data.strides), kind="stable")
-        data = volume.data.transpose(axes[::-1])
-        self.world_from_voxel = volume.world_from_voxel[:, [*axes, 3]]
+    def __init__(self, volume: Volume, *, narrow: bool = False) -> None:
+        data, self.world_from_voxel = x_fastest(volume)
         self.voxel_from_world = np.linalg.inv(self.world_from_voxel)
         self.last = np.array(data.shape[::-1]) - 1
 
@@ -40,18 +39,36 @@ class VoxelGrid:
             # Stored values start at zero, unless they need the negative half too.
             margin = 0 if (high - low) / quantum < 1 << 15 else quantum * (1 << 15)
             start, end, self.scale, self.bulk = low + margin, high - margin, quantum, (high - low) / quantum
-            padded = _allocate(data.shape, np.int16)
+            padded = allocate(data.shape, np.uint8 if narrow and self.bulk < 255.5 else np.int16)
         else:
             start, end = _typical_range(data, low, high)
             self.scale, self.bulk = end - start or high - low or 1.0, 1.0
-            padded = _allocate(data.shape, np.float32)
+            padded = allocate(data.shape, np.float32)
         self.offset, self.scale = (end, -self.scale) if volume.inverted else (start, self.scale)
         ends = np.clip(np.sort(self.stored([low, high])), -_FARTHEST, _FARTHEST)
         self.low, self.high = (ends if quantum is None else np.rint(ends)).tolist()
         self._fill(padded, data)
-        self.block_low, self.block_high = _block_ranges(padded, data.shape)
-        _, height, width = padded.shape
-        self.kernel_input = Grid(padded.ravel(), width, width * height, tuple(self.last.astype(np.float32)))
+        self.block_low, self.block_high = ranges_of_blocks(padded, data.shape)
+        self.kernel_input = flat_grid(padded, self.last)
+        self.colours = self._colours(volume)
+
+    def _colours(self, volume: Volume) -> NDArray[np.int32]:
+        """The voxels' own, as `kernels.sampling.colour_in` reads them; empty if they have none."""
+        if volume.colors is None:
+            return np.zeros(0, np.int32)
+        colours = volume.colors.transpose(*_slowest_first(volume), 3)
+        words = allocate(colours.shape[:3], np.int32)
+        octets, (before, after) = words.view(np.uint8).reshape(*words.shape, 4), PADDING
+        octets[before:-after, before:-after, before:-after, :3] = colours
+        _repeat_edges(words)
+        for sheet, values in zip(octets, self.kernel_input.voxels.reshape(words.shape), strict=True):
+            sheet[..., 3] = np.interp(values, (self.low, self.high), (1, 255))
+        return words.ravel()
+
+    def read(self, x: NDArray[Any], y: NDArray[Any], z: NDArray[Any]) -> NDArray[Any]:
+        """The stored values of some voxels."""
+        grid = self.kernel_input
+        return grid.voxels[(x + PADDING[0]) + (y + PADDING[0]) * grid.row + (z + PADDING[0]) * grid.sheet]
 
     def stored(self, values: ArrayLike) -> NDArray[np.float64]:
         return (np.asarray(values, float) - self.offset) / self.scale
@@ -66,10 +83,10 @@ class VoxelGrid:
         floor = max(self.low, -4.0)
 
         def copy_sheets(sheets: slice) -> None:
-            if padded.dtype == np.int16 and data.dtype.kind == "f":
+            if padded.dtype != np.float32 and data.dtype.kind == "f":
                 np.rint(_multiples(data[sheets], self.offset, self.scale), out=inner[sheets], casting="unsafe")
                 return
-            if padded.dtype == np.int16:
+            if padded.dtype != np.float32:
                 sheet, offset = data[sheets], data.dtype.type(self.offset)
                 greater, lesser = (sheet, offset) if self.scale > 0 else (offset, sheet)
                 np.subtract(greater, lesser, out=inner[sheets], **_WRAPPING)
@@ -82,10 +99,8 @@ class VoxelGrid:
                 self.empty = floor - 1e-3
                 inner[sheets][~finite] = self.empty
 
-        in_parallel(copy_sheets, _runs_of_sheets(data))
-        for axis in range(3):
-            turned = np.moveaxis(padded, 2 - axis, 0)
-            turned[:before], turned[-after:] = turned[before], turned[-after - 1]
+        in_parallel(copy_sheets, runs_of_sheets(data))
+        _repeat_edges(padded)
 
 
 _WRAPPING: dict[str, Any] = {
@@ -94,7 +109,29 @@ _WRAPPING: dict[str, Any] = {
 }  # exact modulo 2^16, which the span fits
 
 
-def _allocate(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
+def _slowest_first(volume: Volume) -> NDArray[np.intp]:
+    return np.argsort(np.abs(volume.data.strides), kind="stable")[::-1]
+
+
+def x_fastest(volume: Volume) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """The voxels [z, y, x], with the array's fastest axis as x, and the matrix that takes (x, y, z, 1) to the world."""
+    axes = _slowest_first(volume)
+    return volume.data.transpose(axes), volume.world_from_voxel[:, [*axes[::-1], 3]]
+
+
+def flat_grid(padded: NDArray[Any], last: NDArray[np.int64]) -> Grid:
+    _, height, width = padded.shape
+    return Grid(padded.ravel(), padded.size, width, width * height, tuple(last.astype(np.float32)))
+
+
+def _repeat_edges(padded: NDArray[Any]) -> None:
+    before, after = PADDING
+    for axis in range(3):
+        turned = np.moveaxis(padded, 2 - axis, 0)
+        turned[:before], turned[-after:] = turned[before], turned[-after - 1]
+
+
+def allocate(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
     padded_shape = np.add(shape, sum(PADDING))
     if (voxels := padded_shape.prod()) > MAX_VOXELS:
         raise InputError(f"the volume has {np.prod(shape):,} voxels; the limit is about 2.1 billion")
@@ -102,7 +139,7 @@ def _allocate(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
     return np.empty(padded_shape, dtype)
 
 
-def _runs_of_sheets(data: NDArray[Any]) -> list[slice]:
+def runs_of_sheets(data: NDArray[Any]) -> list[slice]:
     count = max(1, (1 << 17) // data[0].size)
     return [slice(start, start + count) for start in range(0, len(data), count)]
 
@@ -133,7 +170,7 @@ def _quantum(data: NDArray[Any], low: float, high: float) -> float | None:
             tolerance = np.minimum(rounding * (multiples + 2 * abs(low) / quantum), _MOST_ROUNDING)
             return bool((np.abs(multiples - np.rint(multiples)) <= tolerance).all())
 
-    return quantum if all(in_parallel(whole, _runs_of_sheets(data))) else None
+    return quantum if all(in_parallel(whole, runs_of_sheets(data))) else None
 
 
 def _typical_range(data: NDArray[Any], low: float, high: float) -> tuple[float, float]:
@@ -146,7 +183,7 @@ def _typical_range(data: NDArray[Any], low: float, high: float) -> tuple[float, 
     return float(start), float(end)
 
 
-def _block_ranges(padded: NDArray[Any], shape: tuple[int, ...]) -> tuple[NDArray[Any], NDArray[Any]]:
+def ranges_of_blocks(padded: NDArray[Any], shape: tuple[int, ...]) -> tuple[NDArray[Any], NDArray[Any]]:
     low, high = np.empty((2, *(-(-length // BLOCK) for length in shape)), padded.dtype)
     in_parallel(
         lambda sheet: block_ranges(padded, sheet, low, high, *np.empty((2, padded.shape[2]), padded.dtype)),

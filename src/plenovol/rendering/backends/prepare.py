@@ -1,27 +1,28 @@
-"""A scene and a rig, turned into the kernels' inputs."""
+"""A scene, turned into the kernels' inputs."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import product
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from plenovol.core.rig import Rig
-from plenovol.core.scene import Lighting, Scene, box_half_spaces
-from plenovol.errors import InputError, NothingVisible
-from plenovol.kernels.cpu.blocks import chessboard_distance
-from plenovol.kernels.inputs import BLOCK, Light, Medium, Quadrature, RayGeometry, Space
-from plenovol.kernels.lanes import single
-from plenovol.kernels.rays import NEVER
+from plenovol.core.scene import Lighting, Overlay, Scene, box_half_spaces
+from plenovol.core.transfer import TransferFunction
+from plenovol.core.volume import Volume
+from plenovol.errors import NothingVisible
+from plenovol.kernels.inputs import FACE, LABELS, OVERLAY, SCAN, Light, Medium, Space
 from plenovol.kernels.resample import Picture
 from plenovol.rendering.backends.grid import VoxelGrid
-from plenovol.rendering.backends.precision import CONVERGED, Precision, quadrature_of
-from plenovol.rendering.backends.specks import Specks
+from plenovol.rendering.backends.label_grid import LabelGrid
+from plenovol.rendering.backends.parts import Content, FaceContent, LabelContent, Reuse, VolumeContent
+from plenovol.rendering.backends.specks import SpeckSets
 from plenovol.rendering.backends.tables import TransferTables
 from plenovol.support import checks
-from plenovol.support.resources import in_parallel
+
+CUT_AWAY = "nothing is visible: the clip planes or the crop box cut everything away"
 
 
 def floats(values: ArrayLike) -> Any:
@@ -38,82 +39,191 @@ def picture_of(image: NDArray[np.uint8], bilinear: bool = True, stretch: bool = 
     return Picture(words.ravel(), width + 1, floats([width - 1, height - 1]), bilinear, stretch)
 
 
-class Occupancy:
-    """The blocks that can be seen, or that reach the stored value `iso`."""
+@dataclass(frozen=True, eq=False)
+class PreparedPart:
+    """Content that can be seen, with its lighting and its cuts."""
 
-    def __init__(self, grid: VoxelGrid, tables: TransferTables, iso: float = np.inf) -> None:
-        self._grid, self._tables = grid, tables
-        distance = np.full(np.add(grid.block_low.shape, 2), 255, np.uint8)
-        inner = distance[1:-1, 1:-1, 1:-1]
+    kind: int  # see `kernels.inputs`
+    content: Content
+    medium: Medium
+    half_spaces: NDArray[np.float64]  # what the clip planes and the crop box keep of it, in the world
+    cutaway: NDArray[np.float32]  # the half-spaces of the box that it loses, in its voxels; none if it loses nothing
+    corners: NDArray[np.float64]  # world points [8, 3] of a box around what is visible
 
-        def mark(sheets: slice) -> None:
-            low, high = grid.block_low[sheets], grid.block_high[sheets]
-            inner[sheets][tables.visible(low, high) | (high >= iso)] = 0
-
-        in_parallel(mark, [slice(start, start + 8) for start in range(0, len(inner), 8)])
-        if inner.all():
-            low, high = np.sort(grid.physical([grid.low, grid.high]))
-            raise NothingVisible(
-                f"nothing is visible: the transfer function is transparent from {low:g} to {high:g}, "
-                "the range of the volume's values"
-            )
-        chessboard_distance(distance, np.empty_like(distance[0, 0]))
-        self.clearance: NDArray[np.uint8] = np.ascontiguousarray(inner)
-
-        # Steps are cut at this box, so it clears the visible cells by more than a step.
-        used = [np.flatnonzero(self.clearance.min(axis=others) == 0) for others in ((0, 1), (0, 2), (1, 2))]
-        self.low = np.maximum([blocks[0] * BLOCK - 2 for blocks in used], 0)
-        self.high = np.minimum([(blocks[-1] + 1) * BLOCK + 2 for blocks in used], grid.last)
-
-    @cached_property
-    def specks(self) -> Specks:
-        return Specks(self._grid, self._tables)
+    @property
+    def spacing(self) -> NDArray[np.float64]:
+        return np.linalg.norm(self.content.grid.world_from_voxel[:3, :3], axis=0)
 
 
 class PreparedScene:
-    """What the kernels need of a scene. Parts that `previous` shares with it are not made again."""
+    """What the kernels need of a scene. What `previous` shares with it is not made again.
+
+    Where the scan reaches the value `iso`, it counts as visible.
+    """
 
     def __init__(self, scene: Scene, previous: "PreparedScene | None" = None, iso: float | None = None) -> None:
         checks.instance("what a Renderer draws", scene, Scene, "use Scene(volume, transfer), or render(volume)")
-        self.scene, self.iso = scene, iso
-        maximum = scene.projection == "maximum"
-        if previous is not None and previous.scene.volume is not scene.volume:
-            previous = None
-        self.grid: VoxelGrid = previous.grid if previous else VoxelGrid(scene.volume)
-        if previous and (previous.scene.transfer, previous.medium.maximum) != (scene.transfer, maximum):
-            previous = None
-        self.tables: TransferTables = (
-            previous.tables if previous else TransferTables(scene.transfer, self.grid, maximum)
-        )
-        self.occupancy: Occupancy = (
-            previous.occupancy
-            if previous and previous.iso == iso
-            else Occupancy(self.grid, self.tables, np.inf if iso is None else float(self.grid.stored(iso)))
-        )
+        self.scene = scene
+        self._reuse: Reuse = Reuse(previous._reuse if previous else None)
+        self.stored_iso = np.inf if iso is None else float(self._grid(scene.volume, SCAN).stored(iso))
+        contents = [*self._volumes(), *self._face(), *self._labels()]
+        self.mask = None if scene.mask is None else self._mask(scene.mask)
+        self._reuse.finish()
 
-        low, high, clearance = self.occupancy.low, self.occupancy.high, self.occupancy.clearance
-        corners = np.array([(*corner, 1) for corner in product(*zip(low, high, strict=True))])
-        self.corners = (corners @ self.grid.world_from_voxel.T)[:, :3]
-        clipping = scene.half_spaces @ self.grid.world_from_voxel
-        if ((clipping @ corners.T).max(axis=1) <= 0).any():
-            raise NothingVisible("nothing is visible: the clip planes or the crop box cut everything away")
-        clipping /= np.linalg.norm(clipping[:, :3], axis=1, keepdims=True)
-        half_spaces = np.vstack([box_half_spaces(low, high), clipping]).astype(np.float32)
-        space = Space(clearance.ravel(), len(clearance[0, 0]), clearance[0].size, half_spaces)
-        # Strides are dropped where no voxel is above the floor, so an isosurface must count as visible.
-        self.below_iso = np.inf if iso is None else float(np.nextafter(single(self.grid.stored(iso)), -np.inf))
-        self.medium: Medium = Medium(
-            self.grid.kernel_input,
-            self.tables.kernel_input._replace(floor=single(min(self.tables.kernel_input.floor, self.below_iso))),
-            space,
-            _light(None if maximum else scene.lighting),
-            floats(scene.background),
-            maximum,
-        )
+        visible = [entry for entry in contents if entry[1].occupancy]
+        if not visible:
+            raise NothingVisible(f"nothing is visible: {_why_transparent([entry[1] for entry in contents])}")
+        self.parts = tuple(part for entry in visible if not _is_cut_away(part := _placed(scene, *entry)))
+        if not self.parts:
+            raise NothingVisible(CUT_AWAY)
+
+    def _volumes(self) -> Iterator[tuple[int, Content, Lighting | None]]:
+        scene, maximum = self.scene, self.scene.projection == "maximum"
+        for number, entry in enumerate([Overlay(scene.volume, scene.transfer, scene.opacity), *scene.overlays]):
+            kind, looks = OVERLAY if number else SCAN, [(entry.volume, entry.transfer)]
+            if maximum and entry.volume.colors is not None:  # the maximum of colours is that of each channel
+                looks = self._reuse(looks[0], partial(_channels, *looks[0]))
+            for volume, transfer in looks:
+                self._reuse.keep((volume, kind))  # a hidden volume keeps its grid
+                if entry.opacity > 0:
+                    lighting = scene.lighting if entry.lit and not maximum else None
+                    yield kind, self._volume(kind, volume, transfer, entry.opacity), lighting
+
+    def _grid(self, volume: Volume, kind: int) -> VoxelGrid:
+        # The scan keeps to the two types that the kernels for one volume are compiled for.
+        return self._reuse((volume, kind), lambda: VoxelGrid(volume, narrow=kind != SCAN))
+
+    def _volume(self, kind: int, volume: Volume, transfer: TransferFunction, opacity: float) -> Content:
+        grid, maximum, faded = self._grid(volume, kind), self.scene.projection == "maximum", transfer.faded(opacity)
+        tables = self._reuse((grid, transfer, opacity, maximum), lambda: TransferTables(faded, grid, maximum))
+        level = self.stored_iso if kind == SCAN else np.inf
+        return self._reuse((tables, level), lambda: VolumeContent(grid, tables, faded, level))
+
+    def _face(self) -> Iterator[tuple[int, Content, Lighting | None]]:
+        scene, transfer = self.scene, self.scene.cut_face
+        if transfer and scene.projection == "composite" and (len(scene.half_spaces) or scene.cutaway):
+            grid = self._grid(scene.volume, SCAN)
+            face = self._reuse((grid, transfer), lambda: FaceContent(grid, transfer))
+            yield FACE, face, None
+
+    def _labels(self) -> Iterator[tuple[int, Content, Lighting | None]]:
+        if (labels := self.scene.labels) is not None:
+            for layer in labels.layers:
+                yield LABELS, self._layer(layer), self.scene.lighting
+
+    def _layer(self, layer: Volume) -> Content:
+        labels = self.scene.labels
+        assert labels is not None
+        grid = self._reuse((layer, labels.numbers.tobytes()), lambda: LabelGrid(layer, labels.numbers))
+        return self._reuse((grid, labels), lambda: LabelContent(grid, labels))
+
+    def _mask(self, mask: Volume) -> PreparedPart:
+        content = self._reuse(mask, lambda: LabelContent(LabelGrid(mask, None), None))
+        if content.occupancy is None:
+            raise NothingVisible("nothing is visible: the mask is empty")
+        return _placed(replace(self.scene, spare_labels=True), LABELS, content, None)
+
+    @cached_property
+    def summands(self) -> Sequence["PreparedScene"]:
+        """The scenes that the kernels draw. Their pictures, less the background, add up to this one's.
+
+        There are several only for a maximum projection: one for each volume, and one for the labels.
+        """
+        groups = [self.parts]
+        if self.scene.projection == "maximum":
+            groups = [(part,) for part in self.parts if part.kind != LABELS]
+            groups += filter(None, [tuple(part for part in self.parts if part.kind == LABELS)])
+        if len(groups) == 1:
+            return (self,)
+        summands = [copy(self) for _ in groups]
+        for summand, parts in zip(summands, groups, strict=True):
+            summand.parts = parts
+        return summands
 
     @property
-    def specks(self) -> Specks:
-        return self.occupancy.specks
+    def is_mixture(self) -> bool:
+        """Otherwise it is the scan alone, which has quicker kernels."""
+        first, *others = self.parts
+        plain = first.kind == SCAN and self.scene.volume.colors is None and not len(first.cutaway)
+        return bool(others or self.mask or not plain)
+
+    @property
+    def maximum(self) -> bool:
+        return self.parts[0].medium.maximum
+
+    @property
+    def light(self) -> Light:
+        """That of the parts that are lit, if any is."""
+        return max((part.medium.light for part in self.parts), key=lambda light: light.lit)
+
+    @property
+    def corners(self) -> NDArray[np.float64]:
+        """World points [n, 3] whose hull holds all that is visible."""
+        return np.concatenate([part.corners for part in self.parts])
+
+    @property
+    def extent(self) -> NDArray[np.float64]:
+        """World points [n, 3] whose hull holds all that is visible, and the whole of the scan."""
+        return np.concatenate([self.scene.volume.corners, self.corners])
+
+    @property
+    def spacing(self) -> NDArray[np.float64]:
+        """Of the part with the finest voxels."""
+        return min((part.spacing for part in self.parts), key=np.min)
+
+    @property
+    def specks(self) -> SpeckSets:
+        return SpeckSets([specks for part in self.parts if (specks := part.content.specks)])
+
+
+def _channels(volume: Volume, transfer: TransferFunction) -> list[tuple[Volume, TransferFunction]]:
+    """The red, green and blue of a volume that has its own colours. What is transparent counts as black."""
+    assert volume.colors is not None
+    shown = np.interp(volume.data, transfer.points[:, 0], transfer.points[:, 4]) > 0
+    return [
+        (
+            Volume(volume.colors[..., channel] * shown, volume.world_from_voxel),
+            TransferFunction([[0, *colour, 0], [255, *colour, 1]]),
+        )
+        for channel, colour in enumerate(np.eye(3))
+    ]
+
+
+def _placed(scene: Scene, kind: int, content: Content, lighting: Lighting | None) -> PreparedPart:
+    grid, occupancy, spared = content.grid, content.occupancy, kind == LABELS and scene.spare_labels
+    assert occupancy is not None
+
+    def in_voxels(half_spaces: NDArray[np.float64]) -> NDArray[np.float64]:
+        rows = half_spaces @ grid.world_from_voxel
+        return rows / np.linalg.norm(rows[:, :3], axis=1, keepdims=True)
+
+    kept = np.zeros((0, 4)) if spared else scene.half_spaces
+    removed = np.zeros((0, 4)) if spared or scene.cutaway is None else box_half_spaces(*np.array(scene.cutaway))
+    half_spaces = np.vstack([box_half_spaces(occupancy.low, occupancy.high), in_voxels(kept)]).astype(np.float32)
+    clearance = occupancy.clearance
+    medium = Medium(
+        grid.kernel_input,
+        content.kernel_tables,
+        Space(clearance.ravel(), len(clearance[0, 0]), clearance[0].size, half_spaces),
+        _light(lighting),
+        floats(scene.background),
+        scene.projection == "maximum" and kind != LABELS,
+    )
+    corners = (occupancy.corners @ grid.world_from_voxel.T)[:, :3]
+    return PreparedPart(kind, content, medium, kept, in_voxels(removed).astype(np.float32), corners)
+
+
+def _is_cut_away(part: PreparedPart) -> bool:
+    corners = np.column_stack([part.corners, np.ones(8)])
+    in_cutaway = part.cutaway @ part.content.grid.voxel_from_world @ corners.T >= 0
+    return bool(((part.half_spaces @ corners.T).max(axis=1) <= 0).any() or (in_cutaway.size and in_cutaway.all()))
+
+
+def _why_transparent(contents: Sequence[Content]) -> str:
+    if len(contents) == 1 and isinstance(grid := contents[0].grid, VoxelGrid):
+        low, high = np.sort(grid.physical([grid.low, grid.high]))
+        return f"the transfer function is transparent from {low:g} to {high:g}, the range of the volume's values"
+    return "every volume and label is hidden, empty or transparent"
 
 
 def _light(lighting: Lighting | None) -> Light:
@@ -123,67 +233,3 @@ def _light(lighting: Lighting | None) -> Light:
         [lighting.ambient, lighting.diffuse, lighting.specular, lighting.shininess]
     )
     return Light(True, ambient, diffuse, specular, shininess, floats(lighting.direction))
-
-
-@dataclass(frozen=True)
-class RaySetup:
-    """A scene as a rig sees it. Steps run from plane 0, `near` mm deep, to plane `planes`."""
-
-    prepared: PreparedScene
-    rig: Rig
-    geometry: RayGeometry
-    precision: Precision
-    quadrature: Quadrature
-    near: float
-    step: float
-    planes: int
-
-    @property
-    def abrupt(self) -> bool:
-        """Whether the transfer function is so dense that some strides take the most steps."""
-        return bool(self.quadrature.cut_from[0, 2] < np.inf)
-
-    @property
-    def pixels_per_voxel(self) -> float:
-        """In the plane of focus, for the shortest way across a voxel."""
-        spacing = self.prepared.scene.volume.spacing.min()
-        return float(min(self.rig.camera.focal_length) * spacing / self.rig.camera.distance)
-
-    @cached_property
-    def eyes(self) -> NDArray[np.float32]:
-        """Each view's millimetres right of and below the camera, row by row."""
-        return np.array([(right, down) for down, right in product(self.rig.down, self.rig.right)], np.float32)
-
-    def depth(self, planes: ArrayLike) -> NDArray[np.float64]:
-        return self.near + self.step * np.asarray(planes, float)
-
-
-def set_up_rays(prepared: PreparedScene, rig: Rig, precision: Precision = CONVERGED) -> RaySetup:
-    camera = rig.camera
-    axes = camera.axes @ prepared.grid.voxel_from_world[:3, :3].T
-    focal_length = np.array(camera.focal_length)
-    # The ray that crosses voxels fastest is in a corner of the picture.
-    slopes = np.array(list(product((-1, 1), repeat=2))) * camera.size / (2 * focal_length)
-    step = 1 / (2 * precision.strides_per_voxel * np.linalg.norm(slopes @ axes[:2] + axes[2], axis=1).max())
-
-    depths = camera.to_eye(prepared.corners)[:, 2]
-    # Planes are counted from the camera, so that clipping or another transfer function does not move them.
-    near = max(np.floor(depths.min() / (2 * step)), 0) * 2 * step
-    planes = 2 * int(max(np.ceil((depths.max() - near) / (2 * step)), 0))
-    if planes >= NEVER // 16:
-        raise InputError("the voxels are too thin for the size of the volume: check its spacing")
-    anchor = prepared.grid.voxel_from_world[:3] @ [*(camera.position + near * camera.axes[2]), 1]
-    geometry = RayGeometry(
-        floats(axes[0]),
-        floats(axes[1]),
-        floats(axes[2]),
-        floats(anchor),
-        single(near),
-        single(step),
-        single(step / prepared.tables.step),
-        floats(1 / focal_length),
-        floats((np.array(camera.size) - 1) / 2),
-        single(rig.convergence),
-    )
-    quadrature = quadrature_of(precision, prepared.tables, 2 * step, prepared.below_iso)
-    return RaySetup(prepared, rig, geometry, precision, quadrature, float(near), float(step), planes)

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from plenovol.kernels.cpu.bricks import GLOSSY_CHANNELS, MATTE_CHANNELS
 from plenovol.kernels.inputs import MOST_SLABS_PER_SEGMENT, KeyView, Shifts
 from plenovol.kernels.lanes import single
-from plenovol.rendering.backends.prepare import RaySetup, floats
+from plenovol.rendering.backends.prepare import floats
+from plenovol.rendering.backends.ray_setup import RaySetup
 
 MOST_REACH = 232  # pixels that a view may shift a slab, so that a tile and its margin span under 64 bricks
 LARGEST_TILE = 516, 256
@@ -71,7 +72,7 @@ class MultiplaneImage:
 
     @property
     def channels(self) -> int:
-        return GLOSSY_CHANNELS if self.setup.prepared.medium.light.specular > 0 else MATTE_CHANNELS
+        return GLOSSY_CHANNELS if self.setup.prepared.light.specular > 0 else MATTE_CHANNELS
 
 
 def multiplane_image(setup: RaySetup, rows: range, columns: range, layout: Layout) -> MultiplaneImage:

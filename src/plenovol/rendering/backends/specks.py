@@ -1,6 +1,7 @@
 """Visible things that are narrow enough to fall between rays, and how many rays each needs."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from plenovol.core.rig import Rig
 from plenovol.kernels.cpu.specks import COLUMNS, CONTRAST, WIDTH_ACROSS, WIDTH_ALONG, find_specks
 from plenovol.kernels.inputs import BLOCK, RAY_COUNTS
 from plenovol.rendering.backends.grid import VoxelGrid
+from plenovol.rendering.backends.label_grid import LabelGrid
 from plenovol.rendering.backends.tables import TransferTables
 from plenovol.support.resources import in_parallel
 
@@ -20,6 +22,9 @@ _LEAST_RAISE = 14 / 255  # of a true pixel
 # A lone voxel's outline is a star: rays its width over the first of these apart cannot all miss it, and it fills the
 # second's share of its box.
 _RAYS_PER_WIDTH, _FILL = 1.75, 0.5
+_THREAD_SHARE = 0.16  # a line of single voxels has less of its own label around each
+_LABEL_WIDTHS = 0.9, 1.3  # voxels, as they are drawn: such a line, and the other thin parts of labels
+_THREAD_LENGTH = 3  # widths
 
 
 def enough_rays(least: ArrayLike) -> NDArray[np.int64]:
@@ -39,22 +44,35 @@ def _raises(specks: NDArray[np.float32], pixels_per_voxel: Any) -> NDArray[np.bo
     return specks[CONTRAST] * np.minimum(area, 1) > _LEAST_RAISE
 
 
+def volume_specks(grid: VoxelGrid, tables: TransferTables) -> "Specks":
+    sheets, appearance = len(grid.block_low), tables.appearance
+    most = _MOST_SPECKS // sheets + 1
+
+    def search(sheet: int) -> NDArray[np.float32]:
+        low, high = grid.block_low[sheet], grid.block_high[sheet]
+        room = np.empty((low.size * BLOCK**3, COLUMNS), np.float32)
+        found = room[: find_specks(grid.kernel_input, tables.kernel_input, appearance, sheet, low, high, room)]
+        return found[np.argpartition(-found[:, CONTRAST], most)[:most]] if len(found) > most else found.copy()
+
+    return Specks(np.concatenate(in_parallel(search, range(sheets))), grid.world_from_voxel)
+
+
+def label_specks(grid: LabelGrid, opacities: NDArray[np.float64]) -> "Specks":
+    """`opacities` are by the labels' indices."""
+    *place, index, share = grid.thin.T
+    width, contrast = np.where(share < _THREAD_SHARE, *_LABEL_WIDTHS), opacities[index.astype(np.intp)]
+    found = np.column_stack([*place, width, _THREAD_LENGTH * width, contrast]).astype(np.float32)
+    return Specks(found[contrast > _LEAST_RAISE], grid.world_from_voxel)
+
+
 class Specks:
-    def __init__(self, grid: VoxelGrid, tables: TransferTables) -> None:
-        sheets, appearance = len(grid.block_low), tables.appearance
-        most = _MOST_SPECKS // sheets + 1
+    """Those of one grid. `found` has the columns that `kernels.cpu.specks` names."""
 
-        def search(sheet: int) -> NDArray[np.float32]:
-            low, high = grid.block_low[sheet], grid.block_high[sheet]
-            room = np.empty((low.size * BLOCK**3, COLUMNS), np.float32)
-            found = room[: find_specks(grid.kernel_input, tables.kernel_input, appearance, sheet, low, high, room)]
-            return found[np.argpartition(-found[:, CONTRAST], most)[:most]] if len(found) > most else found.copy()
-
-        found = np.concatenate(in_parallel(search, range(sheets)))
+    def __init__(self, found: NDArray[np.float32], world_from_voxel: NDArray[np.float64]) -> None:
         # The narrowest first, so that a magnified view can pass over the rest.
         self._specks = np.ascontiguousarray(found[np.argsort(found[:, WIDTH_ACROSS], kind="stable")].T)
-        self._world_from_voxel = grid.world_from_voxel
-        self._voxel = float(np.linalg.norm(grid.world_from_voxel[:3, :3], axis=0).min())
+        self._world_from_voxel = world_from_voxel
+        self._voxel = float(np.linalg.norm(world_from_voxel[:3, :3], axis=0).min())
 
     def __len__(self) -> int:
         return self._specks.shape[1]
@@ -93,3 +111,22 @@ class Specks:
         )
         radius = np.minimum(specks[WIDTH_ALONG, chosen], 1.5) * pixels_per_voxel[chosen] / 2
         return np.column_stack([x, y, depth[chosen], rays_to_catch(across[chosen]), radius]).astype(np.float32)
+
+
+class SpeckSets:
+    """Those of all the parts of a scene. See `Specks`."""
+
+    def __init__(self, sets: Sequence[Specks]) -> None:
+        self._sets = sets
+
+    def __len__(self) -> int:
+        return sum(map(len, self._sets))
+
+    def narrowest(self, camera: Camera) -> float:
+        return min((specks.narrowest(camera) for specks in self._sets), default=math.inf)
+
+    def seen_by(
+        self, rig: Rig, eye: tuple[float, float], rays: int, far: float, one_in: int = 1
+    ) -> NDArray[np.float32]:
+        seen = [specks.seen_by(rig, eye, rays, far, one_in) for specks in self._sets]
+        return np.concatenate([np.zeros((0, 5), np.float32), *seen])

@@ -40,7 +40,7 @@ class TransferTables:
         if maximum:
             self._shown = np.column_stack([fine[:, :3] * fine[:, 3:], fine[:, 3]])
             shown_level = self.appearance * ((SHOWN_LEVELS - 1) / max(self.appearance[-1], 1e-9))
-            level_of, entries = np.rint(shown_level).astype(np.uint16), _pack(fine[:, 3], 0, fine[:, :3])
+            level_of, entries = np.rint(shown_level).astype(np.uint16), pack_entries(fine[:, 3], 0, fine[:, :3])
         else:
             with np.errstate(divide="ignore"):
                 optical_depth = -np.log2(1 - fine[:, 3]) * (self.step / transfer.unit_distance)
@@ -136,10 +136,10 @@ def _preintegrated(
     positions = levels.astype(float)
     bands = [(start, min(start + 32, len(levels))) for start in range(0, len(levels), 32)]
     in_parallel(lambda fronts: preintegrate(positions, integrals, steps, fronts), bands)
-    return level_of, _pack(steps[..., 0], steps[..., 1], steps[..., 2:])
+    return level_of, pack_entries(steps[..., 0], steps[..., 1], steps[..., 2:])
 
 
-def _pack(amount: NDArray[Any], centre: Any, colour: NDArray[Any]) -> NDArray[np.int32]:
+def pack_entries(amount: NDArray[Any], centre: Any, colour: NDArray[Any]) -> NDArray[np.int32]:
     first = amount.astype(np.float32).view(np.int32) & -256 | np.rint(centre * 255).astype(np.int32) & 255
     channels = np.rint(np.clip(colour, 0, 1) * (2**COLOUR_BITS - 1)).astype(np.int32)
     second = channels[..., 0] | channels[..., 1] << COLOUR_BITS | channels[..., 2] << 2 * COLOUR_BITS

@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 from plenovol.core.rig import Rig
 from plenovol.rendering.backends.backend import Backend, Views
 from plenovol.rendering.backends.precision import CHECK, CONVERGED, FINE, Precision
-from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
+from plenovol.rendering.backends.prepare import PreparedScene
+from plenovol.rendering.backends.ray_setup import set_up_rays
 from plenovol.rendering.methods.scatter import scattered_pixels
+from plenovol.rendering.summing import summed
 
 _FIRST_PROBES, _DRAFT_PROBES = 500, 200
 _PROBES = 2400, 6000  # the least and the most that a budget allows
@@ -163,7 +165,9 @@ class Probes:
         self, precision: Precision, views: NDArray[np.int64], pixels: NDArray[np.int64], patterns: NDArray[np.float32]
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """In grey levels: the mean of each pattern's rays but the first, and that first ray."""
-        colours, _ = self._backend.probe(set_up_rays(self._prepared, self._rig, precision), views, pixels, patterns)
+        setups = (set_up_rays(summand, self._rig, precision) for summand in self._prepared.summands)
+        each = [self._backend.probe(setup, views, pixels, patterns)[0] for setup in setups]
+        colours = summed(each, np.array(self._prepared.scene.background)[:, None])
         return 255 * np.clip(colours[..., 1:].mean(axis=-1), 0, 1), 255 * np.clip(colours[..., 0], 0, 1)
 
     def _centres(self, precision: Precision, views: NDArray[np.int64], pixels: NDArray[np.int64]) -> NDArray[Any]:
@@ -214,7 +218,7 @@ class Probes:
         lattice, fine = self._grade
         noise = _LATTICE_NOISE * estimate.direct_error / (_LATTICES[lattice] ** 2 - 1) ** 1.5
         lattice += noise > _TOLERATED_NOISE * estimate.error and lattice < len(_LATTICES) - 1
-        return lattice, fine or (estimate.error < _LEAST_PLAIN_ERROR and self._prepared.medium.light.lit)
+        return lattice, fine or (estimate.error < _LEAST_PLAIN_ERROR and self._prepared.light.lit)
 
 
 def _squared(differences: NDArray[Any]) -> NDArray[Any]:

@@ -9,7 +9,8 @@ from plenovol.core.rig import Rig
 from plenovol.kernels.inputs import Supersampling
 from plenovol.rendering.backends.backend import Backend, Views
 from plenovol.rendering.backends.precision import DRAFT
-from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
+from plenovol.rendering.backends.prepare import PreparedScene
+from plenovol.rendering.backends.ray_setup import set_up_rays
 from plenovol.rendering.backends.slabs import LARGEST_TILE, Layout, Tile, multiplane_image, split
 from plenovol.rendering.methods.plans import March, Outline, Plan, groups, outline_of, tiles_of
 from plenovol.rendering.methods.stopwatch import Stopwatch

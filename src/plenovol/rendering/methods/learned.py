@@ -18,7 +18,8 @@ from plenovol.kernels.simd import WIDTH
 from plenovol.rendering.backends.backend import Backend, Pixels
 from plenovol.rendering.backends.cpu import CpuBackend
 from plenovol.rendering.backends.cpu_layers import LayerStack
-from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
+from plenovol.rendering.backends.prepare import PreparedScene
+from plenovol.rendering.backends.ray_setup import set_up_rays
 from plenovol.rendering.methods import paper_networks
 from plenovol.rendering.methods.stopwatch import Stopwatch
 from plenovol.rendering.methods.warp import colour_and_depth, fill_from_nearest, warp_to_rig
@@ -100,7 +101,7 @@ def learn_from_scene(
     `backend` casts only the camera's rays; the rest runs on `threads` CPU threads. `watch` times the stages.
     """
     cpu = CpuBackend(threads)
-    if model.info.kind == KIND and not prepared.medium.maximum:  # a maximum projection has no moments
+    if model.info.kind == KIND and not prepared.maximum:  # a maximum projection has no moments
         with watch("rays"):
             reference = ReferenceView(
                 *backend.depth_moments(set_up_rays(prepared, Rig(rig.camera))), prepared.scene.background
@@ -110,7 +111,7 @@ def learn_from_scene(
         image, depth = colour_and_depth(
             backend, prepared, rig.camera, Warp() if model.info.kind == KIND else paper_networks.WARP
         )
-    far = float(rig.camera.to_eye(prepared.scene.volume.corners)[:, 2].max())
+    far = float(rig.camera.to_eye(prepared.extent)[:, 2].max())
     return learn_from_depth(cpu, model, image, depth, far, rig, watch), depth
 
 

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from plenovol.core.rig import Rig
 from plenovol.rendering.backends.backend import Backend
 from plenovol.rendering.backends.precision import QUICK
-from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
+from plenovol.rendering.backends.prepare import PreparedScene
+from plenovol.rendering.backends.ray_setup import set_up_rays
 from plenovol.rendering.backends.specks import enough_rays, rays_to_catch
 from plenovol.rendering.methods.scatter import scattered_pixels
 
@@ -68,7 +69,7 @@ def cast_pilot(backend: Backend, prepared: PreparedScene, rig: Rig) -> Pilot:
     one_in = len(prepared.specks) // _COUNTED_SPECKS + 1
     specks = prepared.specks.seen_by(rig, (0, 0), 1, float(setup.depth(setup.planes)), one_in)
     specks = specks[((specks[:, :2] > 0) & (specks[:, :2] < rig.camera.size)).all(axis=1)]
-    spacing = prepared.scene.volume.spacing
+    spacing = prepared.spacing
     least_rays = int(enough_rays((_WIDEST_RAY_GAP * setup.pixels_per_voxel * np.median(spacing) / spacing.min()) ** -2))
     return Pilot(
         (float(slopes[0].mean()), float(slopes[1].mean())),

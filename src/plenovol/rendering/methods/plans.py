@@ -11,7 +11,8 @@ import numpy as np
 from plenovol.core.camera import MAX_SIDE
 from plenovol.core.rig import Rig
 from plenovol.rendering.backends import precision
-from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
+from plenovol.rendering.backends.prepare import PreparedScene
+from plenovol.rendering.backends.ray_setup import set_up_rays
 from plenovol.rendering.backends.slabs import MOST_REACH, Tile, split
 
 _KEY_COUNTS = 1, 2, 3, 4, 6, 8, 12, 16, 24, 1024
@@ -121,7 +122,7 @@ class Outline:
 
 
 def outline_of(prepared: PreparedScene, rig: Rig) -> Outline:
-    setup, camera, light = set_up_rays(prepared, rig, precision.QUICK), rig.camera, prepared.medium.light
+    setup, camera, light = set_up_rays(prepared, rig, precision.QUICK), rig.camera, prepared.light
     rows, columns = rig.shape
     extents, fans = (np.ptp(rig.right), np.ptp(rig.down)), {}
     # A highlight fades within about one over the root of the shininess, in radians.
@@ -149,7 +150,7 @@ def outline_of(prepared: PreparedScene, rig: Rig) -> Outline:
         2 * setup.step,
         setup.pixels_per_voxel,
         MAX_SIDE / max(camera.size),
-        prepared.medium.maximum,
+        prepared.maximum,
         light.lit,
         setup.abrupt,
     )

@@ -9,8 +9,10 @@ from plenovol.core.rig import Rig
 from plenovol.kernels.inputs import ONE_RAY, Supersampling
 from plenovol.rendering.backends.backend import Backend, Views
 from plenovol.rendering.backends.precision import FINE
-from plenovol.rendering.backends.prepare import PreparedScene, RaySetup, set_up_rays
+from plenovol.rendering.backends.prepare import PreparedScene
+from plenovol.rendering.backends.ray_setup import RaySetup, set_up_rays
 from plenovol.rendering.backends.slabs import Tile
+from plenovol.rendering.summing import summed
 
 _RAYS_PER_VOXEL = 3  # at least, across the picture
 _LEAST_SIDE, _MOST_SIDE = 4, 16
@@ -34,7 +36,8 @@ def true_squares(
     """See `Renderer.true_squares`."""
     # One ray has no neighbours to average its errors with, and can afford finer steps.
     precision = FINE._replace(strides_per_voxel=3 * FINE.strides_per_voxel) if centres_only else FINE
-    setup = set_up_rays(prepared, rig, precision)
-    sampling = ONE_RAY if centres_only else true_sampling(setup)
-    colours = backend.cast_squares(setup, np.array(views, np.int64), np.array(corners, np.int64, order="C"), sampling)
-    return 255 * np.clip(colours, 0, 1)
+    chosen, colours = (np.array(views, np.int64), np.array(corners, np.int64, order="C")), []
+    for summand in prepared.summands:
+        setup = set_up_rays(summand, rig, precision)
+        colours.append(backend.cast_squares(setup, *chosen, ONE_RAY if centres_only else true_sampling(setup)))
+    return 255 * np.clip(summed(colours, prepared.scene.background), 0, 1)

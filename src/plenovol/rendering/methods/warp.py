@@ -12,7 +12,9 @@ from plenovol.errors import InputError
 from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.lanes import single
 from plenovol.rendering.backends.backend import Backend, Views
-from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays
+from plenovol.rendering.backends.prepare import PreparedScene
+from plenovol.rendering.backends.ray_setup import set_up_rays
+from plenovol.rendering.summing import add_views
 from plenovol.support import checks
 
 
@@ -34,10 +36,14 @@ def colour_and_depth(
         low, high = prepared.scene.volume.value_range
         iso = low + (high - low) * 80 / 255 if warp.iso is None else warp.iso
         prepared = PreparedScene(prepared.scene, prepared, iso)
-        rule = NO_DEPTH._replace(iso=single(prepared.grid.stored(iso)))
+        rule = NO_DEPTH._replace(iso=single(prepared.stored_iso))
     else:
         rule = NO_DEPTH._replace(low=single(warp.thresholds[0]), high=single(warp.thresholds[1]))
-    return backend.look(set_up_rays(prepared, Rig(camera)), rule)
+    (image, depth), *others = (backend.look(set_up_rays(each, Rig(camera)), rule) for each in prepared.summands)
+    for other_image, other_depth in others:
+        add_views(image, other_image, prepared.scene.background, 1)
+        depth = np.minimum(depth, other_depth)
+    return image, depth
 
 
 def warp_to_rig(
