@@ -13,12 +13,13 @@ from numba.core import event
 from numba.extending import overload, register_jitable
 
 from plenovol.kernels.cache import disk_cache
+from plenovol.kernels.inlining import InliningCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so reference counting (`_nrt`) is only cost. Infinities keep their meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz"}, "_nrt": False}
-INLINED = {"forceinline": True, **_OPTIONS}
+INLINED = {"forceinline": True, "pipeline_class": InliningCompiler, **_OPTIONS}
 
 # Numba checks only a kernel's own file for edits; a digest in the cached name covers its callees too.
 _DIGEST = hashlib.sha256(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from plenovol.core.rig import Rig
 from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.lanes import single
-from plenovol.rendering.backends.prepare import set_up_rays
+from plenovol.rendering.backends.ray_setup import set_up_rays
 from plenovol.rendering.renderer import Renderer
 from plenovol.support import checks
 from plenovol.support.progress import progress
