@@ -19,7 +19,8 @@ from plenovol.learning.layered.views import MARGIN, outer_views  # noqa: E402
 from plenovol.learning.trainer import train  # noqa: E402
 from plenovol.rendering.backends.cpu import CpuBackend  # noqa: E402
 from plenovol.rendering.backends.cpu_layers import LayerStack  # noqa: E402
-from plenovol.rendering.backends.prepare import PreparedScene, set_up_rays  # noqa: E402
+from plenovol.rendering.backends.prepare import PreparedScene  # noqa: E402
+from plenovol.rendering.backends.ray_setup import set_up_rays  # noqa: E402
 from plenovol.rendering.methods import learned, paper_networks  # noqa: E402
 from plenovol.rendering.models import load_model  # noqa: E402
 

@@ -141,7 +141,8 @@ class Renderer:
                 _, depth_map = colour_and_depth(backend, prepared, rig.camera, Warp("TwoDepthFar", low=0.05, high=0.5))
         views = backend.download(views)
         watch.times["other"] = perf_counter() - start - sum(watch.times.values())
-        return LightField(views, rig, method, watch.times, estimate.psnr, depth_map)
+        anatomical = self.scene.volume.anatomical and self.scene.volume.hints.placed
+        return LightField(views, rig, method, watch.times, estimate.psnr, depth_map, anatomical=anatomical)
 
     def _draw_sum(self, rig: Rig, method: Method, goal: Goal | None, watch: Stopwatch) -> tuple[Views, Estimate | None]:
         """As `_draw`, for all the scene's summands."""
