@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 from plenovol.kernels.compile import kernel
 
 Mask = NDArray[np.bool_]
+Places = NDArray[np.intp]  # [slice row column, place]
 
 
 def dilated(mask: Mask, radii: ArrayLike) -> Mask:
     """`mask`, grown by an octagon with `radii` in rows and in columns, or one radius for both."""
-    rows, columns = np.broadcast_to(radii, 2).tolist()
+    rows, columns = (np.zeros(2, int) + radii).tolist()
     for step in range(max(rows, columns)):
         grown = mask.copy()
         if step < rows:
@@ -31,16 +32,46 @@ def opened(mask: Mask, radii: ArrayLike) -> Mask:
     return dilated(~dilated(~mask, radii), radii)
 
 
-def labelled(mask: Mask) -> tuple[NDArray[np.int32], int]:
+def places_of(mask: Mask) -> Places:
+    """The cells of `mask`. This is several times quicker than `np.nonzero`."""
+    return np.array(np.unravel_index(np.flatnonzero(mask), mask.shape))
+
+
+def labelled(mask: Mask, *, corners: bool = True) -> tuple[NDArray[np.int32], int]:
     """A number from 1 for each piece of each slice of `mask` [slice, row, column], and one more than the highest.
 
-    Cells that meet only at a corner are apart.
+    Cells that meet only at a corner are one piece if `corners`.
     """
-    labels = np.zeros(mask.shape, np.int32)
-    count = _label(
-        np.ascontiguousarray(mask), labels, np.empty(mask.size // 2 + len(mask) * mask.shape[1] + 1, np.int32)
-    )
-    return labels, count
+    labels, most_runs = np.zeros(mask.shape, np.int32), mask[..., ::2].size
+    return labels, _label(np.ascontiguousarray(mask), int(corners), labels, np.empty(most_runs + 1, np.int32))
+
+
+class Pieces:
+    """The connected pieces, within each slice, of some `places` in a `shape`. With `bridge`, small gaps are crossed.
+
+    Each method gives a value for every one of the places: that of its piece.
+    """
+
+    def __init__(self, places: Places, shape: tuple[int, ...], *, bridge: bool = False) -> None:
+        mask = np.zeros(shape, bool)
+        mask[*places] = True
+        labels, self._count = labelled(dilated(mask, int(bridge)))
+        self.places, self._labels = places, labels[*places]
+
+    def share(self, mask: Mask) -> NDArray[np.float64]:
+        """The share of the piece that is in `mask`, which has the whole shape or a value for each place."""
+        holds = mask if mask.ndim == 1 else mask[*self.places]
+        return np.bincount(self._labels, holds)[self._labels] / np.bincount(self._labels)[self._labels]
+
+    def widths(self, cell: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The diagonal of the box round the piece, where a cell has the sides `cell`."""
+        sides = []
+        for places, length in zip(self.places[1:], cell, strict=True):
+            low, high = np.full(self._count, np.iinfo(np.intp).max), np.zeros(self._count, np.intp)
+            np.minimum.at(low, self._labels, places)
+            np.maximum.at(high, self._labels, places)
+            sides.append(length * (high - low)[self._labels])
+        return np.hypot(*sides)
 
 
 def spread(seeds: Mask, through: Mask, steps: int) -> Mask:
@@ -51,29 +82,31 @@ def spread(seeds: Mask, through: Mask, steps: int) -> Mask:
 
 
 @kernel
-def _label(mask: Any, labels: Any, parents: Any) -> int:
+def _label(mask: Any, corners: int, labels: Any, parents: Any) -> int:
     """Each run along a row gets a label, and joins those above it in a forest whose roots are the lowest labels."""
     slices, rows, columns = mask.shape
     runs = parents[0] = 0
     for index in range(slices):
         for row in range(rows):
-            previous = joined = 0
-            for column in range(columns):
-                if not mask[index, row, column]:
-                    previous = joined = 0
-                    continue
-                if not previous:
-                    previous = runs = runs + 1
+            column = 0
+            while column < columns:
+                start = column
+                while column < columns and mask[index, row, column]:
+                    labels[index, row, column] = runs + 1
+                    column += 1
+                if column > start:
+                    joined, runs = 0, runs + 1
                     parents[runs] = runs
-                labels[index, row, column] = runs
-                above = labels[index, row - 1, column] if row else 0
-                if above != 0 and above != joined:
-                    joined, first, second = above, above, runs
-                    while parents[first] != first:
-                        first = parents[first]
-                    while parents[second] != second:
-                        second = parents[second]
-                    parents[first] = parents[second] = parents[above] = parents[runs] = min(first, second)
+                    for x in range(max(start - corners, 0), min(column + corners, columns) if row else 0):
+                        above = labels[index, row - 1, x]
+                        if above != 0 and above != joined:
+                            joined, first, second = above, above, runs
+                            while parents[first] != first:
+                                first = parents[first]
+                            while parents[second] != second:
+                                second = parents[second]
+                            parents[first] = parents[second] = parents[above] = parents[runs] = min(first, second)
+                column += 1
     count = 1
     for run in range(1, runs + 1):
         if parents[run] == run:

@@ -1,6 +1,7 @@
 """Leave out a CT's table and head holder. When unsure, keep everything."""
 
 import logging
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -19,8 +20,8 @@ from plenovol.support.resources import require_memory
 _HOUNSFIELD = Calibration(-1000.0, 45.0)
 _CELL = 1.6  # mm: the coarsest that slices are sampled, where they are finer
 _GAP = 14.0  # mm between the slices that are searched
-_BLUR = 3.0  # mm round a wall that go with it
-_ATTACHED = 20.0  # mm: how far into that margin something else, such as an ear, is followed and kept
+_EDGE, _BLUR = 1.2, 4.0  # mm round a wall in which its own voxels may be solid, and may be above air
+_ATTACHED = 10.0  # mm: how far along that edge something else, such as an ear, is followed and kept
 
 
 class _Patch(NamedTuple):
@@ -102,57 +103,54 @@ def _patches(data: NDArray[Any], spacing: NDArray[np.float64], calibration: Cali
     if (walls := find_walls(slices, factors * spacing[1:], step * spacing[0])) is None:
         return
 
-    levels = [_in_type(level, data.dtype) for level in (calibration.air, *calibration.values([SOLID, DENSE]))]
-    blur = np.ceil(_BLUR / (factors * spacing[1:])).astype(int)
-    before = np.clip((np.arange(len(data)) - first) // step, 0, len(slices) - 2)
+    air, solid_level, dense_level = (
+        float(level) if data.dtype.kind == "f" else math.floor(level)  # so that comparing converts no voxels
+        for level in (calibration.air, *calibration.values([SOLID, DENSE]))
+    )
+    steps, fringe = round(_ATTACHED / spacing[1:].min()), np.maximum(factors // 2, 1)
+    edge = np.ceil(_EDGE / spacing[1:]).astype(int)
+    sample_before = np.clip((np.arange(len(data)) - first) // step, 0, len(slices) - 2)
     for sample in range(len(slices) - 1):
-        if (zone := _zone(walls, sample, blur, factors)) is None:
+        if (zone := _zone(walls, sample, factors, spacing[1:])) is None:
             continue
-        corner, margin, exact = zone
-        for index in np.flatnonzero(before == sample).tolist():
+        corner, masks = zone
+        for index in np.flatnonzero(sample_before == sample).tolist():
             start = corner + np.rint(((index - first) / step - sample) * walls.drift * factors).astype(int)
-            low, high = np.maximum(start, 0), np.minimum(start + margin.shape, data.shape[1:])
-            if (low < high).all():
-                part, (rows, columns) = tuple(map(slice, low - start, high - start)), map(slice, low, high)
-                voxels = data[index, rows, columns]
-                table = _table_in(voxels, margin[part], exact[part], levels, spacing[1:], factors)
-                yield _Patch((index, rows, columns), np.packbits(table, axis=1))
-
-
-def _in_type(level: float, dtype: np.dtype[Any]) -> float:
-    """A `level` that can be compared with voxels of `dtype` without converting them."""
-    return float(level) if dtype.kind == "f" else int(np.floor(level))
+            low, high = np.maximum(start, 0), np.minimum(start + masks.shape[1:], data.shape[1:])
+            if (low >= high).any():
+                continue
+            rows, columns = map(slice, low, high)
+            exact, wall, clear_wall, blur = masks[:, *map(slice, low - start, high - start)]
+            voxels = data[index, rows, columns]
+            dense = voxels > dense_level
+            hard = dense & clear_wall
+            # Whatever else stands out from a wall is kept, right up to it, and so is its own blurred edge.
+            soft = (voxels > solid_level) & ~hard
+            standing_out = soft & ~wall & ~(blur & dilated(dense, edge))
+            kept = dilated(spread(standing_out, soft & blur & ~exact, steps), fringe)
+            table = hard | (blur & (voxels > air) & ~kept)
+            yield _Patch((index, rows, columns), np.packbits(table, axis=1))
 
 
 def _zone(
-    walls: Walls, sample: int, blur: NDArray[np.intp], factors: NDArray[np.intp]
-) -> tuple[NDArray[np.intp], Mask, Mask] | None:
-    """Between a `sample` and the next, in voxels: a window's corner, all that may be table in it, and what must be."""
+    walls: Walls, sample: int, factors: NDArray[np.intp], spacing: NDArray[np.float64]
+) -> tuple[NDArray[np.intp], Mask] | None:
+    """Where `walls` lie from a `sample` to the next, if anywhere. A cell is `factors` voxels of `spacing` mm.
+
+    Returns a window's corner, and masks [3, row, column] of what is sure to be wall, may be wall, and may be its blur.
+    """
+    edge, blur = (np.ceil(length / (factors * spacing)).astype(int) for length in (_EDGE, _BLUR))
     back = -np.rint(walls.drift).astype(int)
     room = np.abs(back) + blur + 2
-    (found, next_found), (exact, next_exact) = (
-        np.pad(mask[sample : sample + 2], [(0, 0), *zip(room, room, strict=True)]) for mask in walls[:2]
+    (found, next_found), (exact, next_exact), (body, next_body) = (
+        np.pad(mask[sample : sample + 2], [(0, 0), *zip(room, room, strict=True)]) for mask in walls[:3]
     )
     found, exact = found | np.roll(next_found, back, (0, 1)), exact & np.roll(next_exact, back, (0, 1))
     if not found.any():
         return None
     used = np.array([np.flatnonzero(found.any(axis=other))[[0, -1]] for other in (1, 0)])
-    low, high = np.maximum(used[:, 0] - blur - 2, 0), used[:, 1] + blur + 3
+    low, high = used[:, 0] - blur - 2, used[:, 1] + blur + 3
     window = tuple(map(slice, low, high))
-    margin, exact = (
-        mask.repeat(factors[0], axis=0).repeat(factors[1], axis=1)
-        for mask in (dilated(found[window], blur), exact[window])
-    )
-    return (low - room) * factors, margin, exact
-
-
-def _table_in(
-    voxels: NDArray[Any], margin: Mask, exact: Mask, levels: list[float], spacing: NDArray[np.float64], factors: Any
-) -> Mask:
-    """The `voxels` in `margin`, less whatever reaches in from outside it, which is followed as far as `exact`."""
-    air, solid_level, dense_level = levels
-    solid = voxels > solid_level
-    wall = exact & (voxels > dense_level)
-    kept = spread(solid & ~margin, solid & margin & ~exact, round(_ATTACHED / spacing.min()))
-    # What is kept keeps its blurred edge, and the voxels that a coarse sample may have taken for wall.
-    return margin & (voxels > air) & (wall | ~dilated(kept, factors // 2 + (factors < 2)))
+    wall, body = dilated(found[window], edge), (body | np.roll(next_body, back, (0, 1)))[window]
+    masks = np.array([exact[window], wall, wall & ~body | exact[window], dilated(found[window], blur)])
+    return (low - room) * factors, masks.repeat(factors[1], axis=2).repeat(factors[0], axis=1)

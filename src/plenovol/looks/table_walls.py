@@ -1,154 +1,190 @@
 """Find the walls of a CT's table, head holder and mattress in a few of its slices.
 
-A wall is thin, wide, and the same along the scanner's axis. It lies beside a body of soft tissue, and neither
-surrounds that body nor closes one of its cavities. Ears, fingers, a chest wall and a dry skull each fail a test.
+A wall is a thin, wide sheet that is the same along the scanner's axis. It is also no part of the body: either it is
+denser than flesh and bare, which no living bone is, or in some slice it stands clear of the body.
 """
 
-from itertools import product
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol.looks.morphology import Mask, dilated, labelled, opened
+from plenovol.looks.morphology import Mask, Pieces, Places, dilated, labelled, opened, places_of
 
-Places = NDArray[np.intp]  # [slice row column, place]
-
-# In HU: half way from air to tissue; the blurred peak of a sheet that is thinner than a voxel; and above all flesh.
-SOLID, FAINT, DENSE = -500.0, -800.0, 150.0
+# In HU: the blurred peak of a sheet that is thinner than a voxel; half way from air to tissue; and above all flesh.
+FAINT, SOLID, DENSE = -800.0, -500.0, 150.0
+_FAT, _LUNG = -200.0, -900.0  # the least that these are
 # In mm: most walls are thinner than THIN, and all are thinner than THICK.
 THIN, THICK = 8.0, 17.0
-WIDE = 120.0  # mm across the axis: more than a hand, an ear or a nasal septum
-LONG = 80.0  # mm along it, unless the scan is shorter
+WIDE = 120.0  # mm across the axis: more than a hand or an ear
+NARROW = 30.0  # mm, which is enough for one part of a table: more than a finger
+LONG = 80.0  # mm along the axis: more than an ear
+_MATTRESS = 50.0  # mm from the table
 
 
 class Walls(NamedTuple):
-    """Masks [slice, row, column]. `exact` is the part of `found` that nothing else can be, however near it lies."""
+    """Masks [slice, row, column]. `exact` is the part of `found` that is wall to the very cell."""
 
     found: Mask
     exact: Mask
-    drift: NDArray[np.float64]  # rows and columns by which they move from one slice to the next
+    body: Mask  # whatever is thick
+    drift: NDArray[np.float64]  # the rows and columns by which they move from one slice to the next
 
 
 def find_walls(slices: NDArray[np.float32], cell: NDArray[np.float64], gap: float) -> Walls | None:
     """The walls in `slices` [slice, row, column] of HU, which are `gap` mm apart and have cells of `cell` mm."""
     solid = slices > SOLID
     body = opened(solid, _radii(THICK, cell))
-    if not body.any() or not -200 < np.median(slices[body][::7]) < DENSE:
+    if not body.any() or not _FAT < np.median(slices[body][::7]) < DENSE:  # a dry bone, or a machine
         return None
-    search = _Search(slices, cell, gap, body)
-    walls = search.walls(solid, THIN)
-    # A looser search could take in a finger that lies on a wall, so it only adds walls that are mostly new.
-    walls = search.walls(solid, THICK, walls)
-    return walls if walls.found.any() else None
+    thin, board = solid & ~dilated(opened(solid, _radii(THIN, cell)), 1), solid & ~dilated(body, 1)
+    search = _Search(slices, cell, gap, body, board)
+    search.add_dense_walls()
+    search.add_loose_walls(thin, solid, NARROW, WIDE)
+    search.add_loose_walls(board, solid, 2 * WIDE, 2 * WIDE)  # two hands are as thin as a board
+    if not search.has_a_table():
+        return None
+    # Lung is as faint as a mattress, so that is looked for only next to a table.
+    faint = slices > FAINT
+    sheets = faint & (slices < _FAT) & ~dilated(opened(faint, _radii(THIN, cell)), 1)
+    search.add_loose_walls(sheets & dilated(search.found.any(axis=0), _radii(2 * _MATTRESS, cell)), faint, NARROW, WIDE)
+    return Walls(search.found, search.exact, body, search.axis.drift)
 
 
 def _radii(thickness: float, cell: NDArray[np.float64]) -> NDArray[np.intp]:
     return np.maximum(np.rint((thickness / cell - 1) / 2), 1).astype(np.intp)
 
 
-class _Search:
-    def __init__(self, slices: NDArray[np.float32], cell: NDArray[np.float64], gap: float, body: Mask) -> None:
-        self._slices, self._cell, self._gap, self._body = slices, cell, gap, body
-        self._run = min(int(np.ceil(LONG / gap)) + 1, len(slices))  # the slices that a wall must pass through
-        self._is_short = gap * (len(slices) - 1) < LONG
-        area = body.sum(axis=0)
-        self._centre = np.array([np.average(np.arange(area.shape[a]), weights=area.sum(1 - a)) for a in (0, 1)])
+class _Axis:
+    """The direction in which most of the mask `thin` goes on, up to `reach` cells a slice from straight across them.
 
-    def walls(self, solid: Mask, thickness: float, known: Walls | None = None) -> Walls:
-        """`known`, with the walls of `solid` that are thinner than `thickness` mm."""
-        radii = _radii(thickness, self._cell)
-        thick = dilated(opened(solid, radii), 1)
-        thin = solid & ~thick
-        thin &= ~dilated(_cavities(solid, dilated(self._body, 2)), 2 * radii)
-        places = np.array(np.nonzero(thin))
-        has_known = known is not None and known.found.any()
-        drift = known.drift if known and has_known else self._drift(thin, places)
+    Tables sag, and slices may be oblique. `drift` is in rows and columns from one slice to the next.
+    """
 
-        # A wall may pass behind what lies on it, but the thin tip of something thick is no wall.
-        through, bare = self._runs(places, drift, dilated(solid, 1), dilated(thin, 1))
-        places = places[:, (through >= self._run) & (bare > self._run / 2)]
-        found, exact = np.zeros_like(solid), np.zeros_like(solid)
-        found[*places] = True
-        exact[*places] = self._runs(places, drift, thin, thin)[0] >= self._run
-        if known is None and not self._is_short:
-            exact |= self._dense_walls(found, drift)
-        found = self._wide_pieces(found | exact, thick, known.found if known else None)
-        if known is None:
-            return Walls(found, exact & found, drift)
-        return Walls(found | known.found, exact & found | known.exact, drift)
+    def __init__(self, thin: Mask, reach: NDArray[np.intp]) -> None:
+        self.drift, places, lag, last = np.zeros(2), places_of(thin), 1, len(thin) // 2 + 1
+        while lag < len(thin):
+            moves = np.indices(2 * reach + 1).reshape(2, -1).T - reach
+            moves = moves[np.argsort(np.hypot(*moves.T), kind="stable")] + np.rint(lag * self.drift).astype(int)
+            starts = places[:, places[0] < len(thin) - lag]
+            ends = starts[:, None, :: starts.shape[1] // 600 + 1] + np.insert(moves, 0, lag, axis=1).T[..., None]
+            hits = thin.ravel()[np.ravel_multi_index(tuple(ends), thin.shape, "clip")].sum(axis=1)
+            self.drift = moves[np.argmax(hits >= 0.98 * hits.max())] / lag  # the least change that does well
+            if lag == last:
+                break
+            lag, reach = min(2 * lag, last), np.array([2, 2])
 
-    def _ahead(self, mask: Mask, places: Places, lag: int, drift: NDArray[np.float64]) -> Mask:
-        """`mask` at `places`, moved `lag` slices along the axis; False beyond the scan's ends."""
-        moved = places + np.rint([lag, *(lag * drift)]).astype(np.intp)[:, None]
+    def runs(self, places: Places, mask: Mask, enough: int) -> NDArray[np.intp]:
+        """How many slices each of `places` runs through `mask` without a break, counted as far as `enough`."""
+        lengths = np.ones(places.shape[1], np.intp)
+        for sign in (-1, 1):
+            going = np.arange(places.shape[1])
+            for lag in range(sign, sign * enough, sign):
+                going = going[lengths[going] < enough]
+                going = going[self._ahead(mask, places.take(going, axis=1), lag)]
+                lengths[going] += 1
+        return lengths
+
+    def count(self, places: Places, mask: Mask, reach: int) -> NDArray[np.intp]:
+        """In how many of the slices less than `reach` away each of `places` is in `mask`."""
+        return np.sum([self._ahead(mask, places, lag) for lag in range(1 - reach, reach)], axis=0)
+
+    def _ahead(self, mask: Mask, places: Places, lag: int) -> Mask:
+        moved = places + np.rint([lag, *(lag * self.drift)]).astype(np.intp)[:, None]
         is_inside = (moved[0] >= 0) & (moved[0] < len(mask))
         return mask.ravel()[np.ravel_multi_index(tuple(moved), mask.shape, "clip")] & is_inside
 
-    def _drift(self, thin: Mask, places: Places) -> NDArray[np.float64]:
-        """The direction in which most of `thin` goes on: tables sag, and slices may be oblique."""
-        drift, lag = np.zeros(2), 1
-        reach = np.ceil(self._gap / self._cell).astype(int)  # 45 degrees
-        while lag < len(thin):
-            starts = places[:, places[0] < len(thin) - lag]
-            starts = starts[:, :: starts.shape[1] // 600 + 1]
-            moves = np.array(sorted(product(*(range(-r, r + 1) for r in reach)), key=np.hypot.reduce))
-            ends = starts[:, None] + np.insert(np.rint(lag * drift).astype(int) + moves, 0, lag, axis=1).T[..., None]
-            hits = thin.ravel()[np.ravel_multi_index(tuple(ends), thin.shape, "clip")].sum(axis=1)
-            best = moves[np.argmax(hits >= 0.98 * hits.max())]  # the shortest of those that do well
-            drift = (np.rint(lag * drift) + best) / lag
-            if lag >= len(thin) // 2:
-                break
-            lag, reach = min(2 * lag, len(thin) // 2 + 1), np.array([2, 2])
-        return drift
 
-    def _runs(
-        self, places: Places, drift: NDArray[np.float64], mask: Mask, counted: Mask
-    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """For each of `places`, the slices of its unbroken run through `mask`, and how many of them are `counted`."""
-        lengths, counts = np.ones((2, places.shape[1]), np.intp)
-        for sign in (-1, 1):
-            going = np.arange(places.shape[1])
-            for lag in range(sign, sign * self._run, sign):
-                going = going[self._ahead(mask, places[:, going], lag, drift)]
-                lengths[going] += 1
-                counts[going] += self._ahead(counted, places[:, going], lag, drift)
-        return lengths, counts
+class _Search:
+    """The walls found so far. `body` is the thick part of `find_walls`'s slices, and `board` is the rest."""
 
-    def _dense_walls(self, found: Mask, drift: NDArray[np.float64]) -> Mask:
-        """Where a wall that is denser than flesh goes on beneath a body that touches it."""
-        dense = self._slices > DENSE
-        places = np.array(np.nonzero(dense & dilated(~(self._slices > SOLID), 2 * _radii(THIN, self._cell) + 1)))
-        lasting = np.zeros_like(dense)
-        lasting[*places] = self._runs(places, drift, dense, dense)[0] >= self._run
-        labels, count = labelled(lasting)
-        is_wall = np.bincount(labels[found], minlength=count) > 0.15 * np.bincount(labels[lasting], minlength=count)
-        return is_wall[labels] & lasting
+    def __init__(
+        self, slices: NDArray[np.float32], cell: NDArray[np.float64], gap: float, body: Mask, board: Mask
+    ) -> None:
+        self._cell, self._body, self._solid, self._dense = cell, body, slices > SOLID, slices > DENSE
+        run = math.ceil(LONG / gap) + 1  # the slices that a wall passes through
+        self._run, self._is_short = min(run, len(slices)), len(slices) < run
+        reach = _radii(THICK, cell)
+        lungs = _cavities(self._solid, dilated(body, 2), slices > _LUNG)
+        self._in_the_open = dilated(opened(slices < FAINT, 1), 2 * reach) & ~dilated(lungs, reach)
+        self._flanked = _flanked(body)
+        labels, count = labelled(self._solid)
+        self._loose = (np.bincount(labels[body], minlength=count) == 0).take(labels)  # air too
+        self.axis = _Axis(board & self._in_the_open, np.ceil(gap / cell).astype(int))
+        self.found, self.exact = np.zeros_like(body), np.zeros_like(body)
 
-    def _wide_pieces(self, candidates: Mask, thick: Mask, known: Mask | None) -> Mask:
-        labels, count = labelled(dilated(candidates, 1))
-        places = np.nonzero(candidates)
-        pieces = labels[places]
-        offsets = (np.transpose(places[1:]) - self._centre) * self._cell
-        low, high = np.full((2, count), np.inf), np.full((2, count), -np.inf)
-        for axis in (0, 1):
-            np.minimum.at(low[axis], pieces, offsets[:, axis])
-            np.maximum.at(high[axis], pieces, offsets[:, axis])
-        is_wall = np.hypot(*np.maximum(high - low, 0)) >= WIDE
+    def add_dense_walls(self) -> None:
+        """Add sheets that are denser than flesh and have none on much of them. They may go on beneath the body."""
+        dense = self._dense & self._in_the_open & ~opened(self._dense, _radii(THICK, self._cell))
+        flesh = self._solid & ~dilated(self._dense, np.ceil(2 / self._cell).astype(int))
+        is_covered = dilated(flesh | self._body, _radii(THICK, self._cell))
+        # In a few slices, a skull is the same from end to end too.
+        pieces = Pieces(places_of(dense & ~self._body if self._is_short else dense), dense.shape)
+        lasts = self.axis.runs(pieces.places, dilated(dense, 1), self._run) >= self._run
+        is_bare = pieces.share(is_covered) < (0.5 if self._is_short else 0.85)
+        is_wall = is_bare & (pieces.share(lasts) > 0.3) & (pieces.widths(self._cell) >= NARROW)
+        self._add(pieces, is_wall & (lasts | ~self._body[*pieces.places]), self._dense)
 
-        hours = np.zeros((count, 12), bool)  # of a clock face round the body
-        hours[pieces, np.floor(np.arctan2(*offsets.T) * 6 / np.pi).astype(int) % 12] = True
-        is_wall &= hours.sum(axis=1) <= 10
-        if known is not None:
-            is_wall &= 2 * np.bincount(pieces, dilated(known, 1)[places], count) < np.bincount(pieces, minlength=count)
-        walls = np.zeros_like(candidates)
-        walls[places] = is_wall[pieces]
-        return walls
+    def add_loose_walls(self, thin: Mask, material: Mask, narrow: float, wide: float) -> None:
+        """Add sheets among `thin`, the thin parts of `material`, that somewhere stand clear of the body.
+
+        They are at least `wide` mm across, or `narrow` if they are the same for twice LONG or the whole scan.
+        """
+        if self._is_short:  # in a few slices, even an ear is the same
+            return
+        thin, run = thin & self._in_the_open, self._run
+        places, near_thin = places_of(thin), dilated(thin, 1)
+        # A wall may pass behind what lies on it, but the thin tip of something thick is no wall.
+        places = places[:, self.axis.runs(places, dilated(material, 1), run) >= run]
+        places = places[:, self.axis.count(places, near_thin, run) > run / 2]
+        pieces = Pieces(places, thin.shape, bridge=True)
+        longest = min(2 * run - 1, len(thin))
+        lasts = self.axis.runs(places, near_thin, longest) >= longest
+        is_lasting = pieces.share(lasts) > 0.5
+        is_loose = pieces.share(self.axis.count(places, self._loose & material, 2 * run) > 0) > 0.75
+        is_wall = is_loose & (pieces.widths(self._cell) >= np.where(is_lasting, narrow, wide))
+
+        # What lies on a wall for only part of its length may be an ear or fingers, unless it is wide by itself.
+        lies_on = (is_lasting & ~lasts) | dilated(self.found, _radii(THIN, self._cell))[*places]
+        self._add(pieces, is_wall & ~lies_on, thin)
+        layers = Pieces(places[:, is_wall & lies_on & ~dilated(self.found, 1)[*places]], thin.shape, bridge=True)
+        self._add(layers, layers.widths(self._cell) >= WIDE, thin)
+
+    def _add(self, pieces: Pieces, is_wall: Mask, material: Mask) -> None:
+        places = pieces.places[:, is_wall & (pieces.share(self._flanked) < 0.5)]
+        self.found[*places] = True
+        self.exact[*places] |= self.axis.runs(places, material, self._run) >= self._run
+
+    def has_a_table(self) -> bool:
+        """Whether the walls are wide where they leave the scan, and do not surround the body as a pot or shell does."""
+        at_ends = np.argwhere(self.found[0] | self.found[-1]) * self._cell
+        if not len(at_ends) or np.hypot(*np.ptp(at_ends, axis=0)) < WIDE:
+            return False
+        centre = np.argwhere(self._body[0] | self._body[len(self._body) // 2] | self._body[-1]) * self._cell
+        hours = np.floor(np.arctan2(*(at_ends - centre.mean(axis=0)).T) * 6 / np.pi) % 12 if len(centre) else range(12)
+        return len(set(hours)) <= 10
 
 
-def _cavities(solid: Mask, body: Mask) -> Mask:
-    """The closed hollows of `solid`, such as lungs, that have `body` along a good part of their rim."""
-    labels, count = labelled(~solid)
+def _cavities(solid: Mask, body: Mask, is_filled: Mask) -> Mask:
+    """Lungs: closed hollows of `solid` that are mostly `is_filled`, with `body` along a good part of their rim."""
+    labels, count = labelled(~solid, corners=False)
+
+    def cells(mask: Mask) -> NDArray[np.intp]:
+        return np.bincount(labels[mask], minlength=count)
+
     rim = dilated(solid, 1) & ~solid
-    is_cavity = 4 * np.bincount(labels[rim & body], minlength=count) > np.bincount(labels[rim], minlength=count)
+    is_cavity = 4 * cells(rim & body) > cells(rim)
     is_cavity[labels[:, [0, -1]]] = is_cavity[labels[:, :, [0, -1]]] = False
-    return is_cavity[labels]
+    hollow = is_cavity.take(labels)
+    return (is_cavity & (2 * cells(hollow & is_filled) > cells(hollow))).take(labels)
+
+
+def _flanked(body: Mask) -> Mask:
+    """Cells with `body` to both sides along their row or their column, like a nasal septum."""
+    flanked = np.zeros_like(body)
+    for axis, shape in ((1, (-1, 1)), (2, (-1,))):
+        places = np.arange(body.shape[axis], dtype=np.int16).reshape(shape)
+        last = (body * places).max(axis, keepdims=True)
+        flanked |= (places < last) & (places[::-1] < (body * places[::-1]).max(axis, keepdims=True))
+    return flanked
