@@ -16,7 +16,7 @@ from plenovol.looks.hounsfield import calibrate
 _GLASS, _BONE = (0.72, 0.78, 0.86), (0.93, 0.93, 0.92)
 _LIGHT = replace(styles.LIGHT, ambient=0.5, diffuse=0.75, specular=0.1)
 # Rows of HU, colour and relative density: a film of skin, and bone.
-_CT = [[-650, *_GLASS, 0], [-450, *_GLASS, 0.3], [-250, *_GLASS, 0], [150, *_BONE, 0], [400, *_BONE, 1]]
+_CT = [[-650, *_GLASS, 0], [-450, *_GLASS, 1], [-250, *_GLASS, 0], [150, *_BONE, 0], [350, *_BONE, 0.7]]
 
 
 def scan_look(
