@@ -13,6 +13,7 @@ from plenovol.core.volume import Hints
 from plenovol.looks.channels import channel_looks
 from plenovol.looks.cut_face import grey_face
 from plenovol.looks.give_way import scan_opacity
+from plenovol.looks.nesting import see_through_wrappers
 from plenovol.looks.overlays import choose_overlay
 from plenovol.looks.scan import scan_look
 
@@ -163,3 +164,16 @@ def test_a_head_is_glass_around_labels_unless_cut_and_a_brain_when_masked():
     brain = scan_look(HEAD, masked=True)
     assert brain.transfer.gradient_opacity is None
     assert absorbed(brain, 50) == 0 < 0.4 < absorbed(brain, 110)
+
+
+def test_only_a_label_that_wraps_another_is_translucent():
+    def opacities(*layers, **styles):
+        labels = Segmentation([pv.Volume(layer, SPACING) for layer in layers]).changed(**styles)
+        return (see_through_wrappers(labels).opacities == 1).tolist()
+
+    assert opacities(PHANTOMS["labels"]) == [False, True, True]
+    assert opacities(PHANTOMS["labels"][:, :, 20:30]) == [False, True, True]
+    assert opacities(1 * (RADIUS < 0.8), 2 * BEAD) == [False, True]
+    assert opacities(BEAD + 2 * OTHER_BEAD) == [True, True]
+    assert opacities(PHANTOMS["labels"], show=[1]) == [True, False, False]
+    assert all(opacities(np.arange(1, 65).reshape(4, 4, 4).repeat(5, 0).repeat(5, 1).repeat(5, 2)))

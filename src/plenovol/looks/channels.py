@@ -26,8 +26,8 @@ _COLORS: list[Vector] = [
     (0.9, 0.1, 0.1),
 ]
 # Stains glow, and hardly shade each other: so they are kept clear, and are brightened to make up for it.
-_GLOW = Lighting(ambient=1.05, diffuse=0.55, specular=0, direction=LIGHT.direction)
-_OPTICAL_DEPTH = 1.3
+_GLOW = Lighting(ambient=0.75, diffuse=0.5, specular=0, direction=LIGHT.direction)
+_OPTICAL_DEPTH = 1.6
 
 
 def channel_looks(volumes: Sequence[Volume], *, projection: Projection | None = None) -> tuple[Look, ...]:
@@ -57,7 +57,7 @@ def stain(stats: VolumeStatistics, color: Vector | None = None, projection: Proj
         return Look(TransferFunction([[stats.sign * low, *rgb, 0], [stats.sign * high, *rgb, 1]]), None, "maximum")
     # What is a dim background in one slice would add up to fog along a ray.
     start = max(low, min(stats.floor, (low + high) / 2))
-    shape = [[0, *(0.55 * rgb), 0], [0.3, *(0.85 * rgb), 0.22], [1, *rgb, 1]]
+    shape = [[0, *(0.7 * rgb), 0], [0.3, *rgb, 0.25], [1, *rgb, 1]]
     return fitted(shape, stats, (start, high), optical_depth=_OPTICAL_DEPTH, lighting=_GLOW)
 
 

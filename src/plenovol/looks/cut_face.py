@@ -22,7 +22,7 @@ def grey_face(volume: Volume, window: float | None = None, level: float | None =
     if calibration := calibrate(stats):
         clear, solid, black, white = calibration.values([-950, -900, -160, 240])
     else:
-        black, white, solid = stats.background.level, stats.top, stats.floor
+        black, white, solid = stats.background.level, min(stats.top, stats.times_median(1.9)), stats.floor
         clear = min(stats.background.ceiling, (black + solid) / 2)
     width = white - black if window is None else checks.positive("window", window)
     centre = (black + white) / 2 if level is None else stats.sign * checks.number("level", level)

@@ -1,6 +1,6 @@
 """How a scan gives way to the labels and overlays inside it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from plenovol.core.scene import Scene
 from plenovol.core.transfer import TransferFunction
-from plenovol.core.volume import Volume
 from plenovol.errors import InputError
-from plenovol.looks.voxel_sample import Floats, VoxelSample
+from plenovol.looks.voxel_sample import Floats, VoxelSample, nearest, points_where
 
 # Of a typical line right through the scan. Half the light from its centre gets out, whichever way one looks.
-GHOST_DEPTH = 1.3
-_UNDER_MAXIMUM = 0.5
+GHOST_DEPTH = 1.2
+_UNDER_MAXIMUM = 0.45
 _SAMPLES = 30_000
 
 
@@ -36,9 +35,11 @@ def scan_opacity(scene: Scene) -> float:
         return float(clear_enough / opacity) if opacity > clear_enough else 1.0
     points = scene.transfer.points
     opacities = np.nan_to_num(np.interp(sample.interpolated, points[:, 0], points[:, 4])).astype(np.float32)
-    weights = 1 / scene.transfer.unit_distance * (1 if scene.mask is None else _within(scene.mask, sample.positions))
+    weights = np.full(sample.values.shape, 1 / scene.transfer.unit_distance)
+    if scene.mask is not None:
+        weights *= nearest(scene.mask, sample.positions) != 0
     if scene.transfer.gradient_opacity is not None:
-        weights = weights * np.interp(sample.gradients, *scene.transfer.gradient_opacity.T)
+        weights *= np.interp(sample.gradients, *scene.transfer.gradient_opacity.T)
     if not (opacities * weights).any():
         return 1.0
 
@@ -50,12 +51,6 @@ def scan_opacity(scene: Scene) -> float:
     for _ in range(3):
         factor = min(1.0, factor * (GHOST_DEPTH / depth(factor)) ** 0.5)
     return factor
-
-
-def _within(mask: Volume, positions: Floats) -> NDArray[np.bool_]:
-    voxels = np.rint(positions @ mask.voxel_from_world[:3, :3].T + mask.voxel_from_world[:3, 3]).astype(int)
-    inside = voxels.clip(0, np.subtract(mask.data.shape, 1))
-    return np.asarray((voxels == inside).all(axis=-1) & (mask.data[*np.moveaxis(inside, -1, 0)] != 0))
 
 
 def _laid_open(scene: Scene) -> bool:
@@ -74,19 +69,11 @@ def _laid_open(scene: Scene) -> bool:
 def _inside_points(scene: Scene) -> Iterator[Floats]:
     if labels := scene.labels:
         shown = labels.numbers[labels.opacities > 0]
-        yield from (_points_where(layer, lambda values: np.isin(values, shown)) for layer in labels.layers)
+        yield from (points_where(layer, lambda values: np.isin(values, shown)) for layer in labels.layers)
     for overlay in scene.overlays:
-        yield _points_where(overlay.volume, partial(_is_dense, overlay.transfer))
+        yield points_where(overlay.volume, partial(_is_dense, overlay.transfer))
 
 
 def _is_dense(transfer: TransferFunction, values: NDArray[Any]) -> NDArray[np.bool_]:
     knots, opacities = transfer.points[:, [0, 4]].T
     return np.asarray(np.interp(values, knots, opacities) > 0.1 * opacities.max())
-
-
-def _points_where(volume: Volume, is_shown: Callable[[NDArray[Any]], NDArray[np.bool_]]) -> Floats:
-    """Some RAS points [n, 3] at which `volume` is shown. The search gets finer until it finds enough."""
-    stride = max(1, round(np.cbrt(volume.data.size / 100_000)))
-    while len(voxels := np.argwhere(is_shown(volume.data[::stride, ::stride, ::stride]))) < 20 and stride > 2:
-        stride //= 2
-    return volume.to_world(voxels * stride)

@@ -21,9 +21,9 @@ _TINTS: list[Vector] = [(1.0, 0.62, 0.1), (0.3, 0.72, 1.0), (0.95, 0.45, 0.8), (
 # Rows of a share of the highest dose, red, green, blue and relative density.
 _DOSE = [
     [0.20, 0.15, 0.30, 1.00, 0],
-    [0.35, 0.10, 0.70, 1.00, 0.04],
-    [0.55, 0.25, 0.90, 0.40, 0.08],
-    [0.75, 1.00, 0.85, 0.15, 0.22],
+    [0.35, 0.10, 0.70, 1.00, 0.14],
+    [0.55, 0.25, 0.90, 0.40, 0.2],
+    [0.75, 1.00, 0.85, 0.15, 0.35],
     [0.92, 1.00, 0.20, 0.10, 1],
 ]
 
@@ -86,7 +86,7 @@ def _one_sided(diagnosis: Diagnosis, base: Volume, tint: Vector, projection: Pro
     if volume.colors is not None:
         look = styles.own_colors(stats)
     elif volume.modality == "RTDOSE" or volume.hints.unit.casefold() in ("gy", "cgy"):
-        look = styles.fitted(_DOSE, stats, (stats.background.level, stats.peak), optical_depth=1.6, lighting=None)
+        look = styles.fitted(_DOSE, stats, (stats.background.level, stats.peak), optical_depth=1.8, lighting=None)
     elif preset == "mask":
         look = styles.solid(stats, tint)
     elif preset == "microscopy" or base.hints.kind == "fluorescence":
@@ -137,7 +137,7 @@ def _windowed(look: Look, stats: VolumeStatistics, window: float | None, level: 
     along = np.array([0, 0.1, 0.5, 1])
     colors = moved.transfer(stats.sign * (start + along * (end - start)))[:, :3]
     shape = np.column_stack([along, colors, [0, 0.06, 0.4, 1]])
-    return styles.fitted(shape, stats, (start, end), optical_depth=3, lighting=look.lighting)
+    return styles.fitted(shape, stats, (start, end), optical_depth=5, lighting=look.lighting)
 
 
 def _recolored(look: Look, colors: Curve) -> Look:

@@ -13,8 +13,8 @@ from plenovol.looks.default import Diagnosis, diagnose, look_for
 from plenovol.looks.give_way import GHOST_DEPTH
 from plenovol.looks.hounsfield import calibrate
 
-_GLASS, _BONE = (0.72, 0.78, 0.86), (0.93, 0.93, 0.92)
-_LIGHT = replace(styles.LIGHT, ambient=0.5, diffuse=0.75, specular=0.1)
+_GLASS, _BONE = (0.8, 0.86, 0.95), (1.0, 1.0, 0.98)
+_LIGHT = replace(styles.LIGHT, ambient=0.42, diffuse=0.7, specular=0.12)
 # Rows of HU, colour and relative density: a film of skin, and bone.
 _CT = [[-650, *_GLASS, 0], [-450, *_GLASS, 1], [-250, *_GLASS, 0], [150, *_BONE, 0], [350, *_BONE, 0.7]]
 

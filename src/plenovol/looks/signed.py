@@ -28,7 +28,7 @@ def lobes(stats: VolumeStatistics, span: Span | None = None) -> Look:
     """Warm above the surroundings and cool below, over a `span` of distances from them: by default, beyond noise."""
     middle, threshold, *reaches = stats.lobes
     warm, cool = (stretch(np.array(side), span or (threshold, max(reaches))) for side in (_WARM, _COOL))
-    return fitted(np.vstack([mirror(cool), warm]), stats, (middle, middle + 1), optical_depth=5, lighting=SOFT_LIGHT)
+    return fitted(np.vstack([mirror(cool), warm]), stats, (middle, middle + 1), optical_depth=9, lighting=SOFT_LIGHT)
 
 
 def signed(stats: VolumeStatistics) -> Look:

@@ -1,6 +1,8 @@
 """A sparse sample of a volume's voxels, with their neighbours."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -118,6 +120,32 @@ class VoxelSample:
 def quantile(sorted_values: Floats, fraction: float) -> float:
     """The value `fraction` of the way through `sorted_values`."""
     return float(sorted_values[round(fraction * (len(sorted_values) - 1))])
+
+
+def nearest(volume: Volume, positions: Floats) -> NDArray[Any]:
+    """The voxels of `volume` that are nearest to RAS `positions` [..., 3]; zero outside it."""
+    voxels = np.rint(positions @ volume.voxel_from_world[:3, :3].T + volume.voxel_from_world[:3, 3]).astype(int)
+    inside = voxels.clip(0, np.subtract(volume.data.shape, 1))
+    return np.where((voxels == inside).all(axis=-1), volume.data[*np.moveaxis(inside, -1, 0)], 0)
+
+
+def points_where(volume: Volume, test: Callable[[NDArray[Any]], NDArray[np.bool_]]) -> Floats:
+    """Some RAS points [n, 3] where the values of `volume` pass `test`. The search gets finer until it has enough."""
+    stride = max(1, round(np.cbrt(volume.data.size / 100_000)))
+    while len(voxels := np.argwhere(test(volume.data[::stride, ::stride, ::stride]))) < 20 and stride > 2:
+        stride //= 2
+    return volume.to_world(voxels * stride)
+
+
+def beyond(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Whether `mask` is met on the way from each point to each face of the grid [6, ...]."""
+    return np.array(
+        [
+            np.flip(np.logical_or.accumulate(np.flip(mask, flip), axis), flip)
+            for axis in range(3)
+            for flip in ((), (axis,))
+        ]
+    )
 
 
 def slowest_axis(volume: Volume) -> int:
