@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from display_props import LOOK, lopsided, moving_ball, pixels, scan_file
+from layered_files import write_files
 
 import plenovol as pv
 from plenovol.cli.main import run
@@ -120,6 +121,16 @@ def test_an_animation_survives_a_killed_worker(dask, tmp_path):
     here = list(pv.render_frames(scan, **options))
     assert [field.rig for field in there] == [field.rig for field in here]
     assert np.array_equal([field.views for field in there], [field.views for field in here])
+
+
+def test_keyframes_with_labels_and_overlays_are_drawn_alike_on_a_worker(dask):
+    write_files(Path())
+    dask.workers()
+    keyframes = [{"time": 0.1, "azimuth": 60, "cutaway": "anterior-left", "label_opacity": {3: 0.2}, "caption": "x"}]
+    options = {"labels": "labels.nii", "overlay": "pet.nii", "keyframes": keyframes, "size": 96, "method": "direct"}
+    there, here = (list(pv.render_frames("scan.nii", scheduler=where, **options)) for where in (dask.address, None))
+    assert np.array_equal([field.views for field in there], [field.views for field in here])
+    assert there[0].look == here[0].look and not np.array_equal(here[0].views, here[-1].views)
 
 
 def test_the_command_shares_out_frames_and_passes_on_a_workers_refusal(dask, capsys):

@@ -46,7 +46,7 @@ SAME = [
     ("--labels a.nii --mask b.nii:frame=2", {"labels": "a.nii", "mask": {"volume": "b.nii", "frame": 2}}),
     ("--as-labels --show liver 7 --show -3 --hide 8", {"as_labels": True, "show": ["liver", 7, -3], "hide": 8}),
     ("--colors liver=#ff0000 7=0,1,0", {"colors": {"liver": "red", 7: (0, 1, 0)}}),
-    ("--label-opacity 0.5 --one-channel", {"label_opacity": 0.5, "one_channel": True}),
+    ("--label-opacity 0.5", {"label_opacity": 0.5}),
     ("--label-opacity a=b=0.25 *=1", {"label_opacity": {"a=b": 0.25, "*": 1}}),
     ("--overlay pet/", {"overlay": "pet"}),
     (

@@ -1,24 +1,27 @@
-"""Render many recipes, here or on a cluster. In each output's name, {name} stands for the recipe's."""
+"""Render many recipes or scans, here or on a cluster. In any path, {name} stands for each one's name."""
 
 import argparse
 import sys
 
 from plenovol.cli.cluster_options import add_scheduler_option
-from plenovol.cli.output_options import add_output_options, output_options
+from plenovol.cli.job_options import add_job_groups, job_keywords
+from plenovol.cli.output_options import add_output_options
 from plenovol.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recipes", nargs="+", metavar="RECIPE", help="a .toml file, or a folder of them")
-    parser.add_argument("--skip-existing", action="store_true", help="leave out recipes whose outputs all exist")
+    jobs = "a recipe (.toml), a folder of them, a volume file, or a pattern such as cases/{name}/ct.nii.gz"
+    parser.add_argument("recipes", nargs="+", metavar="JOB", help=jobs)
+    parser.add_argument("--skip-existing", action="store_true", help="leave out jobs whose outputs all exist")
     add_scheduler_option(parser)
     add_output_options(parser)
+    add_job_groups(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from plenovol.jobs.batch import run_batch
 
-    options, failures, total = output_options(arguments), 0, 0
+    options, failures, total = job_keywords(arguments), 0, 0
     for outcome in run_batch(
         arguments.recipes, arguments.outputs, options, arguments.skip_existing, arguments.scheduler
     ):
@@ -30,4 +33,4 @@ def run(arguments: argparse.Namespace) -> None:
         else:
             print(f"{', '.join(map(str, outcome.outputs))}: {outcome.summary}", flush=True)
     if failures:
-        raise InputError(f"{failures} of {total} recipes failed: --skip-existing runs only those again")
+        raise InputError(f"{failures} of {total} jobs failed: --skip-existing runs only those again")

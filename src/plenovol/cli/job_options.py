@@ -34,6 +34,10 @@ def add_job_options(
         parser.add_argument("volume", nargs="?", default="", help=f"{sources}; {no_volume} unless given")
     else:
         parser.add_argument("volume", help=sources)
+    add_job_groups(parser, without)
+
+
+def add_job_groups(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
     for group in GROUPS:
         if group != "output":
             add_group(parser, group, without)
@@ -69,7 +73,10 @@ def recipe_from(arguments: argparse.Namespace, **fixed: Any) -> "Recipe":
         from plenovol.jobs.recipe_file import load_recipe
 
         saved = load_recipe(arguments.volume)
-    options = given(arguments, OPTIONS) | fixed
-    if warp := warp_from(arguments, saved.warp if saved else None):
-        options["warp"] = warp
-    return recipe_of(saved or arguments.volume, **options)
+    return recipe_of(saved or arguments.volume, **job_keywords(arguments, saved.warp if saved else None) | fixed)
+
+
+def job_keywords(arguments: argparse.Namespace, saved_warp: Warp | None = None) -> dict[str, Any]:
+    """The options that were typed, as `render` takes them."""
+    warp = warp_from(arguments, saved_warp)
+    return given(arguments, OPTIONS) | ({"warp": warp} if warp else {})

@@ -21,7 +21,7 @@ COMMANDS = {
     "render": "turn a volume into a light field",
     "cast": "show a volume on a Looking Glass",
     "info": "describe a volume",
-    "batch": "render many recipes, here or on a cluster",
+    "batch": "render many recipes or scans, here or on a cluster",
     "synthesize": "make a light field from one picture",
     "convert": "write a light field in another format",
     "refocus": "photograph a light field through a wide lens",

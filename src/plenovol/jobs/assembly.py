@@ -80,7 +80,8 @@ class Assembler:
 
         opacity = recipe.opacity
         if opacity is None:
-            opacity = self._memo.call("opacity", scan_opacity, scene) if volumes.channels else 1.0
+            gives_way = volumes.channels and (scene.overlays or labels is not None)
+            opacity = self._memo.call("opacity", scan_opacity, scene) if gives_way else 1.0
         channels = (
             self._channel(number, volumes.channels, style, look.projection, opacity)
             for number, style in enumerate(styles[1:], 1)
@@ -131,12 +132,12 @@ class Assembler:
             reason = "" if recipe.as_labels else "labels, as it is a segmentation"
             return recipe.look or Look(_CLEAR, LIGHT, recipe.projection or "composite", reason)
         scan, projection, style = volumes.channels[0], recipe.projection, styles[0]
-        if recipe.look:
-            style = replace(style, look=recipe.look, preset=None, transfer=None)
-        choices = style.given(*LAYER_CHOICES) | recipe.given(*LOOK)
-        if style.look and not recipe.given("preset", "transfer"):
-            look = replace(style.look, projection=projection or style.look.projection)
-        elif len(styles) > 1 and not choices.keys() & {"preset", "transfer"}:
+        exact = recipe.look or style.look
+        choices = (style.given(*LAYER_CHOICES) if exact else choices_of(style)) | recipe.given(*LOOK)
+        is_named = choices.keys() & {"preset", "transfer"}
+        if exact and not is_named:
+            look = replace(exact, projection=projection or exact.projection)
+        elif len(styles) > 1 and not is_named:
             look = self._memo.call("channels", channel_looks, volumes.channels, projection=projection)[0]
         elif choices.keys() <= {"projection"}:
             inside = bool(volumes.overlays) or volumes.labels is not None
@@ -193,11 +194,19 @@ def look_of(overlay: Overlay, scene: Scene) -> Look:
 
 def _suited(style: LayerLook, projection: Projection) -> LayerLook:
     """A look that we chose is chosen again if the projection, or an option that chose it, has changed."""
-    changes = style.given(*LAYER_CHOICES)
-    if not style.look or style.chosen_with is None or (style.look.projection == projection and not changes):
+    stands = style.look and style.look.projection == projection and not style.given(*LAYER_CHOICES)
+    if stands or style.chosen_with is None:
         return style
-    replaced = dict.fromkeys(("preset", "transfer") if changes.keys() & {"preset", "transfer"} else ())
-    return replace(style, **{"look": None, **style.chosen_with, **replaced, **changes})
+    choices: dict[str, Any] = {"look": None, **choices_of(style)}
+    return replace(style, **choices)
+
+
+def choices_of(style: LayerLook) -> dict[str, Any]:
+    """The options that chose its look before, as its own change them."""
+    before = dict(style.chosen_with or {})
+    if style.preset or style.transfer:
+        before = {name: value for name, value in before.items() if name in ADJUSTMENTS}
+    return before | style.given(*LAYER_CHOICES)
 
 
 def _opacity_of(style: LayerLook) -> float:

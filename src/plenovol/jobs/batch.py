@@ -1,26 +1,30 @@
-"""Many recipes, each rendered into files named after it."""
+"""Many recipes or scans, each rendered into files named after it."""
 
-from collections.abc import Iterator, Sequence
+import glob
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from plenovol.errors import InputError
-from plenovol.fields.options import OutputOptions
 from plenovol.fields.output import Output
-from plenovol.jobs.recipe import Recipe
+from plenovol.jobs.paths import with_paths
+from plenovol.jobs.recipe import Recipe, recipe_of
 from plenovol.jobs.recipe_file import load_recipe
-from plenovol.jobs.values import output_table
+from plenovol.jobs.scene_options import SourceOptions
 from plenovol.support.cluster import workers
 from plenovol.support.notes import collected_notes
 from plenovol.support.paths import user_path
 
 NAME = "{name}"
 
+_VOLUME_SUFFIX = re.compile(r"(\.ome|\.seg)?\.\w+(\.gz|\.bz2)?$", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Outcome:
-    """What came of one recipe. `error` is None unless it failed, and `notes` are the warnings that it gave."""
+    """What came of one `recipe`, or scan. `error` is None unless it failed, and `notes` are its warnings."""
 
     recipe: Path
     outputs: tuple[Path, ...]
@@ -45,22 +49,22 @@ def render_batch(
     scheduler: str | None = None,
     **options: Any,
 ) -> list[Outcome]:
-    """Render recipe files, and return what came of each. One that fails does not stop the rest.
+    """Render recipe files or scans, and return what came of each. One that fails does not stop the rest.
 
     Args:
-        recipes: .toml files, or folders of them.
-        outputs: Names such as "out/{name}.png", in which {name} stands for each recipe's own.
-        skip_existing: Leave out the recipes whose outputs all exist.
+        recipes: .toml files, folders of them, volume files, or patterns such as "cases/{name}/ct.nii.gz".
+        outputs: Names such as "out/{name}.png", in which {name} stands for each job's own.
+        skip_existing: Leave out the jobs whose outputs all exist.
         scheduler: The address of a Dask cluster to render them on.
-        options: Output options, such as `fps`, which replace the recipes' own.
+        options: Any of those of `render`, which replace the recipes' own. Their paths may hold {name} too.
     """
-    return list(run_batch(recipes, outputs, output_table(options), skip_existing, scheduler))
+    return list(run_batch(recipes, outputs, options, skip_existing, scheduler))
 
 
 def run_batch(
     recipes: Sequence[str | Path],
     outputs: str | Sequence[str | Path],
-    options: OutputOptions,
+    options: Mapping[str, Any],
     skip_existing: bool,
     scheduler: str | None,
 ) -> Iterator[Outcome]:
@@ -69,31 +73,51 @@ def run_batch(
     for pattern in patterns:
         if NAME not in pattern:
             raise InputError(f"the output {pattern} needs {NAME} in it, as in out/{NAME}.png")
-    tasks = [_plan(path, patterns, options, skip_existing) for path in _recipe_files(recipes)]
+    items = [recipes] if isinstance(recipes, str | Path) else recipes
+    jobs = (job for item in items for job in _named_jobs(user_path(item)))
+    tasks = [_plan(path, name, patterns, options, skip_existing) for path, name in jobs]
+    # A pattern such as {name}.nii also finds the labels that lie beside each scan.
+    companions = {source.volume for task in tasks for source in task.recipe.sources[1:] if _is_anothers(source, task)}
+    tasks = [task for task in tasks if _is_recipe(task.path) or task.recipe.volume not in companions]
     _check_apart(tasks)
     with workers(scheduler) as run_each:
         yield from run_each(_render, tasks)
 
 
-def _recipe_files(recipes: Sequence[str | Path]) -> Iterator[Path]:
-    """A folder stands for the recipes in it."""
-    for path in (user_path(name) for name in ([recipes] if isinstance(recipes, str | Path) else recipes)):
-        if not path.is_dir():
-            yield path
-        elif inside := sorted(file for file in path.glob("[!.]*") if file.suffix.lower() == ".toml"):
-            yield from inside
-        else:
-            raise InputError(f"the folder {path} holds no recipes (.toml)")
+def _named_jobs(item: Path) -> list[tuple[Path, str]]:
+    """Each recipe or scan that `item` stands for, with its name."""
+    if NAME in str(item):
+        pattern = re.compile(re.escape(str(item)).replace(re.escape(NAME), "(.+)", 1).replace(re.escape(NAME), r"\1"))
+        paths = sorted(glob.glob(glob.escape(str(item)).replace(NAME, "*")))  # noqa: PTH207 - it may be absolute
+        if found := [(Path(path), match[1]) for path in paths if (match := pattern.fullmatch(path))]:
+            return found
+        raise InputError(f"nothing matches {item}")
+    if not item.is_dir():
+        return [(item, item.stem if _is_recipe(item) else _VOLUME_SUFFIX.sub("", item.name))]
+    if inside := sorted(filter(_is_recipe, item.glob("[!.]*"))):
+        return [(path, path.stem) for path in inside]
+    raise InputError(f"the folder {item} holds no recipes (.toml): for scans, give a pattern such as {item / NAME}")
 
 
-def _plan(path: Path, patterns: Sequence[str], options: OutputOptions, skip_existing: bool) -> _Task:
+def _is_recipe(path: Path) -> bool:
+    return path.suffix.lower() == ".toml"
+
+
+def _is_anothers(source: SourceOptions, task: _Task) -> bool:
+    return isinstance(source.volume, Path) and source.volume != task.recipe.volume and not _is_recipe(task.path)
+
+
+def _plan(path: Path, name: str, patterns: Sequence[str], options: Mapping[str, Any], skip_existing: bool) -> _Task:
     """Paths are made absolute, as a worker has a current folder of its own."""
-    recipe = load_recipe(path.absolute())
-    saved = recipe.output.given()
-    names = [user_path(pattern.replace(NAME, path.stem)).absolute() for pattern in patterns]
+
+    def named(pattern: str | Path) -> Path:
+        return user_path(str(pattern).replace(NAME, name)).absolute()
+
+    saved = load_recipe(path.absolute()) if _is_recipe(path) else None
     try:
-        recipe = recipe.changed(**options.given()).with_absolute_paths()
-        outputs = recipe.plan(names, [path], optional=saved.keys() - options.given().keys())
+        recipe = with_paths(recipe_of(saved or path, **options), named)
+        waiting = saved.output.given().keys() - options.keys() if saved else ()  # for an output that can use them
+        outputs = recipe.plan(list(map(named, patterns)), [path], optional=waiting)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return _Task(path, recipe, outputs, skip_existing and all(output.path.exists() for output in outputs))

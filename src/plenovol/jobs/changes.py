@@ -12,7 +12,7 @@ from plenovol.support.options import declared
 
 BY_DEFAULT = "by_default"  # in `chosen_with`, it lists "look" and "opacity" if we chose them
 
-_CONTENT = {"series", "channel", "one_channel", "as_labels", "labels", "overlay", "mask"}
+_CONTENT = {"series", "channel", "channel_looks", "as_labels", "labels", "overlay", "mask"}
 _BEAR_ON_OPACITY = {"opacity", "look", *LOOK, *_CONTENT, *declared(LayerOptions), *declared(CutOptions)}
 
 

@@ -8,7 +8,7 @@ from plenovol.core.anatomical_views import default_view
 from plenovol.core.camera import Camera
 from plenovol.core.scene import Look
 from plenovol.jobs.animation_options import NONE
-from plenovol.jobs.assembly import ADJUSTMENTS, LAYER_CHOICES, Assembly, look_of
+from plenovol.jobs.assembly import LAYER_CHOICES, Assembly, choices_of, look_of
 from plenovol.jobs.changes import BY_DEFAULT
 from plenovol.jobs.cutaway import corner_box
 from plenovol.jobs.options import FACE, FRAMING, LOOK
@@ -51,20 +51,15 @@ def pinned(recipe: Recipe, assembly: Assembly, camera: Camera | None) -> Recipe:
     if assembly.channels > 1 or recipe.channel_looks:
         given = zip_longest(range(assembly.channels), recipe.channel_looks or ())
         first, *others = (style or LayerLook() for _, style in given)
-        chosen = first.given(*LAYER_CHOICES) | chosen  # the first channel's look is the scan's
         changes["channel_looks"] = [
-            LayerLook(**first.given("opacity", "name")),
+            _with_look(first, None),  # its look is the scan's
             *(_with_look(style, look_of(each, scene)) for style, each in zip(others, scene.overlays, strict=False)),
         ]
     chosen |= {BY_DEFAULT: sorted(by_default)} if by_default else {}
     return replace(recipe, **changes, chosen_with=chosen or None)
 
 
-def _with_look(style: LayerLook, look: Look) -> LayerLook:
-    before = dict(style.chosen_with or {})
-    if style.preset or style.transfer:
-        before = {name: value for name, value in before.items() if name in ADJUSTMENTS}
-    chosen = before | style.given(*LAYER_CHOICES)
+def _with_look(style: LayerLook, look: Look | None) -> LayerLook:
     by_hand = style.look and style.chosen_with is None
     changes: dict[str, Any] = dict.fromkeys(LAYER_CHOICES)
-    return replace(style, **changes, look=look, chosen_with=None if by_hand else chosen)
+    return replace(style, **changes, look=look, chosen_with=None if by_hand else choices_of(style))

@@ -68,14 +68,13 @@ class Reader:
         if recipe.as_labels or (
             may_be_labels and len(channels) == 1 and self._memo.call("holds labels", holds_labels, channels[0])
         ):
-            if self._moves(recipe, recipe.scan):
+            if channels[0].hints.kind == "labels" or self._moves(recipe, recipe.scan):
                 return (), self._labels(recipe, recipe.scan, None)
             return (), self._memo.call("own labels", load_labels, channels[0])
         return channels, None
 
     def _channels(self, recipe: Recipe) -> tuple[Volume, ...]:
-        opener = _open_one if recipe.one_channel else _open_channels
-        series = self._series("scan", recipe.scan, opener)
+        series = self._series("scan", recipe.scan, _open_channels)
         keep_table = bool(recipe.keep_table)
 
         def without_table(channels: tuple[Volume, ...]) -> tuple[Volume, ...]:
@@ -110,7 +109,7 @@ class Reader:
         if frame is _ALL:
             return whole
         with without_notes():
-            return self._memo.get("labels", (inputs, frame), lambda: _with_layers(whole, read(frame=frame).layers))
+            return self._memo.get("labels", (inputs, frame), lambda: whole.with_layers(read(frame=frame).layers))
 
     def _series(self, what: str, source: SourceOptions, opener: _Opener) -> "_Series":
         slot = what if what == "scan" else (what, _key(source))
@@ -183,15 +182,7 @@ def _all_labels(read: Callable[..., Segmentation], count: int) -> Segmentation:
             with without_notes() if frame else nullcontext():
                 labels = read(frame=frame)
             names.update(labels.names)
-            colors.update(_colours(labels))
+            colors.update(zip(labels.numbers.tolist(), labels.colors.tolist(), strict=True))
             yield labels.layers
 
     return Segmentation(envelope(layers()), names, colors)
-
-
-def _with_layers(labels: Segmentation, layers: tuple[Volume, ...]) -> Segmentation:
-    return Segmentation(layers, labels.names, _colours(labels))
-
-
-def _colours(labels: Segmentation) -> dict[int, Any]:
-    return dict(zip(labels.numbers.tolist(), labels.colors.tolist(), strict=True))

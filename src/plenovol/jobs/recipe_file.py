@@ -77,11 +77,11 @@ def _migrated(document: dict[str, Any], path: Path) -> dict[str, Any]:
             '%s asks for the CUDA back end, which is gone, so the device is "auto": delete its device line', path
         )
         document["device"] = "auto"
-    if version == 1:  # which had one grey volume, with its table and with no occlusion
+    if version == 1:  # which drew one channel, with its table and with no occlusion
         document.setdefault("keep_table", True)
         document.setdefault("occlusion", 0)
-        if not document.keys() & {"channel", "channel_looks"}:
-            document.setdefault("one_channel", True)
+        if "channel_looks" not in document:
+            document.setdefault("channel", 0)
     return document
 
 

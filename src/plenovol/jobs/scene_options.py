@@ -156,10 +156,7 @@ class LayerOptions:
         "a colour map or a table for each channel in turn: magenta green:opacity=0.5",
         "LOOK...",
         "the file's colours",
-        excludes=("channel", "one_channel"),
-    )
-    one_channel: bool | None = option(
-        "read one grey volume: the first channel, or the brightest of red, green and blue", FLAG, negatable=True
+        excludes=("channel",),
     )
 
 
