@@ -177,3 +177,25 @@ def test_only_a_label_that_wraps_another_is_translucent():
     assert opacities(BEAD + 2 * OTHER_BEAD) == [True, True]
     assert opacities(PHANTOMS["labels"], show=[1]) == [True, False, False]
     assert all(opacities(np.arange(1, 65).reshape(4, 4, 4).repeat(5, 0).repeat(5, 1).repeat(5, 2)))
+
+
+def centre_pixel(volume, **options):
+    """As seen from the front, looking at the middle of the phantoms."""
+    x, y, z = CT.corners.mean(axis=0)
+    camera = pv.Camera((x, y + 600, z), (x, y, z), fov=0.5, size=(3, 3))
+    return pv.render(volume, camera=camera, grid=1, method="direct", **options).views[0, 0, 1, 1].astype(int)
+
+
+@pytest.mark.parametrize("projection", ["composite", "maximum"])
+def test_a_stain_shows_through_another(projection):
+    stack = np.array([scanned(20 + 150 * where, 3) for where in (RADIUS < 0.3, np.abs(RADIUS - 0.5) < 0.15)])
+    inner, outer = (pv.Volume(channel, SPACING) for channel in stack)
+    green, magenta = channel_looks([inner, outer], projection=projection)
+    red, green, _ = centre_pixel(inner, look=green, opacity=1, overlay=[{"volume": outer, "look": magenta}])
+    assert min(red, green) > 50
+
+
+@pytest.mark.parametrize("options", [{}, {"preset": "mr-skin"}, {"projection": "maximum"}])
+def test_a_small_deep_label_is_plainly_seen(options):
+    red, green, blue = centre_pixel(HEAD, labels=DEEP_LABEL.layers[0], colors={1: (0, 1, 0)}, **options)
+    assert green > max(red, blue) + 80

@@ -25,9 +25,9 @@ _COLORS: list[Vector] = [
     (0.2, 0.3, 1.0),
     (0.9, 0.1, 0.1),
 ]
-# Stains glow, and hardly shade each other: so they are kept clear, and are brightened to make up for it.
+# Stains are kept translucent, so that one shows through another, and are lit brightly to make up for it.
 _GLOW = Lighting(ambient=0.75, diffuse=0.5, specular=0, direction=LIGHT.direction)
-_OPTICAL_DEPTH = 1.6
+_OPTICAL_DEPTH = 1.8  # of one stain alone
 
 
 def channel_looks(volumes: Sequence[Volume], *, projection: Projection | None = None) -> tuple[Look, ...]:
@@ -44,13 +44,15 @@ def channel_looks(volumes: Sequence[Volume], *, projection: Projection | None = 
     spare = (spare or _COLORS) * len(volumes)
     reason = f"microscopy, as it has {len(volumes)} channel{'s' * (len(volumes) > 1)}"
     return tuple(
-        replace(_channel(volume, color or spare.pop(0), projection), reason=reason)
+        replace(_channel(volume, color or spare.pop(0), projection, len(volumes)), reason=reason)
         for volume, color in zip(volumes, given, strict=True)
     )
 
 
-def stain(stats: VolumeStatistics, color: Vector | None = None, projection: Projection | None = None) -> Look:
-    """One fluorescent stain, in `color`, or else the file's, or else green."""
+def stain(
+    stats: VolumeStatistics, color: Vector | None = None, projection: Projection | None = None, stains: int = 1
+) -> Look:
+    """One of so many fluorescent `stains`, in `color`, or else the file's, or else green."""
     rgb = np.array(color or stats.volume.hints.color or _COLORS[0])
     low, high = _shown_range(stats)
     if projection == "maximum":
@@ -58,15 +60,15 @@ def stain(stats: VolumeStatistics, color: Vector | None = None, projection: Proj
     # What is a dim background in one slice would add up to fog along a ray.
     start = max(low, min(stats.floor, (low + high) / 2))
     shape = [[0, *(0.7 * rgb), 0], [0.3, *rgb, 0.25], [1, *rgb, 1]]
-    return fitted(shape, stats, (start, high), optical_depth=_OPTICAL_DEPTH, lighting=_GLOW)
+    return fitted(shape, stats, (start, high), optical_depth=_OPTICAL_DEPTH / stains**0.5, lighting=_GLOW)
 
 
-def _channel(volume: Volume, color: Vector, projection: Projection | None) -> Look:
+def _channel(volume: Volume, color: Vector, projection: Projection | None, stains: int) -> Look:
     try:
         stats = VolumeStatistics(volume)
     except InputError:  # A blank channel must not stop the others from being drawn.
         return Look(TransferFunction([[0, *color, 0], [1, *color, 0]]), _GLOW, projection or "composite")
-    return stain(stats, color, projection)
+    return stain(stats, color, projection, stains)
 
 
 def _shown_range(stats: VolumeStatistics) -> Span:

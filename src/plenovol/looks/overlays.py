@@ -1,6 +1,5 @@
 """How a further volume looks inside a scan."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -92,8 +91,7 @@ def _one_sided(diagnosis: Diagnosis, base: Volume, tint: Vector, projection: Pro
     elif preset == "microscopy" or base.hints.kind == "fluorescence":
         return stain(stats, volume.hints.color or (tint if tint != _TINTS[0] else (1, 0, 1)), projection)
     elif preset in ("pet", "glow"):
-        look = uptake.uptake(stats, in_a_scan=True)
-        return _brightest(look, [0, 0.55, 0.75, 0.95, 1][:: stats.sign]) if projection == "maximum" else look
+        return uptake.in_a_scan(stats, projection)
     else:  # A second scan: its brighter half, clear enough for the first to show.
         sparse = preset in ("mr-angiography", "density")
         start = stats.floor if sparse else min(stats.median, (stats.floor + stats.top) / 2)
@@ -115,17 +113,16 @@ def _signed(
     centre = (max(reaches) + threshold) / 2 if level is None else abs(stats.sign * level - middle)
     span = max(centre - width / 2, 0), centre + width / 2
     look = signed.lobes(stats, span)
-    colors = None if colormap is None else colormap_colors(colormap)
-    if colors is not None and colormap is not None and is_diverging(colormap):
-        look, colors = adjust.recolor(look, colors), None
-    if colors is None and projection != "maximum":
+    if colormap is not None and is_diverging(colormap):
+        look, colormap = adjust.recolor(look, colormap_colors(colormap)), None
+    if colormap is None and projection != "maximum":
         return look
     lower = level is not None and level < stats.sign * middle and projection != "maximum"
     points = look.transfer.points
     look = adjust.with_points(look, points[: len(points) // 2] if lower else points[len(points) // 2 :])
     if projection == "maximum":
         look = adjust.as_maximum(look)
-    return look if colors is None else _recolored(look, colors)
+    return look if colormap is None else _recolored(look, colormap_colors(colormap))
 
 
 def _windowed(look: Look, stats: VolumeStatistics, window: float | None, level: float | None) -> Look:
@@ -145,8 +142,3 @@ def _recolored(look: Look, colors: Curve) -> Look:
     if look.projection != "maximum" and colors[0, 1:].max() < 0.4:
         colors = np.vstack([[0.4, *evaluate(colors, [0.4])[0]], colors[colors[:, 0] > 0.4]])
     return adjust.recolor(look, colors)
-
-
-def _brightest(look: Look, opacities: list[float]) -> Look:
-    points = np.column_stack([look.transfer.points[:, :4], opacities])
-    return replace(adjust.with_points(look, points), projection="maximum")

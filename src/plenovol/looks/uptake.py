@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plenovol.core.scene import Look
+from plenovol.core.scene import Look, Projection
 from plenovol.core.transfer import TransferFunction
 from plenovol.looks.statistics import VolumeStatistics
 from plenovol.looks.styles import fitted
@@ -17,26 +17,33 @@ _ALONE = [
     [1.00, 0.75, 0.15, 60],
     [1.00, 1.00, 0.90, 300],
 ]
+# From the second level up.
 _IN_A_SCAN = [
-    [0.60, 0.00, 0.00, 0],
-    [0.70, 0.05, 0.00, 0],
-    [0.95, 0.20, 0.03, 3],
-    [1.00, 0.45, 0.05, 8],
-    [1.00, 0.78, 0.10, 80],
+    [0.85, 0.05, 0.00, 0],
+    [1.00, 0.22, 0.03, 3.5],
+    [1.00, 0.50, 0.05, 14],
+    [1.00, 0.82, 0.10, 110],
     [1.00, 1.00, 0.80, 300],
 ]
 
 
-def uptake(stats: VolumeStatistics, in_a_scan: bool = False) -> Look:
-    """Hot spots in a clear body. If it is `in_a_scan`, that shows the body, and ordinary tissue is left out."""
+def uptake(stats: VolumeStatistics) -> Look:
+    """Hot spots in a clear body."""
     levels = _levels(stats)
-    alone = fitted(np.column_stack([levels, _ALONE]), stats, (0, 1), optical_depth=0.55, up_to=levels[2], lighting=None)
-    if not in_a_scan:
-        return alone
-    levels[1] += 0.3 * (levels[2] - levels[1])
-    scale = (stats.sign, 1, 1, 1, alone.transfer.points[:, 4].max() / _ALONE[-1][-1])
-    points = np.column_stack([levels, _IN_A_SCAN])[1:] * scale
-    return Look(TransferFunction(points, alone.transfer.unit_distance), None)
+    return fitted(np.column_stack([levels, _ALONE]), stats, (0, 1), optical_depth=0.55, up_to=levels[2], lighting=None)
+
+
+def in_a_scan(stats: VolumeStatistics, projection: Projection | None) -> Look:
+    """Hot spots without the ordinary tissue, since the scan shows the body."""
+    levels = _levels(stats)[1:]
+    levels[0] += 0.3 * (levels[1] - levels[0])
+    points = np.column_stack([stats.sign * levels, _IN_A_SCAN])
+    if projection == "maximum":
+        points[:, 4] = 0, 0.55, 0.75, 0.95, 1
+        return Look(TransferFunction(points), None, "maximum")
+    alone = uptake(stats).transfer
+    points[:, 4] *= alone.points[:, 4].max() / _ALONE[-1][-1]
+    return Look(TransferFunction(points, alone.unit_distance), None)
 
 
 def maximum(stats: VolumeStatistics) -> Look:
