@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from look_phantoms import BEAD, PHANTOMS, RADIUS, SPACING, absorbed, ball, ct, scanned, whole_body_pet
+from look_phantoms import BEAD, PHANTOMS, RADIUS, SPACING, absorbed, ball, ct, noise, scanned, whole_body_pet
 
 import plenovol as pv
 from plenovol.core.volume import Hints
@@ -159,6 +159,17 @@ def test_a_signed_map_is_warm_above_and_cool_below_even_if_masked_with_nan():
         (cool_red, _, cool_blue, _), (warm_red, _, warm_blue, _) = look.transfer([-5, 5])
         assert cool_blue > 2 * cool_red
         assert warm_red > 2 * warm_blue
+
+
+@pytest.mark.parametrize(("warm", "cool"), [(16, 0), (0, -12)])
+def test_a_map_with_one_strong_sign_is_still_signed(warm, cool):
+    data = (RADIUS < 0.9) * (noise(1, 1.5) + scanned(warm * BEAD + cool * ball((0, 0, 0), 0.2), 0))
+    assert default_look(pv.Volume(data, SPACING)).reason.startswith("signed")
+
+
+def test_a_few_beads_in_noise_are_no_tomogram():
+    look = default_look(pv.Volume(100 + scanned(300 * ball((0, 0, 0), 0.08), 5), anatomical=False))
+    assert absorbed(look, 115) == 0 < 0.5 < absorbed(look, 400)
 
 
 def test_a_map_that_was_thresholded_is_shown_whole():

@@ -36,6 +36,11 @@ def test_a_pet_on_a_scan_shows_uptake_and_not_the_body(projection):
     assert lesion[:3].sum() > liver[:3].sum() + 0.5
 
 
+def test_a_pet_of_nothing_but_lesions_shows_the_weaker_too():
+    overlay = choose_overlay(pv.Volume(scanned(4 * BEAD + 10 * OTHER_BEAD, 0), SPACING, modality="PT"), CT)
+    assert absorbed(overlay, 0) == 0 < 0.3 < absorbed(overlay, 4)
+
+
 def test_a_t_map_on_a_scan_is_thresholded_on_both_sides():
     assert not absorbed(choose_overlay(T_MAP, BRAIN), [-2, 0, 2]).any()
     overlay = choose_overlay(T_MAP, BRAIN, window=4, level=6, opacity=0.5)

@@ -58,6 +58,8 @@ def diagnose(volume: Volume) -> Diagnosis:
         return Diagnosis("mask", "the file says that it holds labels", stats)
     if volume.hints.kind is None and volume.modality in (None, "CT", "OT") and _is_ct(stats):
         return Diagnosis("ct", "it has the values of air and soft tissue", stats)
+    if volume.modality == "CT" and stats.sorted_values[0] < -500 and 250 < stats.top < 3500:
+        return Diagnosis("ct", "the file says that it is a CT", stats)
 
     if volume.hints.kind != "fluorescence" and not (volume.anatomical and _is_signed(stats)):
         if _is_drowned_in_noise(stats):
@@ -67,9 +69,11 @@ def diagnose(volume: Volume) -> Diagnosis:
     if volume.hints.kind == "density":  # In a denoised tomogram, matter is dark.
         dark = stats.lobes.below > 1.5 * stats.lobes.above
         return Diagnosis("density", "the file says that it is a density map", _turned(stats) if dark else stats)
-    stats = _bright_side_up(stats)
     if volume.hints.kind == "fluorescence" or volume.hints.color:
-        return Diagnosis("microscopy", "the file says that it is a micrograph", stats)
+        return Diagnosis("microscopy", "the file says that it is a micrograph", _bright_side_up(stats))
+    if _is_signed(stats):
+        return Diagnosis("signed", "it has values on both sides of its surroundings", stats)
+    stats = _bright_side_up(stats)
     return Diagnosis(*_by_shape(stats), stats)
 
 
@@ -79,8 +83,6 @@ def _by_shape(stats: VolumeStatistics) -> tuple[str, str]:
     roughness = stats.second_differences.max(axis=0)[stats.visible].mean() / width
     filled = stats.compactness > 0.33 and quantile(stats.core_values, 0.1) > stats.floor
 
-    if _is_signed(stats):
-        return "signed", "it has values on both sides of its surroundings"
     if stats.is_soft_mask or has_flat_patches(stats):
         return "mask", "it has only an inside and an outside"
     if volume.modality is None and volume.anatomical and _has_hot_spots(stats):
@@ -115,12 +117,11 @@ def _is_ct(stats: VolumeStatistics) -> bool:
 def _has_hot_spots(stats: VolumeStatistics) -> bool:
     """As in a PET: a thick body, and in it something far brighter and blurred. Vessels in an angiogram are sharper."""
     level = stats.background.level
-    body = stats.values > level + 0.5013 * stats.tissue
-    if stats.thickness(body) < 0.25 * stats.thickness(np.ones_like(body)) or stats.peak < level + 5 * stats.tissue:
+    if not stats.has_body or stats.peak < level + 5 * stats.tissue:
         return False
     # A flame or an orbital fades away. A patient ends at the skin or, if that is blurred too, is known by size.
-    fringe = (stats.values > level + 0.2013 * stats.tissue) & ~body
-    if fringe.sum() > 0.35 * body.sum() and (stats.volume.spacing * stats.volume.data.shape).max() < 320:
+    with_fringe, body = ((stats.values > level + share * stats.tissue).sum() for share in (0.2013, 0.5013))
+    if with_fringe > 1.35 * body and (stats.volume.spacing * stats.volume.data.shape).max() < 320:
         return False
     hot = stats.values >= stats.top
     return bool(np.median(stats.second_differences.max(axis=0)[hot]) < 0.4 * (stats.top - level))
@@ -132,7 +133,10 @@ def _fills_its_box(stats: VolumeStatistics) -> bool:
     middle, sigma = stats.spread
     low, usual, high = (quantile(stats.border_values, fraction) for fraction in (0.16, 0.5, 0.84))
     alike = abs(usual - middle) < 0.5 * sigma and high - low > sigma
-    return alike and ceiling - level > 0.35 * (quantile(stats.sorted_values, 0.999) - level)
+    if not alike or ceiling - level < 0.35 * (quantile(stats.sorted_values, 0.999) - level):
+        return False
+    # A few bright beads leave the noise a background. In a tomogram they are gold markers.
+    return stats.volume.hints.kind == "density" or stats.peak < middle + 10 * sigma
 
 
 def _is_drowned_in_noise(stats: VolumeStatistics) -> bool:
@@ -162,8 +166,11 @@ def _bright_side_up(stats: VolumeStatistics) -> VolumeStatistics:
 def _is_signed(stats: VolumeStatistics) -> bool:
     """Whether the content reaches well below its surroundings and well above, like an orbital or a t-map."""
     middle, _, below, above = stats.lobes
+    balance = min(below, above) / max(below, above)
+    if stats.volume.anatomical and middle == 0:  # It may be a statistical map.
+        if stats.is_padded or np.isnan(stats.values).mean() > 0.1:  # Masked, with only noise for its weaker sign.
+            return balance > 0.12
+        if max(below, above) > 3.3 * stats.spread.sigma and below > 0.3 * above:
+            return True
     border_range = quantile(stats.border_values, 0.95) - quantile(stats.border_values, 0.05)
-    # An unmasked statistical map is noise around zero, with peaks that noise does not reach.
-    peaked = max(below, above) > 3.3 * stats.spread.sigma or stats.is_padded or np.isnan(stats.values).any()
-    around_zero = middle == 0 and stats.volume.anatomical and bool(peaked)
-    return min(below, above) > 0.3 * max(below, above) and (around_zero or border_range < 0.4 * min(below, above))
+    return balance > 0.3 and border_range < 0.4 * min(below, above)

@@ -5,12 +5,14 @@ import numpy as np
 from plenovol.core.volume import Volume
 from plenovol.looks.voxel_sample import VoxelSample, quantile
 
+_SCANS = ("CT", "MR", "PT", "NM", "US")
+
 
 def holds_labels(volume: Volume) -> bool:
     """Whether `volume` is a label map or a binary mask, by what its file says or else by its voxels."""
     if volume.hints.kind == "labels":
         return True
-    if volume.colors is not None or volume.hints.color or volume.hints.unit:
+    if volume.colors is not None or volume.hints.color or volume.hints.unit or volume.modality in _SCANS:
         return False
     sample = VoxelSample(volume, 1)
     values = np.unique(sample.sorted_values)

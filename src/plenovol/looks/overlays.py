@@ -44,7 +44,7 @@ def choose_overlay(
 
     Args:
         volume: The overlay.
-        base: The scan. On a micrograph, an overlay is a further stain.
+        base: The scan. An overlay with much larger voxels is taken for a PET, and one on a micrograph for a stain.
         index: Which of the scan's overlays it is, from 0. Those with no colours of their own get different ones.
         projection: That of the scene.
         preset: The name of one of our looks or, with `transfer`, of an entry in that file.
@@ -90,7 +90,7 @@ def _one_sided(diagnosis: Diagnosis, base: Volume, tint: Vector, projection: Pro
         look = styles.solid(stats, tint)
     elif preset == "microscopy" or base.hints.kind == "fluorescence":
         return stain(stats, volume.hints.color or (tint if tint != _TINTS[0] else (1, 0, 1)), projection)
-    elif preset in ("pet", "glow"):
+    elif preset in ("pet", "glow") or (volume.modality is None and preset != "ct" and _is_coarser(volume, base)):
         return uptake.in_a_scan(stats, projection)
     else:  # A second scan: its brighter half, clear enough for the first to show.
         sparse = preset in ("mr-angiography", "density")
@@ -99,6 +99,11 @@ def _one_sided(diagnosis: Diagnosis, base: Volume, tint: Vector, projection: Pro
         shape = [[0, *tint, 0], [0.5, *tint, 0.3], [1, *np.add(tint, 0.6) / 1.6, 1]]
         look = styles.fitted(shape, stats, (start, stats.top), optical_depth=6 if sparse else 1.5)
     return adjust.as_maximum(look) if projection == "maximum" else look
+
+
+def _is_coarser(volume: Volume, base: Volume) -> bool:
+    """A PET, or a map of some function, has larger voxels than the scan that it is laid over."""
+    return bool(volume.spacing.min() > 1.5 * base.spacing.min())
 
 
 def _signed(

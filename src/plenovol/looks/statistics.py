@@ -138,7 +138,7 @@ class VolumeStatistics(VoxelSample):
         """For values on both sides of their surroundings."""
         middle = quantile(self.border_values, 0.5)
         lowest, highest = self.sorted_values[[0, -1]]
-        if self.volume.hints.kind == "statistic" or abs(middle) < 0.1 * min(-lowest, highest):
+        if self.volume.hints.kind == "statistic" or abs(middle) <= 0.1 * min(-lowest, highest):
             middle = 0.0
         content = self.sorted_values[self.sorted_values != middle] - middle
         below, above = max(-quantile(content, 0.002), 0), max(quantile(content, 0.998), 0)
@@ -176,6 +176,12 @@ class VolumeStatistics(VoxelSample):
         level, ceiling = self.background
         activity = self.sorted_values[self.sorted_values > min(ceiling, self.floor)] - level
         return float(activity[np.searchsorted(activity.cumsum(), activity.sum() / 3)])
+
+    @cached_property
+    def has_body(self) -> bool:
+        """Whether that `tissue` is a thick body, rather than a few spots or threads."""
+        body = self.values > self.background.level + 0.5013 * self.tissue
+        return self.thickness(body) > 0.25 * self.thickness(np.ones_like(body))
 
     @cached_property
     def relative_depth(self) -> Floats:

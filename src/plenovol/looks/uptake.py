@@ -35,12 +35,18 @@ def uptake(stats: VolumeStatistics) -> Look:
 
 def in_a_scan(stats: VolumeStatistics, projection: Projection | None) -> Look:
     """Hot spots without the ordinary tissue, since the scan shows the body."""
-    levels = _levels(stats)[1:]
-    levels[0] += 0.3 * (levels[1] - levels[0])
+    if stats.has_body:
+        levels = _levels(stats)[1:]
+        levels[0] += 0.3 * (levels[1] - levels[0])
+    else:  # It is nothing but hot spots, and the weakest must show too.
+        levels = stats.faint_floor + np.array([0, 0.15, 0.35, 0.65, 1]) * (stats.peak - stats.faint_floor)
     points = np.column_stack([stats.sign * levels, _IN_A_SCAN])
     if projection == "maximum":
         points[:, 4] = 0, 0.55, 0.75, 0.95, 1
         return Look(TransferFunction(points), None, "maximum")
+    if not stats.has_body:
+        shape = np.column_stack([levels, points[:, 1:4], [0, 0.35, 0.6, 0.8, 1]])
+        return fitted(shape, stats, (0, 1), optical_depth=4, lighting=None)
     alone = uptake(stats).transfer
     points[:, 4] *= alone.points[:, 4].max() / _ALONE[-1][-1]
     return Look(TransferFunction(points, alone.unit_distance), None)
