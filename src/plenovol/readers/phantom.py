@@ -9,24 +9,19 @@ from functools import reduce
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.interpolate import CubicSpline
 from scipy.spatial import KDTree
 
 from plenovol.core.scene import Lighting, Scene
 from plenovol.core.transfer import TransferFunction
-from plenovol.core.volume import Volume
+from plenovol.readers.phantom_shapes import STEP, Array, Grid, Path, blend, capsule, trunks_along
 from plenovol.support import checks
 from plenovol.support.resources import require_memory
 
-Array = NDArray[np.floating]
-Path = Sequence[tuple[float, float, float, float]]  # x, y, z and radius along a vessel or a chamber
-
 _LOW, _HIGH = np.array([-128.0, -80.0, -112.0]), np.array([128.0, 64.0, 112.0])
+HEART_BOX = (-85, -60, -100), (70, 64, 36)  # holds the chambers and their walls
 _CENTRE = np.array([-8.0, 6.0, -36.0])  # every point of the heart's surface can be seen from here
 _HILUM = np.array([0.0, -20.0, 15.0])  # small vessels fan out from here
 _MIN_SIZE, _MAX_SIZE = 32, 768
-_STEP = 3.0  # mm between the nodes of a vessel
 
 _WALL, _LEFT_BLOOD, _LUNG_VEIN, _CORONARY, _RIGHT_BLOOD, _LUNG_ARTERY = 150, 450, 800, 3200, -450, -1100
 # Opacity peaks just short of the value of blood, which turns chambers and wide vessels into glass shells.
@@ -102,98 +97,42 @@ def heart(size: int = 256, seed: int = 0) -> Scene:
     size = checks.count("size", size, _MAX_SIZE)
     rng = np.random.default_rng(int(checks.number("seed", seed, 0)))
     require_memory(16 * size**3, "the phantom")
-    grid = _Grid(size)
+    grid = Grid(size, _LOW, _HIGH)
 
-    box = grid.box((-85, -60, -100), (70, 64, 36))
-    points = np.ix_(*(axis[part] for axis, part in zip(grid.axes, box, strict=True)))
-    left, right = _chambers(points)
-    grid.fill(box, np.abs(_muscle(left, right) + 1) - 0.8, _WALL)
+    box = grid.box(*HEART_BOX)
+    left, right = chambers(grid.points(box))
+    grid.fill(box, np.abs(muscle(left, right) + 1) - 0.8, _WALL)
     grid.fill(box, np.maximum(left, 2 - right), _LEFT_BLOOD)
     grid.fill(box, right, _RIGHT_BLOOD)
-    grid.draw(_trunks(_LEFT_VESSELS), _LEFT_BLOOD)
-    grid.draw(_trunks(_RIGHT_VESSELS), _RIGHT_BLOOD)
-    grid.draw(_branch(_trunks(_LUNG_ARTERIES), _lung_points(rng), 0.55), _LUNG_ARTERY)
-    grid.draw(_branch(_trunks(_LUNG_VEINS), _lung_points(rng), 0.55), _LUNG_VEIN)
-    surface = _onto_heart(_CENTRE + rng.normal(size=(1100, 3)))
-    ventricles = surface[(surface - _CENTRE) @ (0.55, -0.45, 0.7) < 18]
-    grid.draw(_branch(_trunks(_CORONARIES, _onto_heart), ventricles, 0.25, _onto_heart), _CORONARY)
+    values = _LEFT_BLOOD, _RIGHT_BLOOD, _LUNG_ARTERY, _LUNG_VEIN, _CORONARY
+    for capsules, value in zip(vessels(rng), values, strict=True):
+        grid.draw(capsules, value)
     return Scene(grid.volume(), _TRANSFER, _LIGHTING)
 
 
-class _Grid:
-    """Voxels that shapes are painted into, with soft edges so that shading shows no steps."""
-
-    def __init__(self, size: int) -> None:
-        self.spacing = float(_HIGH[0] - _LOW[0]) / size
-        self.edge = 1.45 * self.spacing
-        self.axes = [
-            np.arange(low, high, self.spacing, dtype=np.float32) for low, high in zip(_LOW, _HIGH, strict=True)
-        ]
-        self.shape = tuple(map(len, self.axes))
-        self.sides = np.zeros((2, *self.shape), np.int16)  # the positive values, and the negative ones
-
-    def box(self, low: ArrayLike, high: ArrayLike) -> tuple[slice, ...]:
-        return tuple(map(slice, *((np.array([low, high]) - _LOW) / self.spacing).astype(int)))
-
-    def fill(self, box: tuple[slice, ...], distance: Array, value: int) -> None:
-        voxels = self.sides[int(value < 0)][box]
-        np.maximum(voxels, self._level(distance, value), out=voxels)
-
-    def draw(self, capsules: Array, value: int) -> None:
-        """Capsules [n, 2, 4] that need boxes of one size are painted together."""
-        ends, reach = capsules[..., :3], capsules[..., 3:] + self.edge
-        corners = np.ceil(((ends - reach).min(axis=1) - _LOW) / self.spacing).astype(int)
-        widths = (((ends + reach).max(axis=1) - _LOW) / self.spacing - corners).max(axis=1).astype(int) + 1
-        for width in np.unique(widths):
-            batch, offsets = widths == width, np.ogrid[:width, :width, :width]
-            indices = tuple(
-                np.clip(corner[:, None, None, None] + offset, 0, length - 1)
-                for corner, offset, length in zip(corners[batch].T, offsets, self.shape, strict=True)
-            )
-            points = [axis[index] for axis, index in zip(self.axes, indices, strict=True)]
-            start, end = capsules[batch].astype(np.float32).transpose(1, 2, 0)[..., None, None, None]
-            level = self._level(_capsule(points, start, end), value)
-            flat = np.ravel_multi_index(indices, self.shape)
-            np.maximum.at(self.sides[int(value < 0)].ravel(), flat.ravel(), level.ravel())
-
-    def volume(self) -> Volume:
-        world_from_voxel = np.diag([self.spacing] * 3 + [1])
-        world_from_voxel[:3, 3] = _LOW
-        return Volume(self.sides[0] - self.sides[1], world_from_voxel)
-
-    def _level(self, distance: Array, value: int) -> NDArray[np.int16]:
-        inside = np.clip(0.5 - distance / (2 * self.edge), 0, 1)
-        return (abs(value) * inside * inside * (3 - 2 * inside)).astype(np.int16)
+def vessels(rng: np.random.Generator) -> list[Array]:
+    """The capsules of the great vessels, left and right; of the lungs' arteries and veins; and of the coronaries."""
+    lungs = [_branch(trunks_along(paths), _lung_points(rng), 0.55) for paths in (_LUNG_ARTERIES, _LUNG_VEINS)]
+    surface = _onto_heart(_CENTRE + rng.normal(size=(1100, 3)))
+    ventricles = surface[(surface - _CENTRE) @ (0.55, -0.45, 0.7) < 18]
+    coronaries = _branch(trunks_along(_CORONARIES, _onto_heart), ventricles, 0.25, _onto_heart)
+    return [trunks_along(_LEFT_VESSELS), trunks_along(_RIGHT_VESSELS), *lungs, coronaries]
 
 
-def _capsule(points: Sequence[Array], start: Array, end: Array) -> Array:
-    """Millimetres from the surface of a tapered capsule, negative inside. `points` is x, y and z."""
-    span = end - start
-    x, y, z = (points[axis] - start[axis] for axis in range(3))
-    along = np.clip((x * span[0] + y * span[1] + z * span[2]) / (np.square(span[:3]).sum(0) + 1e-9), 0, 1)
-    across = (x - along * span[0]) ** 2 + (y - along * span[1]) ** 2 + (z - along * span[2]) ** 2
-    return np.sqrt(across) - (start[3] + along * span[3])
-
-
-def _blend(first: Array, second: Array, reach: float = 10.0) -> Array:
-    """The union of two shapes, with the crease filled in where they are within `reach` mm."""
-    return np.minimum(first, second) - np.maximum(reach - np.abs(first - second), 0) ** 2 / (4 * reach)
-
-
-def _chambers(points: Sequence[Array]) -> list[Array]:
+def chambers(points: Sequence[Array]) -> list[Array]:
     """Distances from the blood of the left heart, and of the right."""
     return [
         reduce(
-            _blend,
-            (_capsule(points, *ends) for path in side for ends in pairwise(np.array(path, np.float32))),
+            blend,
+            (capsule(points, *ends) for path in side for ends in pairwise(np.array(path, np.float32))),
         )
         for side in (_LEFT_CHAMBERS, _RIGHT_CHAMBERS)
     ]
 
 
-def _muscle(left: Array, right: Array) -> Array:
+def muscle(left: Array, right: Array) -> Array:
     """Distance from the heart's outer surface. The left wall is the thicker."""
-    return _blend(left - 10, right - 6, 20)
+    return blend(left - 10, right - 6, 20)
 
 
 def _onto_heart(points: Array) -> Array:
@@ -201,7 +140,7 @@ def _onto_heart(points: Array) -> Array:
     length = np.linalg.norm(points - _CENTRE, axis=1, keepdims=True)
     outwards, length = (points - _CENTRE) / length, np.maximum(length, 30)
     for _ in range(5):
-        length -= _muscle(*_chambers(list((_CENTRE + length * outwards).T)))[:, None]
+        length -= muscle(*chambers(list((_CENTRE + length * outwards).T)))[:, None]
     return _CENTRE + length * outwards
 
 
@@ -211,28 +150,17 @@ def _lung_points(rng: np.random.Generator) -> Array:
     points = ball * (40, 48, 90) + (80, -22, 2)
     points[:, 0] -= 14 * ball[:, 2]  # lungs lean together at the top
     points[::2, 0] *= -1
-    return points[_muscle(*_chambers(list(points.T))) > 10]
-
-
-def _trunks(paths: Sequence[Path], place: Callable[[Array], Array] = np.asarray) -> Array:
-    """Capsules [n, 2, 4] along a smooth curve through each path, moved by `place`."""
-    capsules = []
-    for path in map(np.array, paths):
-        arc = np.cumsum([0, *np.linalg.norm(np.diff(path[:, :3], axis=0), axis=1)])
-        nodes = CubicSpline(arc, path, bc_type="natural")(np.linspace(0, arc[-1], int(arc[-1] / _STEP)))
-        nodes[:, :3] = place(nodes[:, :3])
-        capsules += list(pairwise(nodes))
-    return np.array(capsules)
+    return points[muscle(*chambers(list(points.T))) > 10]
 
 
 def _branch(trunks: Array, targets: Array, tip: float, place: Callable[[Array], Array] = np.asarray) -> Array:
     """Add twigs, of radius `tip` at their ends. A target pulls on its nearest node until one arrives."""
     buds = trunks[::-5]
-    nodes, headings = buds[:, 1, :3], (buds[:, 1] - buds[:, 0])[:, :3] / _STEP
+    nodes, headings = buds[:, 1, :3], (buds[:, 1] - buds[:, 0])[:, :3] / STEP
     parents = np.arange(len(nodes))
     for _ in range(40):
         gaps, nearest = KDTree(nodes).query(targets)
-        waiting = gaps > 1.5 * _STEP
+        waiting = gaps > 1.5 * STEP
         if not waiting.any():
             break
         targets, gaps, nearest = targets[waiting], gaps[waiting], nearest[waiting]
@@ -241,7 +169,7 @@ def _branch(trunks: Array, targets: Array, tip: float, place: Callable[[Array], 
         growing = np.unique(nearest)
         outwards = _unit(nodes[growing] - _HILUM)
         ahead = _unit(_unit(pulls[growing]) + 0.6 * headings[growing] + 0.35 * outwards)
-        nodes = np.vstack([nodes, place(nodes[growing] + _STEP * ahead)])
+        nodes = np.vstack([nodes, place(nodes[growing] + STEP * ahead)])
         headings, parents = np.vstack([headings, ahead]), np.concatenate([parents, growing])
 
     # A vessel widens with the length of all that it feeds.
