@@ -1,4 +1,4 @@
-"""Draw the README's pictures of the demo's heart into a folder."""
+"""Draw the README's pictures into a folder."""
 
 import math
 import sys

@@ -6,6 +6,7 @@ from scipy import ndimage
 import plenovol as pv
 from plenovol.cli.main import run
 from plenovol.readers.phantom import heart
+from plenovol.readers.phantom_chest import chest
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +57,14 @@ def test_absurd_options_are_refused(options):
         heart(**options)
 
 
+def test_the_chests_labels_and_hot_spot_lie_where_its_ct_has_them():
+    ct, labels, pet = chest(96)
+    assert value_at(ct, (-16, -54, -40)) == pytest.approx(190, abs=25) and value_at(ct, (110, -50, 30)) < -700
+    assert labels[labels.find(value_at(labels.layers[0], (-16, -54, -40)))[0]].name == "aorta"
+    hottest = pet.to_world(np.unravel_index(pet.data.argmax(), pet.data.shape))
+    assert hottest[0] < -60 and value_at(ct, hottest) > -200  # a nodule in the left lung
+
+
 def test_demo_writes_pictures_and_scores_every_method(tmp_path, capsys):
     folder = tmp_path / "new" / "demo"
     assert run(["demo", "-o", str(folder), "--size", "64"]) == 0
@@ -66,6 +75,11 @@ def test_demo_writes_pictures_and_scores_every_method(tmp_path, capsys):
         assert np.abs(np.asarray(mosaic, int)[256:320, 256:320] - np.asarray(view)).mean() < 2
     with Image.open(folder / "sweep.gif") as sweep:
         assert sweep.n_frames > 8
+    with Image.open(folder / "showcase.png") as showcase:
+        cutaway, fused, cells = (third.reshape(-1, 3) for third in np.hsplit(np.asarray(showcase, int), 3))
+    for third in (cutaway, fused):
+        assert (third @ (1, -1, -1) > 60).any() and (third @ (-2, 0, 1) > 60).any()  # the aorta, and a vein
+    assert (cells @ (-1, 1, -1) > 30).any() and (cells @ (1, -2, 1) > 100).any()  # green, and magenta
 
     rows = {line[:12].strip(): line[12:].split() for line in capsys.readouterr().out.splitlines()}
     names = "direct", "auto", "layers", "warp", "paper's warp"

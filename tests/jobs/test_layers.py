@@ -15,7 +15,7 @@ from display_props import LOOK, ball, centroid, command
 from layered_files import AFFINE, LEFT, RIGHT, SHAPE, body, hot_spot, labels, write_files
 
 import plenovol as pv
-from plenovol.jobs import assembly, reading
+from plenovol.jobs import assembly, reading, styling
 from plenovol.jobs.assembly import Assembler
 from plenovol.jobs.job import Job
 from plenovol.jobs.memo import same
@@ -72,6 +72,15 @@ def test_show_hide_and_fade():
     assert opacities(label_opacity={7: 0.25, "*": 0.5}) == [0.5, 0.25]
 
 
+def test_a_label_that_wraps_others_is_translucent_for_as_long_as_it_does():
+    np.save("nested.npy", np.where(labels(), labels(), body() > 0.5))
+    recipe = saved("nested.npy")
+    wrapper, *inner = scene_of(recipe).labels.opacities
+    assert 0 < wrapper < 0.5 and inner == [1, 1]
+    assert scene_of(recipe, show=1).labels.opacities.tolist() == [1, 0, 0]
+    assert scene_of("nested.npy", label_opacity={1: 0.9, 7: 0.5}, hide=7).labels.opacities.tolist() == [0.9, 1, 0]
+
+
 @pytest.mark.parametrize("source", ["labels.nii", labels(), pv.Segmentation(pv.Volume(labels()))], ids=type)
 def test_a_label_volume_is_drawn_as_labels(source):
     field = pv.render(source, colors={7: "lime"}, hide=3, **QUICK)
@@ -103,8 +112,11 @@ def test_every_channel_is_shown_unless_one_is_picked():
     picture = pv.render("stack.tif", channel_looks=["red", {"colormap": "blue"}], **QUICK).views[0, 0]
     assert abs(where(picture, 0)[0] - where(picture, 2)[0]) > 10
     assert len(scene_of("stack.tif").overlays) == 1 and not scene_of("stack.tif", channel=1).overlays
-    faded = scene_of("stack.tif", opacity=0.5, channel_looks=[{"opacity": 0.2}, {"opacity": 0.4, "name": "actin"}])
+    faded = scene_of(
+        "stack.tif", opacity=0.5, channel_looks=[{"opacity": 0.2, "name": "DNA"}, {"opacity": 0.4, "name": "actin"}]
+    )
     assert (faded.opacity, faded.overlays[0].opacity, faded.overlays[0].name) == (0.1, 0.2, "actin")
+    assert faded.volume.hints.name == "DNA"
 
 
 def test_the_scan_gives_way_unless_its_opacity_is_given():
@@ -124,6 +136,8 @@ def test_cut_faces_occlusion_and_sparing_reach_the_scene():
     scene = scene_of("scan.nii", **EVERYTHING, cut_window=0.4, cut_level=1, spare_labels=True, occlusion=0.25)
     assert scene.cut_face([0.8, 1, 1.2])[:, :3] == pytest.approx(np.repeat([[0], [0.5], [1]], 3, axis=1), abs=1e-6)
     assert scene.spare_labels and scene.lighting.occlusion == 0.25 and scene.mask.data[..., 8:].all()
+    assert scene_of("scan.nii", cutaway="left").cut_face and not scene_of("stack.tif", cutaway="left").cut_face
+    assert scene_of(saved("scan.nii", cutaway="left", grey_cuts=False), cutaway="right").cut_face is None
     assert scene_of(saved("scan.nii", cut_window=0.4), grey_cuts=False).cut_face is None
 
 
@@ -176,7 +190,7 @@ def test_a_change_reads_nothing_again_and_remakes_only_its_own_part(folder):
         assert scene is not first and scene.labels.layers is first.labels.layers and scene.mask is first.mask
         assert (scene.volume, scene.transfer, scene.cut_face) == (first.volume, first.transfer, first.cut_face)
         assert scene.overlays[0].transfer is first.overlays[0].transfer
-    assert job.changed(replace(pinned, labels=None, overlay=None, mask=None)).scene.labels is None
+    assert job.changed(pinned.changed(labels=None, overlay=None, mask=None)).scene.labels is None
     assert job.changed(pinned).scene.overlays[0].volume is first.overlays[0].volume
     assert ct.changed(replace(ct.recipe, keep_table=True)).scene.volume is not ct.scene.volume
     assert ct.changed(ct.recipe).scene.volume is ct.scene.volume
@@ -199,6 +213,7 @@ def test_a_saved_job_outlasts_our_defaults_and_a_move(folder, monkeypatch, volum
     for chooser in ("scan_look", "choose_overlay", "channel_looks", "scan_opacity", "grey_face", "corner_box"):
         monkeypatch.setattr(assembly, chooser, None)
     monkeypatch.setattr(reading, "holds_labels", None)
+    monkeypatch.setattr(styling, "see_through_wrappers", None)
     assert command("render", "moved/job.toml", "-o", "out.npy", "--save-recipe", "moved/again.toml") == 0
     assert np.array_equal(np.load("out.npy"), expected)
     assert Path("moved/again.toml").read_text() == Path("moved/job.toml").read_text()
@@ -214,9 +229,10 @@ def test_a_saved_job_outlasts_our_defaults_and_a_move(folder, monkeypatch, volum
         ("scan.nii", {"cut_window": 0.5}, {"cut_level": 0.7}),
         ("stack.tif", {"channel_looks": ["red", "blue"]}, {"projection": "maximum"}),
         ("stack.tif", {}, {"channel": 1}),
+        ("scan.nii", {}, {"cutaway": "left"}),
         ("stack.tif", {"channel_looks": ["red", "blue"]}, {"channel_looks": [{"level": 60}, "yellow"]}),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_option_changes_a_saved_job_as_it_would_have_changed_the_call(volume, options, change):
     changed = looks_of(scene_of(saved(volume, **options), **change))

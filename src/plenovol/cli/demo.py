@@ -1,4 +1,4 @@
-"""Render a generated heart by several methods, compare them, and write pictures."""
+"""Render a generated heart by several methods, compare them, and write pictures of it and of other phantoms."""
 
 import argparse
 from pathlib import Path
@@ -20,6 +20,7 @@ def run(arguments: argparse.Namespace) -> None:
     from plenovol.benchmark.accuracy import SIDE, Squares, TrueSample
     from plenovol.benchmark.measure import METHODS
     from plenovol.benchmark.timing import warm_up
+    from plenovol.jobs.showcase import showcase
     from plenovol.readers.phantom import heart
     from plenovol.support import checks
     from plenovol.support.atomic import check_writable
@@ -59,6 +60,8 @@ def run(arguments: argparse.Namespace) -> None:
     view = pv.LightField(auto.views[auto.centre][None, None], pv.Rig(rig.camera))
     for name, field in ("view.png", view), ("mosaic.png", auto), ("sweep.gif", auto):
         print("wrote", pv.save(field, folder / name))
+    picture = showcase(size)
+    print("wrote", pv.save(pv.LightField(picture[None, None]), folder / "showcase.png"))
     print("\nNow try a scan of your own: plenovol render SCAN -o sweep.gif")
 
 

@@ -1,12 +1,10 @@
 """From a recipe to its scene. Each part that has not changed stays the same object, which the renderer reuses."""
 
 from dataclasses import dataclass, replace
-from itertools import zip_longest
 from pathlib import Path
-from typing import Any
 
 from plenovol.core.labels import Segmentation
-from plenovol.core.scene import Lighting, Look, Overlay, Projection, Scene
+from plenovol.core.scene import Look, Overlay, Projection, Scene
 from plenovol.core.transfer import TransferFunction
 from plenovol.core.volume import Volume
 from plenovol.errors import InputError
@@ -15,19 +13,24 @@ from plenovol.jobs.memo import Memo
 from plenovol.jobs.options import FACE, LOOK
 from plenovol.jobs.reading import LABEL_STYLES, Reader, Volumes
 from plenovol.jobs.recipe import Recipe
-from plenovol.jobs.scene_options import ALL_LABELS, LayerLook
-from plenovol.looks import adjust
+from plenovol.jobs.scene_options import LayerLook
+from plenovol.jobs.styling import (
+    ADJUSTMENTS,
+    LAYER_CHOICES,
+    adjusted,
+    channel_styles,
+    choices_of,
+    opacity_of,
+    styled,
+    suited,
+)
 from plenovol.looks.channels import channel_looks
 from plenovol.looks.choose import choose_look
-from plenovol.looks.colormaps import colormap_colors
 from plenovol.looks.cut_face import grey_face
 from plenovol.looks.give_way import scan_opacity
 from plenovol.looks.overlays import choose_overlay
 from plenovol.looks.scan import scan_look
 from plenovol.looks.styles import LIGHT
-
-ADJUSTMENTS = ("window", "level", "colormap")
-LAYER_CHOICES = ("preset", "transfer", *ADJUSTMENTS)
 
 _CLEAR = TransferFunction([[0, 0, 0, 0, 0]])
 
@@ -50,12 +53,10 @@ class Assembly:
 
     def summary(self, recipe: Recipe) -> str:
         """Which look the scan has, and why."""
-        if self.look.reason:
-            return self.look.reason
+        if self.look.reason or not self.channels:
+            return self.look.reason or "labels, as asked"
         named = recipe.preset or (recipe.transfer and Path(recipe.transfer).name)
-        if not self.channels:
-            return "labels, as asked"
-        return f"{named}, as asked" if named else "as given" if recipe.look else "a ramp over the window"
+        return f"{named}, as asked" if named else "the one given" if recipe.look else "a ramp over the window"
 
     @property
     def overlays(self) -> tuple[Overlay, ...]:
@@ -73,8 +74,8 @@ class Assembler:
         volumes = self._reader.read(recipe)
         labels = volumes.labels
         if labels is not None:
-            labels = self._memo.call("labels", _styled, labels, **recipe.given(*LABEL_STYLES))
-        styles = self._channel_styles(recipe, len(volumes.channels))
+            labels = self._memo.call("labels", styled, labels, **recipe.given(*LABEL_STYLES))
+        styles = channel_styles(recipe.channel_looks, len(volumes.channels))
         look = self._scan_look(recipe, volumes, styles)
         scene = self._scan_scene(recipe, volumes, look, labels)
 
@@ -86,9 +87,11 @@ class Assembler:
             self._channel(number, volumes.channels, style, look.projection, opacity)
             for number, style in enumerate(styles[1:], 1)
         )
+        name = styles[0].name if styles else None
         scene = replace(
             scene,
-            opacity=opacity * _opacity_of(styles[0]) if styles else 0,
+            volume=self._memo.call("named", _named, scene.volume, name) if name else scene.volume,
+            opacity=opacity * opacity_of(styles[0]) if styles else 0,
             overlays=(*channels, *scene.overlays),
         )
         return Assembly(self._memo.steady("scene", scene), look, len(volumes.channels), opacity)
@@ -113,7 +116,7 @@ class Assembler:
             overlays=overlays,
             labels=labels,
             mask=volumes.mask,
-            cut_face=self._memo.steady("cut face", self._cut_face(recipe, base)) if volumes.channels else None,
+            cut_face=self._memo.steady("cut face", self._cut_face(recipe, volumes.channels)),
             **recipe.keywords("Scene"),
         )
         cutaway = recipe.cutaway
@@ -121,14 +124,10 @@ class Assembler:
             cutaway = self._memo.call("cutaway", corner_box, cutaway, scene)
         return replace(scene, cutaway=cutaway)
 
-    def _channel_styles(self, recipe: Recipe, count: int) -> list[LayerLook]:
-        given = recipe.channel_looks or ()
-        if len(given) > count:
-            raise InputError(f"channel_looks has {len(given)} looks, but the volume has {count} channel(s)")
-        return [style or LayerLook() for _, style in zip_longest(range(count), given)]
-
     def _scan_look(self, recipe: Recipe, volumes: Volumes, styles: list[LayerLook]) -> Look:
         if not volumes.channels:
+            if unused := recipe.given(*LAYER_CHOICES):
+                raise InputError(f"the volume is drawn as labels, so {min(unused)} cannot apply: add --no-as-labels")
             reason = "" if recipe.as_labels else "labels, as it is a segmentation"
             return recipe.look or Look(_CLEAR, LIGHT, recipe.projection or "composite", reason)
         scan, projection, style = volumes.channels[0], recipe.projection, styles[0]
@@ -151,7 +150,7 @@ class Assembler:
     def _channel(
         self, number: int, channels: tuple[Volume, ...], style: LayerLook, projection: Projection, opacity: float
     ) -> Overlay:
-        slot, volume, style = ("channel", number), channels[number], _suited(style, projection)
+        slot, volume, style = ("channel", number), channels[number], suited(style, projection)
         if style.preset or style.transfer:
             look = self._memo.call(slot, choose_look, volume, projection=projection, **style.given(*LAYER_CHOICES))
         else:
@@ -159,10 +158,10 @@ class Assembler:
             look = self._memo.call(slot, adjusted, look, **style.given(*ADJUSTMENTS))
         transfer = self._memo.steady(("transfer", slot), look.transfer)
         name = style.name or volume.hints.name
-        return Overlay(volume, transfer, opacity * _opacity_of(style), look.lighting is not None, name)
+        return Overlay(volume, transfer, opacity * opacity_of(style), look.lighting is not None, name)
 
     def _overlay(self, number: int, volume: Volume, base: Volume, style: LayerLook, projection: Projection) -> Overlay:
-        slot, style = ("overlay", number), _suited(style, projection)
+        slot, style = ("overlay", number), suited(style, projection)
         if style.look:
             look = self._memo.call(slot, adjusted, style.look, **style.given(*ADJUSTMENTS))
             overlay = Overlay(volume, look.transfer, 1, look.lighting is not None, volume.hints.name)
@@ -174,47 +173,17 @@ class Assembler:
         transfer = self._memo.steady(("transfer", slot), overlay.transfer)
         return replace(overlay, transfer=transfer, **style.given("opacity", "name"))
 
-    def _cut_face(self, recipe: Recipe, scan: Volume) -> TransferFunction | None:
-        if recipe.grey_cuts is False or not recipe.given(*FACE):
-            return recipe.cut_face
-        return self._memo.call("grey face", grey_face, scan, recipe.cut_window, recipe.cut_level)
+    def _cut_face(self, recipe: Recipe, channels: tuple[Volume, ...]) -> TransferFunction | None:
+        """Grey by default in the cutaway of a scan that has its default look."""
+        if not channels or recipe.cut_face:
+            return recipe.cut_face if channels else None
+        scan, grey = channels[0], recipe.grey_cuts
+        if grey is None:
+            is_plain = len(channels) == 1 and scan.colors is None and not scan.hints.kind
+            opened = recipe.cutaway or any(key.cutaway for key in recipe.keyframes or ())
+            grey = bool(recipe.given(*FACE) or (opened and is_plain and not recipe.given("look", *LOOK)))
+        return self._memo.call("grey face", grey_face, scan, recipe.cut_window, recipe.cut_level) if grey else None
 
 
-def adjusted(look: Look, window: float | None = None, level: float | None = None, colormap: str | None = None) -> Look:
-    """`look` with another window, or other colours over it."""
-    if window is not None or level is not None:
-        look = adjust.rewindow(look, *adjust.checked_window(window, level))
-    return look if colormap is None else adjust.recolor(look, colormap_colors(colormap))
-
-
-def look_of(overlay: Overlay, scene: Scene) -> Look:
-    """The exact look that gives this `overlay` of `scene` again."""
-    return Look(overlay.transfer, Lighting() if overlay.lit else None, scene.projection)
-
-
-def _suited(style: LayerLook, projection: Projection) -> LayerLook:
-    """A look that we chose is chosen again if the projection, or an option that chose it, has changed."""
-    stands = style.look and style.look.projection == projection and not style.given(*LAYER_CHOICES)
-    if stands or style.chosen_with is None:
-        return style
-    choices: dict[str, Any] = {"look": None, **choices_of(style)}
-    return replace(style, **choices)
-
-
-def choices_of(style: LayerLook) -> dict[str, Any]:
-    """The options that chose its look before, as its own change them."""
-    before = dict(style.chosen_with or {})
-    if style.preset or style.transfer:
-        before = {name: value for name, value in before.items() if name in ADJUSTMENTS}
-    return before | style.given(*LAYER_CHOICES)
-
-
-def _opacity_of(style: LayerLook) -> float:
-    return 1.0 if style.opacity is None else style.opacity
-
-
-def _styled(labels: Segmentation, label_opacity: dict[str, float] | None = None, **styles: Any) -> Segmentation:
-    opacities: dict[Any, float] = dict(label_opacity or {})
-    if ALL_LABELS in opacities:
-        opacities = dict.fromkeys(labels.numbers.tolist(), opacities.pop(ALL_LABELS)) | opacities
-    return labels.changed(opacities=opacities, **styles) if opacities or styles else labels
+def _named(volume: Volume, name: str) -> Volume:
+    return replace(volume, hints=replace(volume.hints, name=name))

@@ -1,7 +1,7 @@
 """What else changes in a saved job when some of its options do."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from plenovol.core.settings import unsuited_options
 from plenovol.fields.options import OutputOptions
@@ -10,10 +10,16 @@ from plenovol.jobs.scene_options import CutOptions, LayerOptions
 from plenovol.jobs.values import implied_method, with_output_table
 from plenovol.support.options import declared
 
-BY_DEFAULT = "by_default"  # in `chosen_with`, it lists "look" and "opacity" if we chose them
+BY_DEFAULT = "by_default"  # in `chosen_with`, it lists the options whose values we chose
+Chosen = Literal["look", "opacity", "label_opacity"]
 
-_CONTENT = {"series", "channel", "channel_looks", "as_labels", "labels", "overlay", "mask"}
-_BEAR_ON_OPACITY = {"opacity", "look", *LOOK, *_CONTENT, *declared(LayerOptions), *declared(CutOptions)}
+_CONTENT = {"series", "channel", "channel_looks", "as_labels", "labels", "overlay", "mask", "cutaway"}
+# The options that make us choose each of those again.
+_BEARING_ON = {
+    "look": _CONTENT,
+    "opacity": {"look", *LOOK, *_CONTENT, *declared(LayerOptions), *declared(CutOptions)},
+    "label_opacity": {"series", "as_labels", "labels", "show", "hide", *LOOK},
+}
 
 
 def changes_for(options: Mapping[str, Any], output: OutputOptions, chosen_with: Mapping[str, Any]) -> dict[str, Any]:
@@ -24,17 +30,20 @@ def changes_for(options: Mapping[str, Any], output: OutputOptions, chosen_with: 
     touched |= {name for name, value in vars(options["output"]).items() if value != getattr(output, name)}
     reframed = "view" in chosen and any(OPTIONS[name].reframes for name in touched)
     by_default = set(chosen.pop(BY_DEFAULT, ()))
-    # A scan that gives way to what is inside it has another look once a cut lays that open.
-    bear_on_look = _CONTENT | {"clip", "cutaway"} if "opacity" in by_default else _CONTENT
-    restyled = "look" in by_default and bool(touched & bear_on_look)
+    stale = {name for name in by_default if touched & _BEARING_ON[name]}
+    if "opacity" in by_default and "clip" in touched:  # a scan that a cut lays open need not give way
+        stale |= by_default & {"look"}
 
-    changes: dict[str, Any] = {}
-    for exact, choices, forced in (("look", LOOK, restyled), ("camera", FRAMING, reframed), ("cut_face", FACE, False)):
+    changes: dict[str, Any] = dict.fromkeys(stale)
+    refaced = "look" in stale and "cutaway" in touched
+    for exact, choices, forced in (
+        ("look", LOOK, "look" in stale),
+        ("camera", FRAMING, reframed),
+        ("cut_face", FACE, refaced),
+    ):
         if forced or options.keys() & {exact, *choices}:
             before = {name: chosen.pop(name) for name in choices if name in chosen}
             changes |= dict.fromkeys(choices) if exact in options else {exact: None, **before}
-    if "opacity" in by_default and touched & _BEAR_ON_OPACITY:
-        changes["opacity"] = None
     if still_chosen := sorted(by_default - changes.keys() - options.keys()):
         chosen[BY_DEFAULT] = still_chosen
     return changes | {"chosen_with": chosen or None, **dict.fromkeys(_ruled_out(options)), **options}

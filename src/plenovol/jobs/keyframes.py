@@ -15,6 +15,7 @@ from plenovol.jobs.cutaway import bounds
 from plenovol.jobs.easing import eased, key_before
 from plenovol.jobs.recipe import Recipe
 from plenovol.jobs.scene_options import ALL_LABELS, LayerLook
+from plenovol.jobs.styling import channel_styles, opacity_of
 from plenovol.looks.adjust import rewindow, window_of
 
 
@@ -51,8 +52,8 @@ class Timeline:
         if "overlay_opacity" in self._named:
             options["overlay"] = self._faded("overlay", recipe.overlay or (), time)
         if "channel_opacity" in self._named:
-            given = zip_longest(range(self._assembly.channels), recipe.channel_looks or ())
-            options["channel_looks"] = self._faded("channel", [look or LayerLook() for _, look in given], time)
+            styles = channel_styles(recipe.channel_looks, self._assembly.channels)
+            options["channel_looks"] = self._faded("channel", styles, time)
         if self._label_opacities:
             labels = list(dict.fromkeys(key for table in self._label_opacities for key in table))
             rows = [[table.get(key, table[ALL_LABELS]) for key in labels] for table in self._label_opacities]
@@ -83,7 +84,7 @@ class Timeline:
         return look if (window, level) == own else rewindow(look, window, level)
 
     def _faded(self, kind: str, layers: Sequence[LayerLook], time: float) -> list[LayerLook]:
-        own = tuple(1.0 if layer.opacity is None else layer.opacity for layer in layers)
+        own = tuple(map(opacity_of, layers))
         rows = [(row,) * len(own) if isinstance(row, float) else row for row in self._track(f"{kind}_opacity", own)]
         if not own or any(len(row) != len(own) for row in rows):
             raise InputError(f"a keyframe's {kind}_opacity needs one number for each {kind}, and there are {len(own)}")

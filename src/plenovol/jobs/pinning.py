@@ -1,19 +1,19 @@
 """A recipe with all that its job chose written out, so that it outlasts our defaults."""
 
 from dataclasses import replace
-from itertools import zip_longest
 from typing import Any
 
 from plenovol.core.anatomical_views import default_view
 from plenovol.core.camera import Camera
 from plenovol.core.scene import Look
 from plenovol.jobs.animation_options import NONE
-from plenovol.jobs.assembly import LAYER_CHOICES, Assembly, choices_of, look_of
+from plenovol.jobs.assembly import Assembly
 from plenovol.jobs.changes import BY_DEFAULT
 from plenovol.jobs.cutaway import corner_box
 from plenovol.jobs.options import FACE, FRAMING, LOOK
 from plenovol.jobs.recipe import Recipe
-from plenovol.jobs.scene_options import LayerLook
+from plenovol.jobs.scene_options import ALL_LABELS, LayerLook
+from plenovol.jobs.styling import LAYER_CHOICES, channel_styles, choices_of, look_of
 
 
 def pinned(recipe: Recipe, assembly: Assembly, camera: Camera | None) -> Recipe:
@@ -43,14 +43,20 @@ def pinned(recipe: Recipe, assembly: Assembly, camera: Camera | None) -> Recipe:
     elif recipe.opacity is None and (recipe.labels or recipe.overlay):
         changes["opacity"] = assembly.opacity
         by_default.add("opacity")
+    fades: Any = recipe.label_opacity or {}
+    if (labels := scene.labels) is not None and ALL_LABELS not in fades:
+        faded = (labels.opacities > 0) & (labels.opacities < 1)
+        faded[[index for key in fades for index in labels.find(key)]] = False
+        wrappers = dict(zip(labels.numbers[faded].tolist(), labels.opacities[faded].tolist(), strict=True))
+        changes["label_opacity"] = {ALL_LABELS: 1, **wrappers, **fades}
+        by_default |= set() if fades else {"label_opacity"}
     if recipe.overlay:
         changes["overlay"] = [
             replace(_with_look(style, look_of(overlay, scene)), opacity=overlay.opacity)
             for style, overlay in zip(recipe.overlay, assembly.overlays, strict=True)
         ]
     if assembly.channels > 1 or recipe.channel_looks:
-        given = zip_longest(range(assembly.channels), recipe.channel_looks or ())
-        first, *others = (style or LayerLook() for _, style in given)
+        first, *others = channel_styles(recipe.channel_looks, assembly.channels)
         changes["channel_looks"] = [
             _with_look(first, None),  # its look is the scan's
             *(_with_look(style, look_of(each, scene)) for style, each in zip(others, scene.overlays, strict=False)),

@@ -6,14 +6,14 @@ import os
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
 from pydantic import ValidationError
 
 from plenovol.errors import InputError
 from plenovol.fields.options import OutputOptions
-from plenovol.jobs.changes import BY_DEFAULT
+from plenovol.jobs.changes import BY_DEFAULT, Chosen
 from plenovol.jobs.options import FACE, FRAMING, LOOK, option_types
 from plenovol.jobs.recipe import Recipe
 from plenovol.jobs.tables import problem_with, stored_type, stored_values, table_of, values_of
@@ -31,7 +31,7 @@ _Document = table_of(
     volume=(stored_type(Path), ...),
     output=(table_of(declared(OutputOptions)) | None, None),
     chosen_with=(
-        table_of(LOOK + FRAMING + FACE, **{BY_DEFAULT: (list[Literal["look", "opacity"]] | None, None)}) | None,
+        table_of(LOOK + FRAMING + FACE, **{BY_DEFAULT: (list[Chosen] | None, None)}) | None,
         None,
     ),
     viewer=(dict[str, Any] | None, None),

@@ -145,7 +145,9 @@ class LayerOptions:
         "colours of labels, such as liver=#aa5533 7=green", "LABEL=COLOUR...", "the file's", reframes=False
     )
     label_opacity: float | Mapping[Any, float] | None = option(
-        f"from 0 to 1: one for all labels, or such as liver=0.3; {ALL_LABELS} is all others", "LABEL=SHARE...", "1"
+        f"from 0 to 1: one for all labels, or such as liver=0.3; {ALL_LABELS} is all others",
+        "LABEL=SHARE...",
+        "1, or less if it wraps others",
     )
     overlay: Sequence[OverlayOptions | Source] | None = option(
         "a further volume, with any keys of its table after colons: pet.nii:colormap=hot:opacity=0.5",
@@ -180,7 +182,11 @@ class CutOptions:
     mask: SourceOptions | Source | None = option("draw only where this volume is not zero", "VOLUME")
     keep_table: bool | None = option("keep a CT's table and head holder", FLAG, "left out", negatable=True)
     grey_cuts: bool | None = option(
-        "show the scan's own grey values on the faces of cuts", FLAG, negatable=True, reframes=False
+        "show the scan's own grey values on the faces of cuts",
+        FLAG,
+        "with a cutaway and the default look",
+        negatable=True,
+        reframes=False,
     )
     cut_window: float | None = option(
         "the width of those values from black to white; implies grey_cuts", "WIDTH", "400 for a CT", reframes=False

@@ -18,13 +18,13 @@ _NOISE = 5  # HU
 _LABELS = {
     1: ("heart", "#c9666b"),
     2: ("aorta", "#e8353a"),
-    3: ("great veins, pulmonary trunk", "#3479e6"),
+    3: ("right heart vessels", "#3479e6"),
     4: ("lung arteries", "#55b4fa"),
     5: ("lung veins", "#f2726b"),
     6: ("coronaries", "#ffd166"),
 }
 # x, y, z, radius and uptake of the tumour's lobes, and of two lymph nodes
-_HOT_SPOTS = [(-88, 8, 34, 15, 13), (-79, 14, 45, 10, 11), (-97, 4, 24, 9, 9), (-46, 2, 50, 7, 8), (26, -14, 62, 6, 7)]
+_HOT_SPOTS = [(-92, 8, 20, 10, 13), (-85, 12, 30, 7, 9), (-100, 4, 11, 6, 8), (-46, 2, 50, 5, 8), (26, -14, 66, 5, 7)]
 
 
 class Chest(NamedTuple):
@@ -33,7 +33,7 @@ class Chest(NamedTuple):
     pet: Volume
 
 
-def chest(size: int = 320) -> Chest:
+def chest(size: int = 368) -> Chest:
     """The phantom, `size` voxels from side to side."""
     grid, rng = Grid(size, _LOW, _HIGH), np.random.default_rng(0)
     scan = _soft_tissue(grid)
