@@ -13,7 +13,6 @@ from plenovol.jobs.job import Job
 from plenovol.jobs.recipe import recipe_of
 
 _NOT_VOLUMES = {"displays", "photos", "released", "transfer"}
-_MOST_FILES = 60  # A folder with more is one volume: a series, or a set of masks.
 _CAPTION_HEIGHT = 36
 
 
@@ -27,8 +26,9 @@ def sources(folder: Path) -> Iterator[Path]:
 
 
 def _is_one_volume(folder: Path) -> bool:
-    endings = [path.suffix for path in folder.iterdir()]
-    return len(set(endings)) == 1 and endings[0] != "" and (endings[0] == ".dcm" or len(endings) > _MOST_FILES)
+    """Many files of one type are a series of slices, or a set of masks."""
+    paths = list(folder.iterdir())
+    return len(paths) > 2 and len({path.suffix for path in paths}) == 1 and all(path.is_file() for path in paths)
 
 
 def tile(source: Path, name: str, size: int) -> Image.Image:
@@ -36,7 +36,7 @@ def tile(source: Path, name: str, size: int) -> Image.Image:
     job = Job(recipe_of(source, size=size, grid=1, method="direct"))
     picture = Image.new("RGB", (size, size + _CAPTION_HEIGHT))
     picture.paste(Image.fromarray(job.render().views[0, 0]), (0, _CAPTION_HEIGHT))
-    caption = [name[-size // 5 :], *textwrap.wrap(job.assembly.look.reason, size // 5, max_lines=2)]
+    caption = [name[-(size // 6) :], *textwrap.wrap(job.assembly.look.reason, size // 6, max_lines=2)]
     ImageDraw.Draw(picture).text((2, 0), "\n".join(caption), fill="yellow", spacing=1)
     return picture
 
@@ -50,15 +50,18 @@ def main() -> None:
     options = parser.parse_args()
     logging.disable(logging.WARNING)
 
-    tiles = []
+    tiles: dict[bytes, Image.Image] = {}  # One volume in several formats is shown once.
+    unread = []
     for source in sources(options.data):
         try:
-            tiles.append(tile(source, str(source.relative_to(options.data)), options.size))
-        except pv.InputError as error:
-            print(f"skipped {source.name}: {textwrap.shorten(str(error), 140)}")
+            picture = tile(source, str(source.relative_to(options.data)), options.size)
+            tiles.setdefault(picture.tobytes()[3 * options.size * _CAPTION_HEIGHT :], picture)
+        except pv.InputError:
+            unread.append(source.name)
+    print(f"{len(tiles)} pictures; not read as volumes: {', '.join(unread)}")
     width, height = options.size, options.size + _CAPTION_HEIGHT
     sheet = Image.new("RGB", (options.columns * width, -(-len(tiles) // options.columns) * height))
-    for index, picture in enumerate(tiles):
+    for index, picture in enumerate(tiles.values()):
         row, column = divmod(index, options.columns)
         sheet.paste(picture, (column * width, row * height))
     sheet.save(options.sheet)
