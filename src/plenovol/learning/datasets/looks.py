@@ -13,21 +13,27 @@ from plenovol.looks.statistics import VolumeStatistics
 def random_look(rng: Generator, stats: VolumeStatistics) -> Look:
     """A look for the volume of `stats`, drawn with `rng`.
 
-    It is clear up to some level of the content, and then a ramp, translucent peaks or a haze, in random colours.
+    It is clear up to some level of the content, and then a ramp, translucent peaks, a haze or a veiled core, in
+    random colours.
     """
     start = stats.floor + (stats.top - stats.floor) * 0.5 * rng.random() ** 2
-    knots = int(rng.integers(3, 8))
+    knots = int(rng.integers(4, 8))
     values = start + (stats.top - start) * np.append(0, np.sort(rng.random(knots - 1)))
 
     # Optical depths across the whole volume: 1 is a mist, and 300 a hard surface.
     depths = np.exp(rng.uniform(np.log(2), np.log(300), knots))
-    match rng.choice(["ramp", "peaks", "haze"], p=[0.5, 0.35, 0.15]):
+    match rng.choice(["ramp", "peaks", "haze", "veil"], p=[0.35, 0.25, 0.15, 0.25]):
         case "ramp":
             depths.sort()
         case "peaks":
             depths[2::2] *= 0.02
         case "haze":
             depths = np.sqrt(depths)
+        case "veil":  # faint matter around a hard core, as flesh around bone
+            core = start + (stats.top - start) * rng.uniform(0.3, 0.55)
+            values[1:3] = (start + core) / 2, core
+            values[3:] = np.linspace(core + 0.1 * (stats.top - core), stats.top, knots - 3)
+            depths[1:3], depths[3:] = rng.uniform(0, 3), rng.uniform(60, 500)
     depths[0] = 0
 
     hues = (rng.random() + rng.choice([0.05, 0.3]) * rng.normal(size=knots)) % 1
