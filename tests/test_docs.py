@@ -31,6 +31,7 @@ SHORTER = {
     "train": "--steps 1 --patch 32",
 }
 SMALL_VIEWS = {"evaluate.md", "train.md"}  # which score their views, or use a model on them
+OWN_TEST = "own-network.md"  # runs in tests/learning/test_own_network.py
 SELF_CONTAINED = {"README.md", "getting-started.md", "render.md"}  # their Python starts from nothing
 PRESETS = '<MRML><VolumeProperty name="CT-AAA" scalarOpacity="4 300 0 900 1" colorTransfer="4 0 1 0 0"/></MRML>'
 PARAVIEW = '[{"Name": "bone", "RGBPoints": [0, 1, 1, 1, 900, 1, 1, 1], "Points": [300, 0, 0.5, 0, 900, 1, 0.5, 0]}]'
@@ -106,7 +107,7 @@ def files(tmp_path_factory):
     return folder, {"pv": pv, "array": scan, "field": field, "truth": field}
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=name_of)
+@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page)) and page.name != OWN_TEST], ids=name_of)
 def test_examples_run(page, files, tmp_path, monkeypatch, caplog):
     caplog.set_level(logging.NOTSET, "plenovol.rendering.methods.auto")  # restores the level that an example sets
     monkeypatch.chdir(shutil.copytree(files[0], tmp_path / "here"))

@@ -32,8 +32,10 @@ from .jobs.render import render_frames as render_frames
 from .jobs.recipe import Recipe as Recipe
 from .jobs.recipe_file import load_recipe as load_recipe
 from .jobs.recipe_file import save_recipe as save_recipe
+from .learning.comparison import compare as compare
 from .learning.datasets.make import make_dataset as make_dataset
 from .learning.datasets.store import open_dataset as open_dataset
+from .learning.datasets.tensors import LightFieldDataset as LightFieldDataset
 from .learning.trainer import train as train
 from .looks.choose import choose_look as choose_look
 from .looks.formats.native import save_look as save_look
@@ -47,5 +49,6 @@ from .readers.load import load_channels as load_channels
 from .readers.load import load_volume as load_volume
 from .rendering.framing import frame as frame
 from .rendering.renderer import Renderer as Renderer
+from .rendering.view_depths import view_depths as view_depths
 from .synthesis.synthesize import synthesize as synthesize
 from .viewer import view as view

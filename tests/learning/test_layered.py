@@ -11,9 +11,10 @@ torch = pytest.importorskip("torch")
 import plenovol as pv  # noqa: E402
 from plenovol.cli.main import run  # noqa: E402
 from plenovol.learning.datasets.make import make_dataset  # noqa: E402
+from plenovol.learning.datasets.sources import SCANS  # noqa: E402
 from plenovol.learning.export import load_weights  # noqa: E402
 from plenovol.learning.layered.examples import draw_example  # noqa: E402
-from plenovol.learning.layered.moments import SCANS, add_moments, moments_path  # noqa: E402
+from plenovol.learning.layered.moments import add_moments, moments_path  # noqa: E402
 from plenovol.learning.layered.network import LayerNetwork  # noqa: E402
 from plenovol.learning.layered.views import MARGIN, outer_views  # noqa: E402
 from plenovol.learning.trainer import train  # noqa: E402
@@ -69,7 +70,7 @@ def test_training_draws_the_views_that_the_kernels_draw(inputs):
 
 @pytest.mark.parametrize("one_depth", [False, True])
 def test_examples_keep_their_geometry_when_turned_and_refocused(dataset, one_depth):
-    add_moments(dataset, "train", 1)
+    add_moments(dataset, 1)
     for seed in range(8):
         example = draw_example(np.random.default_rng(seed), dataset.item("train", seed % 2), 48, one_depth, True)
         layers = layers_from(LayerNetwork(8, 1), {name: example[name][None] for name in ("guess", "known")})
@@ -84,7 +85,7 @@ def test_examples_keep_their_geometry_when_turned_and_refocused(dataset, one_dep
 def test_it_overfits_a_tiny_set_and_its_model_renders(dataset, tmp_path):
     options = {"steps": 120, "width": 8, "depth": 1, "patch": 48, "rate": 0.01, "validate_every": 20, "threads": 1}
     for held_out, item in zip(dataset.split("validation"), dataset.split("train"), strict=False):
-        add_moments(dataset, "train", 1)
+        add_moments(dataset, 1)
         held_out.path.write_bytes(item.path.read_bytes())
         moments_path(held_out).write_bytes(moments_path(item).read_bytes())
     record = train("layered", dataset.folder, tmp_path / "mine.onnx", **options)
@@ -102,11 +103,11 @@ def test_scans_give_their_moments_once_they_are_beside_the_data_set(tmp_path, ca
     np.save(tmp_path / "scan.npy", clouds())
     dataset = make_dataset(tmp_path / "set", [tmp_path / "scan.npy"], looks=["random"], **SMALL)
     with caplog.at_level(logging.WARNING):
-        add_moments(dataset, "train", 1)
-    assert "2 train light fields teach only synthesis" in caplog.text
+        add_moments(dataset, 1)
+    assert "3 light fields teach only synthesis" in caplog.text
     (dataset.folder / SCANS).mkdir()
     (tmp_path / "scan.npy").rename(dataset.folder / SCANS / "scan.npy")
-    add_moments(dataset, "train", 1)
+    add_moments(dataset, 1)
     assert all(moments_path(item).exists() for item in dataset.split("train"))
 
 

@@ -50,7 +50,7 @@ def test_foreign_damaged_and_newer_models_are_refused(model_file, rig, tmp_path)
     (tmp_path / "empty.onnx").touch()
     cases = {
         tmp_path / "missing.onnx": "no model file",
-        tmp_path / "foreign.onnx": "not one that plenovol train wrote",
+        tmp_path / "foreign.onnx": "are 'views', 'disparity': a model of your own takes",
         tmp_path / "cut.onnx": "not a whole ONNX model",
         tmp_path / "empty.onnx": "not a whole ONNX model",
         model_file.with_suffix(".checkpoint.npz"): "not a whole ONNX model",

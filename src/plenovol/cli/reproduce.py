@@ -12,8 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("experiments", nargs="*", metavar="EXPERIMENT", help=f"{', '.join(EXPERIMENTS)}; all unless given")
     add("-o", "--output", type=Path, default=Path("reproduction"), metavar="FOLDER", help="default: reproduction")
-    add("--budget", choices=("tiny", "small", "paper"), default="small",
-        help="seconds, to check that it runs; about an hour on a CPU (default); or days on a GPU")  # fmt: skip
+    add("--budget", choices=("tiny", "small", "medium", "paper"), default="small",
+        help="seconds, to check that it runs; about an hour on a CPU (default); "
+        "20 times its training; or days on a GPU")  # fmt: skip
     add("--heart", type=Path, metavar="VOLUME", help="the volume to train on, such as the paper's Subclavia.pvm")
     add("--head", type=Path, metavar="VOLUME", help="the unseen volume, such as the paper's MRI-Head.pvm")
     add("--data", type=Path, metavar="FOLDER", default=os.environ.get("PLENOVOL_DATA") or None,

@@ -27,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--method", choices=("warp", "learned"), help="learned adds the shipped network, or --model, to the warp")
     add("--depth-scale", type=float, metavar="FACTOR", help="multiplies eye depth or disparity")
     add = parser.add_argument_group("with no depth").add_argument
-    add("--model", type=Path, metavar="MODEL.onnx", help="from plenovol train --network single-image")
-    add("--lambertian", type=Path, metavar="FILE", help="also write the light field before occlusions are predicted")
+    add("--model", type=Path, metavar="MODEL", help="rendered, for volume renderings; or an .onnx file")
+    add("--lambertian", type=Path, metavar="FILE", help="also write the plain warp, with no occlusions or softening")
     add("--ray-depths", type=Path, metavar="FILE", help="and every ray's disparity: numbers in a .npy, or else colours")
     add = parser.add_argument_group("the cameras").add_argument
     add(
@@ -52,6 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
     from plenovol.fields.displays.choose import choose_display
     from plenovol.fields.output import Contents, plan_outputs
     from plenovol.fields.save import write
+    from plenovol.synthesis.single_image import model_path
     from plenovol.synthesis.synthesize import prepare
 
     options = {name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None}
@@ -63,7 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
     options |= {"display": display, "warp": warp_from(arguments), "extras": list(extras)}
     synthesis = prepare(arguments.image, arguments.depth, arguments.model, **options)
 
-    inputs = list(filter(None, [arguments.image, arguments.depth, arguments.model]))
+    inputs = list(filter(None, [arguments.image, arguments.depth, arguments.model and model_path(arguments.model)]))
     paths = [*arguments.outputs, *extras.values()]
     outputs = plan_outputs(paths, output_options(arguments), Contents.of_rig(synthesis.rig), inputs)
     field: Any = synthesis.render()

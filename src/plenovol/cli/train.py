@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from plenovol.cli.job_options import pair
-from plenovol.cli.volume_options import add_volume_options, volume_keywords
+from plenovol.cli.scan_options import add_scan_options, scan_keywords
 from plenovol.errors import InputError
-from plenovol.learning.registry import NETWORKS, require_training_extra
+from plenovol.learning.registry import NETWORKS, find_network, require_training_extra
 
 if TYPE_CHECKING:
     from plenovol.rendering.models import ValidRig
@@ -26,7 +26,7 @@ _SETTINGS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--network", metavar="NAME", help=", ".join(NETWORKS))
+    parser.add_argument("--network", metavar="NAME", help=f"{', '.join(NETWORKS)}; or your own, as FILE.py:NAME")
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--data", type=Path, metavar="PATH", help="a folder from plenovol dataset")
     source.add_argument("--volume", type=Path, metavar="VOLUME", help="first render a data set of this, as MODEL.data")
@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     photos.add_argument("--hold-out", action="append", metavar="SCENE", help="a folder or file to leave unseen")
     photos.add_argument("--view-order", action="append", metavar="[SCENE=]ORDER",
                         help="how the camera moves with a view's two numbers, such as down,right")  # fmt: skip
-    add_volume_options(parser)
+    add_scan_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -61,15 +61,18 @@ def run(arguments: argparse.Namespace) -> None:
     from plenovol.rendering.models import load_model
 
     start = arguments.start and load_model(arguments.start).info
-    if not (network := arguments.network or (start and start.network)):
+    if not (arguments.network or start):
         raise InputError(f"name a --network ({', '.join(NETWORKS)}), or a model to fine-tune with --from")
+    if not arguments.network and start.network not in NETWORKS:  # a model file never chooses code to import
+        raise InputError(f"{arguments.start} is not of one of our networks: name its own with --network FILE.py:NAME")
+    network = find_network(arguments.network or start.network)
     options = _given(arguments, *_SETTINGS, "regime", "start", "device", "threads", "minutes", "validate_every")
     options |= _given(arguments, "hold_out", "view_order")
     if arguments.volume:
         options.setdefault("steps", _STEPS_ON_A_VOLUME)
         check_request(network, arguments.output, **options)
-        data = _render_data(arguments, network, start.rig if start else None)
-    elif unused := _given(arguments, "fields", "look", "grid", "size") | volume_keywords(arguments):
+        data = _render_data(arguments, network.name, start.rig if start else None)
+    elif unused := _given(arguments, "fields", "look", "grid", "size") | scan_keywords(arguments):
         raise InputError(f"--{next(iter(unused))} applies to --volume, not to a finished data set")
     else:
         data = arguments.data
@@ -95,13 +98,11 @@ def _render_data(arguments: argparse.Namespace, network: str, rig: "ValidRig | N
         raise InputError(f"{arguments.start} is for {rig.rows}x{rig.columns} views: leave --grid out")
     splits: dict[str, Any] = {"train": fields, "validation": max(2, fields // 8), "test": 0}
     print(f"rendering the volume into {folder}", flush=True)
-    looks, reading = arguments.look or (), volume_keywords(arguments)
+    looks, reading = arguments.look or (), scan_keywords(arguments)
     dataset = make_dataset(folder, arguments.volume, looks=looks, reading=reading, **splits, **choices)
     if network == "layered":  # it also learns from depth moments, which need the scan itself
+        from plenovol.learning.datasets.sources import find_sources
         from plenovol.learning.layered.moments import add_moments
-        from plenovol.readers.load import load_volume
 
-        scan = load_volume(arguments.volume, **reading)
-        add_moments(dataset, "train", arguments.threads, scan)
-        add_moments(dataset, "validation", arguments.threads, scan)
+        add_moments(dataset, arguments.threads, find_sources(dataset, [arguments.volume], reading))
     return folder

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib.util import find_spec
 from numbers import Integral
@@ -61,36 +62,53 @@ def evaluate(
         lpips: The files with LPIPS's weights. Naming them adds that metric.
         inputs: The rows and columns of the views that a synthesis started from: by default, the reference view.
     """
-    checks.choice("convention", convention, CONVENTIONS)
-    rule = CONVENTIONS[convention]
-    scorers = _scorers(rule, _metric_names(metrics), lpips)
-    field, truth = load_light_field(field), load_light_field(truth)
-    measures.check_comparable(field.views, truth.views)
-    grid = field.views.shape[:2]
-    given = _input_views(field, truth, inputs) if rule.inputs != "scored" else []
+    return Scorer(convention, metrics, lpips, inputs)(field, truth)
 
-    def score(view: tuple[int, ...]) -> list[float]:
-        if view in given and rule.inputs == "counted as perfect":
-            values = [PERFECT[name] for name in scorers]
-        else:
-            values = [scorer(field.views[view], truth.views[view]) for scorer in scorers.values()]
-        advance()
-        return values
 
-    counted = np.ones(grid, bool)
-    for view in given:
-        counted[view] = rule.inputs != "left out"
-    if not counted.any():
-        raise InputError("every view is an input, so none is left to score")
-    with progress("Scoring views", counted.size) as advance:
-        scores = np.transpose(in_parallel(score, np.ndindex(grid))).reshape(-1, *grid)
-    named = f"input view{'s' * (len(given) > 1)} {', '.join(map(str, given))} {rule.inputs}"
-    description = f"{rule.description}; {named if given else 'every view scored'}"
-    if truth.method:
-        description += f"; truth by {truth.method}"
-    if "lpips" in scorers:
-        description += f"; LPIPS on {getattr(scorers['lpips'], 'network', '')}"
-    return Evaluation(convention, description, dict(zip(scorers, scores, strict=True)), counted)
+class Scorer:
+    """`evaluate` for many light fields: its options are checked, and LPIPS is loaded, only once."""
+
+    def __init__(
+        self,
+        convention: str = "novel",
+        metrics: Sequence[str] | None = None,
+        lpips: str | Path | Sequence[str | Path] | None = None,
+        inputs: Iterable[View] | None = None,
+    ) -> None:
+        checks.choice("convention", convention, CONVENTIONS)
+        self._convention, self._inputs = convention, None if inputs is None else list(inputs)
+        self._scorers = _scorers(CONVENTIONS[convention], _metric_names(metrics), lpips)
+
+    def __call__(self, field: Any, truth: Any, *, quiet: bool = False) -> Evaluation:
+        """The scores of `field` against `truth`. If `quiet`, no progress is shown."""
+        convention, rule, scorers = self._convention, CONVENTIONS[self._convention], self._scorers
+        field, truth = load_light_field(field), load_light_field(truth)
+        measures.check_comparable(field.views, truth.views)
+        grid = field.views.shape[:2]
+        given = _input_views(field, truth, self._inputs) if rule.inputs != "scored" else []
+
+        def score(view: tuple[int, ...]) -> list[float]:
+            if view in given and rule.inputs == "counted as perfect":
+                values = [PERFECT[name] for name in scorers]
+            else:
+                values = [scorer(field.views[view], truth.views[view]) for scorer in scorers.values()]
+            advance()
+            return values
+
+        counted = np.ones(grid, bool)
+        for view in given:
+            counted[view] = rule.inputs != "left out"
+        if not counted.any():
+            raise InputError("every view is an input, so none is left to score")
+        with nullcontext(lambda: None) if quiet else progress("Scoring views", counted.size) as advance:
+            scores = np.transpose(in_parallel(score, np.ndindex(grid))).reshape(-1, *grid)
+        named = f"input view{'s' * (len(given) > 1)} {', '.join(map(str, given))} {rule.inputs}"
+        description = f"{rule.description}; {named if given else 'every view scored'}"
+        if truth.method:
+            description += f"; truth by {truth.method}"
+        if "lpips" in scorers:
+            description += f"; LPIPS on {getattr(scorers['lpips'], 'network', '')}"
+        return Evaluation(convention, description, dict(zip(scorers, scores, strict=True)), counted)
 
 
 def differences(field: Any, truth: Any) -> LightField:

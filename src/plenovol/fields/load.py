@@ -10,7 +10,7 @@ from plenovol.core.lightfield import LightField
 from plenovol.core.rig import MAX_VIEWS_PER_AXIS
 from plenovol.errors import InputError
 from plenovol.fields.analysis.parallax import in_camera_order
-from plenovol.fields.formats import folder, hci, record
+from plenovol.fields.formats import folder, hci, item, record
 from plenovol.fields.formats import numpy_files as arrays
 from plenovol.fields.formats import tiled as tiles
 from plenovol.fields.media import decode as pictures
@@ -33,7 +33,8 @@ def load_light_field(
     """Read a light field, ours or another tool's.
 
     Args:
-        source: A file, a folder, an array [row, column, y, x, rgb] or a LightField.
+        source: A file (which may be an item of a data set), a folder, an array [row, column, y, x, rgb] or a
+            LightField.
         layout: How a picture that does not describe itself holds its views: "mosaic", "lenslet", "quilt" or "eslf".
         grid: The rows and columns of views, where the source does not say.
         as_stored: Do not give a 16-bit ESLF a gamma, and keep the order of the views.
@@ -67,6 +68,8 @@ def _read(path: Path, layout: str | None, grid: tuple[int, int] | None, as_store
     if suffix == ".cfg":
         return hci.read_hci(path), True
     if path.is_dir():
+        if (path / item.DESIGN_NAME).is_file():
+            raise InputError("it is a data set: name one of its light fields, such as test/000000.h5 in it")
         if described := folder.own_record(path):
             return folder.read_own(path, described), True
         if (path / hci.PARAMETERS_NAME).exists():
@@ -79,7 +82,7 @@ def _read(path: Path, layout: str | None, grid: tuple[int, int] | None, as_store
     if suffix in HDF5_ENDINGS:
         from plenovol.fields.formats.hdf5 import read_hdf5
 
-        return read_hdf5(path)
+        return (field, True) if (field := item.read_item(path)) else read_hdf5(path)
     if suffix in pictures.ENDINGS:
         return tiles.read_tiled(path, layout, grid, as_stored)
     raise InputError("a light field is a folder, a picture, or a .npz, .npy, .h5 or .mat file")

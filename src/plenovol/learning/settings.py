@@ -8,7 +8,7 @@ from plenovol.errors import InputError
 from plenovol.support import checks
 
 TrainingDevice = Literal["auto", "cpu", "cuda"]  # PyTorch's
-Optimiser = Literal["adamw", "nesterov"]
+Optimiser = Literal["adamw", "nesterov", "muon"]
 Schedule = Literal["cosine", "restarts", "constant"]
 
 _PAPER_EPOCHS, _FIRST_PERIOD = 50, 6

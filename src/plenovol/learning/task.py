@@ -1,7 +1,7 @@
 """What a network brings to the trainer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -10,10 +10,17 @@ import torch
 from numpy.typing import NDArray
 
 from plenovol.learning.settings import Settings
-from plenovol.rendering.models import ValidRig
+from plenovol.rendering.models import VIEWS_KIND, ValidRig
 
 Batch = dict[str, NDArray[Any]]
 Tensors = dict[str, torch.Tensor]
+
+DEFAULTS = Settings(width=32, depth=4, steps=10_000, batch=4, patch=64)  # for networks that bring none
+
+
+def stacked(examples: Sequence[Batch]) -> Batch:
+    """One batch of `examples`, which have the same arrays and no batch axis."""
+    return {name: np.ascontiguousarray([example[name] for example in examples]) for name in examples[0]}
 
 
 class Graph(NamedTuple):
@@ -28,15 +35,16 @@ class Graph(NamedTuple):
 
 
 class Task(ABC):
-    """A network with its data and losses. List a subclass in `registry.NETWORKS` to make it trainable.
+    """A network with its data and losses. Give a subclass to `train`, or to --network as FILE.py:NAME.
 
     A subclass's `__init__` opens `data` and builds `module` to `settings`. It may set `rig` and `details`, which go
     into the model's metadata. PyTorch is seeded beforehand, and again before every step.
     """
 
-    kind: ClassVar[str]  # tells the code that runs models what this one's inputs and outputs mean
+    kind: ClassVar[str] = VIEWS_KIND  # what the inputs and outputs of `graph` mean to the code that runs models
     options: ClassVar[tuple[str, ...]] = ()  # keywords of `__init__` that say how to read the data
-    regimes: ClassVar[dict[str, Settings]]  # by the name that --regime takes; the first is the default
+    # By the name that --regime takes; the first is the default.
+    regimes: ClassVar[dict[str, Settings]] = {"modern": DEFAULTS}
 
     module: torch.nn.Module
 

@@ -1,4 +1,4 @@
-"""Train any network of the registry, resumably, and export it."""
+"""Train a network, ours or a user's, resumably, and export it."""
 
 import hashlib
 import math
@@ -17,7 +17,8 @@ from plenovol.errors import InputError
 from plenovol.learning.checkpoint import Record, State
 from plenovol.learning.curves import write_curves
 from plenovol.learning.export import export, load_weights
-from plenovol.learning.registry import find_network
+from plenovol.learning.optimisers import optimiser_for
+from plenovol.learning.registry import Network, find_network
 from plenovol.learning.settings import Settings, TrainingDevice
 from plenovol.learning.task import Batch, Task, Tensors
 from plenovol.rendering.models import ModelInfo, load_model
@@ -31,7 +32,7 @@ _SETTINGS = {field.name for field in fields(Settings)}
 
 
 def train(
-    network: str,
+    network: Network | str | Callable[..., Any],
     data: str | Path,
     output: str | Path,
     *,
@@ -50,7 +51,8 @@ def train(
     `threads`, it ends with the very weights of an unbroken run. `steps` may be raised, which stretches the schedule.
 
     Args:
-        network: A key of `registry.NETWORKS`.
+        network: A key of `registry.NETWORKS`, or your own: a `torch.nn.Module`, a class or function that makes one, a
+            subclass of `Task`, or any of those as "FILE.py:NAME" or "package.module:NAME".
         data: A data set or, for the single-image networks, photographed light fields.
         output: The ONNX file to write.
         regime: The network's set of default settings: "modern" (the default) or "paper".
@@ -62,7 +64,7 @@ def train(
         report: Is given a line at every validation.
         **overrides: Fields of `Settings` that replace the regime's, or the task's own `options`.
     """
-    output, origin = Path(output), None if start is None else Path(start)
+    network, output, origin = find_network(network), Path(output), None if start is None else Path(start)
     running: dict[str, Any] = {
         "device": device,
         "threads": threads,
@@ -74,11 +76,11 @@ def train(
     interval = validate_every or max(1, min(settings.steps // 10, 1000))
     torch.set_num_threads(threads)
     torch.manual_seed(settings.seed)
-    task = find_network(network)(Path(data), settings, **_data_options(overrides))
+    task = network.task(Path(data), settings, **_data_options(overrides))
     if origin:
         load_weights(origin, task.module)
 
-    identity = asdict(settings) | {"network": network, "data": task.data_identity, "start": _digest(origin)}
+    identity = asdict(settings) | {"network": network.name, "data": task.data_identity, "start": _digest(origin)}
     del identity["steps"]
     run = _Run(task, Record(identity), output, _choose_device(device), report)
     try:
@@ -88,13 +90,13 @@ def train(
     record = run.state.record
     task.module.load_state_dict(run.state.best)
     training = asdict(settings) | {"steps_run": record.step, "best_step": record.best_step, "loss": record.best_loss}
-    info = ModelInfo(network=network, kind=task.kind, rig=task.rig, details=task.details, training=training)
+    info = ModelInfo(network=network.name, kind=task.kind, rig=task.rig, details=task.details, training=training)
     export(task.graph(), info, output)
     return record
 
 
 def check_request(
-    network: str,
+    network: Network | str | Callable[..., Any],
     output: Path,
     *,
     regime: str | None = None,
@@ -119,7 +121,8 @@ def check_request(
             checks.count(name, value, most)
     if minutes is not None:
         checks.positive("minutes", minutes)
-    regimes = find_network(network).regimes
+    network, task = find_network(network)
+    regimes = task.regimes
     regime = regime or next(iter(regimes))
     checks.choice(f"regime for {network}", regime, regimes)
     if start:
@@ -131,7 +134,7 @@ def check_request(
         for name in ("width", "depth"):
             if overrides.setdefault(name, fixed := info.training.get(name)) != fixed:
                 raise InputError(f"cannot start from {start} with another {name}: its own is {fixed}")
-    if unknown := _data_options(overrides).keys() - find_network(network).options:
+    if unknown := _data_options(overrides).keys() - task.options:
         raise InputError(f"--{min(unknown).replace('_', '-')} does not apply to the network {network}")
     return replace(regimes[regime], **{name: overrides[name] for name in overrides.keys() & _SETTINGS})
 
@@ -150,7 +153,7 @@ class _Run:
     ) -> None:
         self.task, self.settings, self.output, self.device, self.report = task, task.settings, output, device, report
         self.checkpoint = _checkpoint_of(output)
-        self.state = State(record, task.module.to(device), _optimiser(task.module, task.settings))
+        self.state = State(record, task.module.to(device), optimiser_for(task.module, task.settings))
         if self.checkpoint.exists():
             self.state.restore(self.checkpoint)
             report(f"resuming from step {self.state.record.step} in {self.checkpoint}")
@@ -226,13 +229,6 @@ class _Run:
             self.state.best = {name: tensor.clone() for name, tensor in self.task.module.state_dict().items()}
         losses = ", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in row.items() if "_" in name)
         self.report(f"step {record.step} of {self.settings.steps}, {record.seconds:.0f} s: {losses}")
-
-
-def _optimiser(module: torch.nn.Module, settings: Settings) -> torch.optim.Optimizer:
-    weights, rate, decay = module.parameters(), settings.rate, settings.weight_decay
-    if settings.optimiser == "nesterov":
-        return torch.optim.SGD(weights, rate, momentum=0.9, nesterov=True, weight_decay=decay)
-    return torch.optim.AdamW(weights, rate, weight_decay=decay)
 
 
 def _choose_device(device: TrainingDevice) -> torch.device:

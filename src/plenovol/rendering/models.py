@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
+from plenovol.core.camera import MAX_SIDE
 from plenovol.core.rig import Rig
 from plenovol.errors import InputError, import_extra
 from plenovol.support import checks
@@ -19,6 +20,10 @@ from plenovol.support.resources import core_count
 VERSION = 1
 METADATA_KEY = "plenovol"
 MAX_BYTES = 2**31  # protobuf's limit
+
+# The two kinds that any ONNX file can be, by the names of its inputs: see docs/guides/own-network.md.
+VIEWS_KIND, VIEWS_INPUTS = "views", ("warped", "reference", "disparity")
+DISPARITY_KIND, DISPARITY_INPUTS = "disparity", ("image",)
 
 
 class ValidRig(BaseModel):
@@ -105,18 +110,33 @@ class Model:
                 read_config_from_model=False,
             )
         except Exception as error:  # the runtime's errors share no narrower base
-            raise InputError(f"{path} is not a whole ONNX model in one file, as plenovol train writes") from error
-        self.inputs = tuple(given.name for given in self._session.get_inputs())
+            raise InputError(f"{path} is not a whole ONNX model in one file, with its weights inside") from error
+        self._shapes = {given.name: given.shape for given in self._session.get_inputs()}
+        self.inputs = tuple(self._shapes)
         self.outputs = tuple(result.name for result in self._session.get_outputs())
-        self.info = parse_info(self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY), path)
+        description = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+        self.info = _info_from_inputs(self.inputs, path) if description is None else parse_info(description, path)
+
+    @property
+    def picture_size(self) -> tuple[int, int] | None:
+        """The one width and height that the model's first input may have, or None if it takes any."""
+        size = self.info.details.get("size") or self._shapes[self.inputs[0]][:-3:-1]
+        is_fixed = np.shape(size) == (2,) and all(isinstance(side, int) and 0 < side <= MAX_SIDE for side in size)
+        return (size[0], size[1]) if is_fixed else None
 
     def run(self, **inputs: NDArray[Any]) -> list[NDArray[np.float32]]:
         """The graph's outputs, in order, for `inputs` given by name. They are converted to float32."""
         feed = {name: np.ascontiguousarray(array, np.float32) for name, array in inputs.items()}
+        for name, array in feed.items():
+            if (shape := self._shapes.get(name)) and not _fits(array.shape, shape):
+                wanted = ", ".join(str(length) if isinstance(length, int) else "any" for length in shape)
+                raise InputError(f"the model {self.name} takes {name} of shape [{wanted}], not {list(array.shape)}")
         try:
             outputs = self._session.run(None, feed)
         except Exception as error:
             raise InputError(f"the model {self.name} failed: {str(error).splitlines()[0]}") from None
+        if not all(isinstance(output, np.ndarray) and output.dtype.kind == "f" for output in outputs):
+            raise InputError(f"the model {self.name} must give tensors of floats")
         if not all(np.isfinite(output).all() for output in outputs):
             raise InputError(f"the model {self.name} gave NaN or infinity: it is damaged")
         return outputs
@@ -132,10 +152,25 @@ class Model:
             raise InputError(f"the model {self.name} was trained for {mismatch}: use its rig, or train one for this")
 
 
-def parse_info(text: str | None, path: Path) -> ModelInfo:
+def _fits(shape: tuple[int, ...], declared: Sequence[Any]) -> bool:
+    """A `declared` length that is not a number is free."""
+    pairs = zip(shape, declared, strict=False)
+    return len(shape) == len(declared) and all(found == fixed for found, fixed in pairs if isinstance(fixed, int))
+
+
+def _info_from_inputs(inputs: Sequence[str], path: Path) -> ModelInfo:
+    """For a model that does not describe itself."""
+    for kind, names in ((VIEWS_KIND, VIEWS_INPUTS), (DISPARITY_KIND, DISPARITY_INPUTS)):
+        if inputs and set(inputs) <= set(names):
+            return ModelInfo(network=path.stem, kind=kind)
+    raise InputError(
+        f"the inputs of {path} are {', '.join(map(repr, inputs)) or 'missing'}: a model of your own takes "
+        f"any of {', '.join(VIEWS_INPUTS)}, or only image"
+    )
+
+
+def parse_info(text: str, path: Path) -> ModelInfo:
     """The description in `text`, the metadata of the model at `path`."""
-    if text is None:
-        raise InputError(f"{path} is an ONNX model, but not one that plenovol train wrote")
     try:
         version = json.loads(text)["version"]
         if version <= VERSION:
@@ -146,7 +181,7 @@ def parse_info(text: str | None, path: Path) -> ModelInfo:
 
 
 def load_model(path: str | Path, threads: int | None = None) -> Model:
-    """Open the model that `plenovol train` wrote at `path`. It runs on all cores unless `threads` is given."""
+    """Open the model at `path`. It runs on all cores unless `threads` is given."""
     path = Path(path)
     if not path.is_file():
         raise InputError(f"there is no model file {path}")

@@ -30,14 +30,18 @@ def fit_to_tile(
     left, top = (tile_width - size[0]) // 2, (tile_height - size[1]) // 2
     inside = np.s_[top : top + size[1], left : left + size[0]]
 
-    border = np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]])
-    tile = np.full((tile_height, tile_width, 3), np.median(border, axis=0), np.uint8)
+    tile = np.full((tile_height, tile_width, 3), border_colour(picture), np.uint8)
     tile[inside] = np.asarray(Image.fromarray(picture).resize(size, Image.Resampling.LANCZOS))
     depths = np.full((tile_height, tile_width), np.nan)
     # Averaging across an edge would invent depths between its two sides.
     depths[inside] = np.asarray(Image.fromarray(values.astype(np.float32)).resize(size, Image.Resampling.NEAREST))
     wider = 2 * math.atan(math.tan(math.radians(fov) / 2) * padded_height / height)
     return tile, depths, math.degrees(wider), across
+
+
+def border_colour(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The median colour around the edge of `picture`: as a rule, its background."""
+    return np.median(np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]]), axis=0).astype(np.uint8)
 
 
 def warpable_depthiness(rig: Rig, depth: NDArray[np.float32]) -> float:

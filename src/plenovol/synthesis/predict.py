@@ -20,7 +20,6 @@ _TILE_RAYS = 64 * 320**2
 
 def grid_of(model: Model) -> tuple[int, int]:
     """The rows and columns of views that a single-image `model` predicts."""
-    model.require_kind(KIND, "work from a picture alone")
     if model.info.rig is None or not isinstance(reach := model.info.details.get("reach"), int) or reach < 0:
         raise InputError(f"the description inside {model.name} is damaged")
     return model.info.rig.rows, model.info.rig.columns

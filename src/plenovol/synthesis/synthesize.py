@@ -6,6 +6,7 @@ from typing import Any
 from plenovol.core.lightfield import LightField
 from plenovol.errors import InputError
 from plenovol.synthesis.from_depth import Synthesis
+from plenovol.synthesis.guess import SHIPPED
 from plenovol.synthesis.single_image import Prediction
 
 
@@ -15,7 +16,8 @@ def synthesize(image: Any, depth: Any = None, *, model: str | Path | None = None
     Args:
         image: A path, or an array [y, x, rgb] with the top row first.
         depth: Its depth map: a path, or an array [y, x].
-        model: With no `depth`, a single-image network that predicts it. With one, a network for the method "learned".
+        model: With no `depth`, a network that guesses it: "rendered", which is shipped and knows only volume
+            renderings, or an ONNX file. With a `depth`, a network for the method "learned".
         **options: The keywords of `from_depth.Synthesis` and, with no `depth`, of `single_image.Prediction`.
     """
     return prepare(image, depth, model, **options).render()
@@ -27,9 +29,11 @@ def prepare(image: Any, depth: Any, model: str | Path | None, **options: Any) ->
         if model is None:
             raise InputError(
                 "a picture needs its depth (--depth FILE, from the renderer that drew it) or a model that guesses it "
-                "(--model MODEL.onnx, from: plenovol train --network single-image --data LIGHT_FIELDS -o MODEL.onnx)"
+                "(--model rendered for a volume rendering, or one from plenovol train --network single-image)"
             )
         return Prediction(image, model, **options)
     if options.pop("extras", None):
         raise InputError("the Lambertian field and ray depths come from --model, not from --depth")
+    if str(model) in SHIPPED:
+        raise InputError(f"the model {model} guesses the depth: leave out either --depth or --model")
     return Synthesis(image, depth, model=model, **options)

@@ -28,7 +28,7 @@ _POINTS_ACROSS = 128  # pixels along the longer side that become COLMAP's points
 class _View(NamedTuple):
     """`position` is in RAS mm. `principal_point` is in pixels from the picture's corner, as both formats count."""
 
-    index: tuple[int, ...]
+    place: tuple[int, ...]
     name: str
     position: NDArray[np.float64]
     principal_point: list[float]
@@ -77,7 +77,7 @@ def write_nerf(field: LightField, path: Path) -> None:
         frames.append({"file_path": view.name, "cx": cx, "cy": cy, "transform_matrix": world_from_camera.tolist()})
         if field.view_depths is not None:
             frames[-1]["depth_file_path"] = view.depth_name
-            extras[view.depth_name] = partial(_write_depth, field.view_depths[view.index])
+            extras[view.depth_name] = partial(_write_depth, field.view_depths[view.place])
     (width, height), (fl_x, fl_y) = camera.size, camera.focal_length
     document: dict[str, Any] = {"camera_model": "OPENCV", "w": width, "h": height, "fl_x": fl_x, "fl_y": fl_y}
     # The first NeRF's loader reads only this angle. Where that would misplace the views, its absence stops it.

@@ -52,7 +52,7 @@ def _off_axis(rng: Generator, renderer: Renderer, design: Design) -> Placement:
     pan = rng.uniform(-0.6, 0.6, 2) * out_of_view @ camera.axes[:2]
     camera = replace(camera, position=tuple(camera.position + pan), target=tuple(camera.target + pan))
     rig = Rig.grid(camera, *design.grid, camera.distance * math.tan(math.radians(angle)))
-    return Placement(rig, float(camera.to_eye(renderer.scene.volume.corners)[:, 2].max()), [])
+    return Placement(rig, float(camera.to_eye(renderer.prepared.extent)[:, 2].max()), [])
 
 
 def _paper(rng: Generator, renderer: Renderer, design: Design) -> Placement:

@@ -105,9 +105,7 @@ def open_examples(data: Path, view_order: Sequence[str] = (), hold_out: Sequence
 
 def _rendered(folder: Path) -> Examples:
     dataset = open_dataset(folder)
-    design, training, validation = dataset.design, dataset.split("train"), dataset.split("validation")
-    if not (training and validation):
-        raise InputError(f"the data set {folder} needs light fields in both its train and validation splits")
+    design, (training, validation) = dataset.design, dataset.training_splits()
     sizes = np.abs([item.patch().disparity() for item in training[:16]])
     return Examples(
         [_Rendered(item, design.size) for item in training],

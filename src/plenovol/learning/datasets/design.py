@@ -10,10 +10,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from plenovol.core.camera import MAX_SIDE
 from plenovol.core.rig import DEFAULT_VIEW_ANGLE, MAX_VIEWS_PER_AXIS
 from plenovol.errors import InputError
+from plenovol.fields.formats.item import DESIGN_NAME
 from plenovol.support.checks import Vector, colour
 
-VERSION = 2  # version 1 has the same layout, but its lit views were integrated in coarser steps
-FILE_NAME = "dataset.json"
+VERSION = 2  # version 1 has the same layout, but coarser steps in lit views, and one kind of generated volume
+FILE_NAME = DESIGN_NAME
+LEAST_QUALITY = 46  # dB; a poorer truth would hide the differences between good methods
 
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = get_args(Split)
@@ -39,7 +41,8 @@ class Design(BaseModel):
         zoom: The range of zoom of off-axis cameras.
         clipped: The share of light fields that a plane cuts open.
         background: Red, green and blue from 0 to 1.
-        volumes: Digests of the given volumes.
+        quality: The dB from true pixels that `auto` draws the views to. With none, `direct` draws them.
+        volumes: Digests of the given volumes and scenes.
         generated: The number of generated volumes in each split.
         looks: Names of looks, or digests of their files.
     """
@@ -58,6 +61,7 @@ class Design(BaseModel):
     zoom: tuple[_Zoom, _Zoom] = (1.0, 2.0)
     clipped: Annotated[float, Field(ge=0, le=1)] = 0.5
     background: Vector = (0.0, 0.0, 0.0)
+    quality: Annotated[float, Field(ge=LEAST_QUALITY, le=100)] | None = None
     device: Literal["cpu", "cuda"] | None = None  # only in version 1; kept because it is part of `identity`
     volumes: tuple[str, ...] = ()
     generated: _Count = 0
@@ -94,6 +98,11 @@ class Design(BaseModel):
     def identity(self) -> str:
         """A digest that checkpoints store, so that a run cannot resume on other data."""
         return hashlib.sha256(self.model_dump_json(exclude_none=True).encode()).hexdigest()[:12]
+
+    @property
+    def subjects(self) -> int:
+        """The number of volumes, given and generated, that each split shows."""
+        return len(self.volumes) + self.generated
 
     def differences(self, other: Self) -> list[str]:
         """The names of the choices in which `other` differs."""

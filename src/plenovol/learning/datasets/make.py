@@ -10,12 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from plenovol.core.lightfield import check_size
+from plenovol.core.scene import Scene
+from plenovol.core.volume import Volume
 from plenovol.errors import InputError
+from plenovol.jobs.recipe import Recipe
 from plenovol.learning.datasets.design import FILE_NAME, SPLITS, Design, Split
-from plenovol.learning.datasets.draw import ItemRenderer, digest, forget_volumes
+from plenovol.learning.datasets.draw import ItemRenderer
+from plenovol.learning.datasets.sources import Sources, digest, forget_subjects, given_source, read_source
 from plenovol.learning.datasets.store import HEURISTICS, Dataset, is_dataset
 from plenovol.looks.presets import PRESETS, match_name
-from plenovol.readers.load import load_volume
 from plenovol.rendering.backends.choose import choose_backend
 from plenovol.support.atomic import check_writable, replacing
 from plenovol.support.cluster import workers
@@ -41,28 +44,33 @@ def make_dataset(
 
     Args:
         folder: A new or empty folder, or one that the same call began.
-        volumes: Paths or Volumes. With none, volumes are generated.
+        volumes: Paths or Volumes; or Scenes, Recipes or recipe files, whose overlays, labels and cuts are drawn too.
+            With none, volumes are generated.
         looks: Each "default", "random", a preset or a transfer function file. By default, "default" for given volumes,
-            and "random" once any are generated.
-        reading: Keywords for `load_volume`.
+            and "random" once any are generated. A scene's "default" is its own look; others style its first volume.
+        reading: Keywords for `load_volume`, and those of `render` for labels and overlays.
         scheduler: The address of a Dask scheduler whose workers render. They must share `folder`.
         threads: CPU threads that render: by default, one for each core.
-        **choices: Fields of `Design`, such as `train`, `size` and `seed`.
+        **choices: Fields of `Design`, such as `train`, `size`, `quality` and `seed`.
     """
-    if isinstance(volumes, str | os.PathLike):
+    if isinstance(volumes, str | os.PathLike | Volume | Scene | Recipe):
         volumes = [volumes]
     folder, reading = Path(folder).absolute(), dict(reading or {})
-    sources = tuple(Path(source).absolute() if isinstance(source, str | os.PathLike) else source for source in volumes)
+    sources = [given_source(source, reading) for source in volumes]
+    if reading and not sources:
+        raise InputError(f"{min(reading)} applies to a volume, and none is given")
     design = _checked_design(choices, bool(sources))
     names, transfers = _look_names(looks or ["random" if design.generated else "default"])
     choose_backend("cpu", threads)
     require_h5py()
 
     with workers(scheduler) as map_tasks:
-        digests = tuple(digest(load_volume(source, **reading)) for source in sources)
+        digests = tuple(digest(read_source(source)) for source in sources)
         dataset = Dataset(folder, design.model_copy(update={"volumes": digests, "looks": names}))
         dataset = _begin(dataset)
-        item_renderer = ItemRenderer(dataset, sources, reading, transfers, threads)
+        item_renderer = ItemRenderer(
+            dataset, Sources(dataset.design, dict(zip(digests, sources, strict=True))), transfers, threads
+        )
         try:
             if not _surely_fits(dataset):
                 list(map_tasks(item_renderer.make, dataset.missing()[:_SAMPLES]))
@@ -72,7 +80,7 @@ def make_dataset(
                 for _ in map_tasks(item_renderer.make, missing):
                     advance()
         finally:
-            forget_volumes()
+            forget_subjects()
             _abandon_if_empty(dataset)
     for leftover in (*folder.glob(_SCRATCH), *folder.glob(f"*/{_SCRATCH}")):  # from runs that were killed
         leftover.unlink(missing_ok=True)

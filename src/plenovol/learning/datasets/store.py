@@ -12,18 +12,21 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
-from pydantic import BaseModel
 
 from plenovol.core.lightfield import LightField
 from plenovol.core.rig import Rig
 from plenovol.core.scene import ClipPlane, Lighting, Projection
 from plenovol.core.settings import Heuristic
 from plenovol.errors import InputError
+from plenovol.fields.formats.item import ItemRecord
+from plenovol.fields.formats.record import MOST_BYTES
 from plenovol.learning.datasets.design import FILE_NAME, SPLITS, Design, Split
 from plenovol.support import checks
 from plenovol.support.atomic import replacing
@@ -32,17 +35,15 @@ from plenovol.support.hdf5 import create_hdf5, open_hdf5, require_h5py, stored_a
 
 HEURISTICS: tuple[Heuristic, ...] = get_args(Heuristic)
 TILE = 32  # pixels; a patch that starts and ends on multiples of this decodes nothing else
-_MOST_RECORD_BYTES = 32_000_000
 
 
-class Record(BaseModel):
+class Record(ItemRecord):
     """How one light field was drawn.
 
     `volume` counts the files in the order given, and then the generated volumes of this split.
     `far` is the eye depth in mm of the far plane, where the paper puts pixels that have no depth.
     """
 
-    rig: Rig
     far: float
     volume: int
     look: str
@@ -65,7 +66,7 @@ class Item:
     @cached_property
     def record(self) -> Record:
         with self.array("record", ()) as stored:
-            return Record.model_validate_json(stored[()] if stored.nbytes <= _MOST_RECORD_BYTES else b"")
+            return Record.model_validate_json(stored[()] if stored.nbytes <= MOST_BYTES else b"")
 
     @property
     def rig(self) -> Rig:
@@ -84,8 +85,7 @@ class Item:
     def field(self, heuristic: Heuristic = "MeanDepth") -> LightField:
         """The whole light field, with the depth that `heuristic` finds."""
         whole = self.patch()
-        depth = whole.depth(heuristic)
-        return LightField(whole.views, self.rig, "direct", estimated_psnr=np.inf, depth=depth, psnr_against="direct")
+        return self.record.field(whole.views, whole.depth(heuristic))
 
     @contextmanager
     def array(self, name: str, shape: tuple[int, ...]) -> Iterator[Any]:
@@ -162,6 +162,15 @@ class Dataset:
         items = (self.item(name, index) for index in range(self.design.count(name)))
         return [item for item in items if item.path.is_file()]
 
+    def training_splits(self) -> tuple[list[Item], list[Item]]:
+        """The items to train on and those to validate on. Refuses a data set that cannot teach view synthesis."""
+        training, validation = self.split("train"), self.split("validation")
+        if not (training and validation):
+            raise InputError(f"the data set {self.folder} needs light fields in both its train and validation splits")
+        if self.design.grid == (1, 1):
+            raise InputError(f"the data set {self.folder} has a single view of each scene: it needs a larger --grid")
+        return training, validation
+
     def missing(self) -> list[tuple[Split, int]]:
         """The split and index of every item that is still to be made."""
         places = ((split, index) for split in SPLITS for index in range(self.design.count(split)))
@@ -205,8 +214,18 @@ def write_item(
             file.create_dataset(name, data=array, chunks=chunks, compression=1, shuffle=array.itemsize > 1)
 
         file["record"] = np.bytes_(record.model_dump_json())
-        put("views", views, (rows, columns, *tile, 3))
+        _put_views(file, views, tile)
         put("reference", views[rows // 2, columns // 2], (*tile, 3))
         put("opacity", opacity, tile)
         for heuristic, depth in depths.items():
             put(f"depth/{heuristic}", depth, tile)
+
+
+def _put_views(file: Any, views: NDArray[np.uint8], tile: tuple[int, int]) -> None:
+    """Deflates the tiles with ISA-L, as HDF5's own zlib would take as long as drawing them."""
+    rows, columns, height, width, _ = views.shape
+    stored = file.create_dataset("views", views.shape, np.uint8, chunks=(rows, columns, *tile, 3), compression=1)
+    for top, left in product(range(0, height, tile[0]), range(0, width, tile[1])):
+        part, chunk = views[:, :, top : top + tile[0], left : left + tile[1]], np.zeros(stored.chunks, np.uint8)
+        chunk[:, :, : part.shape[2], : part.shape[3]] = part  # HDF5 stores whole chunks, even at the edge
+        stored.id.write_direct_chunk((0, 0, top, left, 0), isal_zlib.compress(chunk.data, 1))

@@ -16,7 +16,7 @@ from plenovol.learning.layered.moments import add_moments
 from plenovol.learning.layered.network import LayerNetwork
 from plenovol.learning.layered.views import MARGIN, outer_views
 from plenovol.learning.settings import Settings
-from plenovol.learning.task import Batch, Graph, Task, Tensors
+from plenovol.learning.task import Batch, Graph, Task, Tensors, stacked
 from plenovol.rendering.methods.learned import KIND
 
 _ONE_DEPTH_EVERY = 3  # examples; the others have their depth moments
@@ -28,23 +28,20 @@ class LayeredTask(Task):
     """The loss is 100 less each patch's PSNR, so that it is positive and weighs patches as scores do."""
 
     kind = KIND
-    regimes: ClassVar = {"modern": Settings(width=32, depth=2, steps=10_000, batch=3, patch=96)}
+    regimes: ClassVar = {
+        "modern": Settings(width=32, depth=2, steps=10_000, batch=3, patch=96, optimiser="muon", rate=3e-3)
+    }
 
     def __init__(self, data: Path, settings: Settings) -> None:
         super().__init__(data, settings)
         dataset = open_dataset(data)
-        self._train, self._held_out = dataset.split("train"), dataset.split("validation")[:_VALIDATION_FIELDS]
-        if not (self._train and self._held_out):
-            raise InputError(f"the data set {data} needs both training and validation light fields")
-        if max(dataset.design.grid) < 2:
-            raise InputError(f"the data set {data} has one view of each scene: make it with a larger --grid")
+        self._train, self._held_out = dataset.training_splits()
         if settings.patch % 4 or not 2 * MARGIN < settings.patch <= min(dataset.design.size):
             raise InputError(
                 f"the patch must be a multiple of 4, over {2 * MARGIN}, and fit views of "
                 "{}x{}, which {} does not".format(*dataset.design.size, settings.patch)
             )
-        add_moments(dataset, "train", torch.get_num_threads())
-        add_moments(dataset, "validation", torch.get_num_threads())
+        add_moments(dataset, torch.get_num_threads())
         self.module = LayerNetwork(settings.width, settings.depth)
         self.module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.data_identity = dataset.design.identity
@@ -60,7 +57,10 @@ class LayeredTask(Task):
     @cached_property
     def _validation(self) -> list[Batch]:
         random, one_depth = np.random.default_rng(0), (np.arange(_ONE_DEPTH_EVERY) == 0).tolist()
-        return [self._stacked(random, [item] * len(one_depth), one_depth, False) for item in self._held_out]
+        return [
+            self._stacked(random, [item] * len(one_depth), one_depth, False)
+            for item in self._held_out[:_VALIDATION_FIELDS]
+        ]
 
     def _stacked(
         self, random: np.random.Generator, items: Sequence[Item], one_depth: list[bool], augment: bool
@@ -69,7 +69,7 @@ class LayeredTask(Task):
             draw_example(random, item, self.settings.patch, alone, augment)
             for item, alone in zip(items, one_depth, strict=True)
         ]
-        return {name: np.stack([example[name] for example in examples]) for name in examples[0]}
+        return stacked(examples)
 
     def losses(self, batch: Tensors) -> Tensors:
         layers = self.module(batch["guess"], batch["known"]).unflatten(1, (-1, LAYER_CHANNELS))

@@ -9,12 +9,11 @@ from typing import ClassVar
 import numpy as np
 import torch
 
-from plenovol.errors import InputError
 from plenovol.learning.datasets.store import open_dataset
 from plenovol.learning.paper import networks
 from plenovol.learning.paper.patches import Patches, Pixels
 from plenovol.learning.settings import Settings
-from plenovol.learning.task import Batch, Graph, Task, Tensors
+from plenovol.learning.task import Batch, Graph, Task, Tensors, stacked
 from plenovol.rendering.methods.paper_networks import KIND
 from plenovol.rendering.models import ValidRig
 from plenovol.support.resources import require_memory
@@ -42,11 +41,7 @@ class PaperTask(Task):
         super().__init__(data, settings)
         dataset = open_dataset(data)
         design = dataset.design
-        self.training, self.held_out = dataset.split("train"), dataset.split("validation")
-        if not (self.training and self.held_out):
-            raise InputError(f"the data set {data} needs light fields in both its train and validation splits")
-        if design.grid == (1, 1):
-            raise InputError(f"the data set {data} has a single view, so there is nothing to synthesise")
+        self.training, self.held_out = dataset.training_splits()
         self.patches = Patches(min(settings.patch, *design.size))
         self.last_corner = np.subtract(design.size, self.patches.side)
         self._require_memory(design.grid)
@@ -74,7 +69,7 @@ class PaperTask(Task):
             )
             return self.patches.cut(item, left, top, random.uniform(*GAMMAS) if self.settings.augment else 1)
 
-        return _stack([draw() for _ in range(self.settings.batch)])
+        return stacked([draw() for _ in range(self.settings.batch)])
 
     def validation(self) -> Iterator[Batch]:
         """Patches on an even grid in each light field: a hundred at most, and no more than cover them all."""
@@ -83,20 +78,16 @@ class PaperTask(Task):
         lefts, tops = np.outer(self.last_corner, (np.arange(across) + 0.5) / across).astype(int)
         places = list(product(items, lefts, tops))
         for first in range(0, len(places), self.settings.batch):
-            yield _stack([self.patches.cut(*place) for place in places[first : first + self.settings.batch]])
+            yield stacked([self.patches.cut(*place) for place in places[first : first + self.settings.batch]])
 
     def losses(self, batch: Tensors) -> Tensors:
         field = self.module(*(batch[name] / 255 for name in self.module.inputs))
         return {"loss": torch.nn.functional.mse_loss(field, batch["truth"] / 255)}
 
     def graph(self) -> Graph:
-        example = _stack([self.patches.cut(self.training[0], 0, 0)])
+        example = stacked([self.patches.cut(self.training[0], 0, 0)])
         inputs = {name: torch.tensor(example[name][..., :8, :8]) / 255 for name in self.module.inputs}
         return Graph(self.module, inputs, ("field",))
-
-
-def _stack(patches: list[dict[str, Pixels]]) -> Batch:
-    return {name: np.ascontiguousarray([patch[name] for patch in patches]) for name in patches[0]}
 
 
 class Srinivasan3DTask(PaperTask):

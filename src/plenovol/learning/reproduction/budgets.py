@@ -10,6 +10,7 @@ class Budget:
 
     Every network trains under the first of `regimes`, and AngularEDSR under all of them.
     `training` replaces settings for every network, and `networks` for each by name.
+    Networks are scored on the `test` light fields or, if there are none, on those that chose their checkpoints.
     """
 
     name: str
@@ -20,6 +21,7 @@ class Budget:
     regimes: tuple[str, ...]
     training: Mapping[str, int] = field(default_factory=dict)
     networks: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    test: int = 0
 
 
 _NARROW = {
@@ -34,6 +36,7 @@ BUDGETS = {
     for budget in (
         Budget("tiny", 24, 2, 1, 1, ("paper",), _TOKEN),
         Budget("small", 512, 8, 4, 6, ("modern", "paper"), {"steps": 600, "batch": 4, "patch": 32}, _NARROW),
+        Budget("medium", 512, 32, 8, 10, ("modern", "paper"), {"steps": 6000, "batch": 8, "patch": 32}, _NARROW, 16),
         Budget("paper", 512, 2000, 100, 10, ("paper",)),
     )
 }

@@ -24,7 +24,7 @@ _RINGS = np.maximum.outer(np.abs(OFFSETS), np.abs(OFFSETS))  # each view's steps
 
 def figure5(study: Study) -> str:
     """Each network against the warp alone, as a section of the report of `study`."""
-    items, (regime, *others) = study.dataset.split("validation"), study.budget.regimes
+    items, (regime, *others) = study.scored, study.budget.regimes
     runs = [(network, regime) for network in _FIGURE_5] + [(ANGULAR, other) for other in others]
     warp, scores = warp_scores(study, items), {run: network_scores(study, items, *run) for run in runs}
 
@@ -50,7 +50,8 @@ def figure5(study: Study) -> str:
     direct = psnr.pop("direct3d")
     return section(
         "Figure 5: networks",
-        f"Budget: {training_budget(study)}; scored on {len(items)} validation light fields. The paper has 100.",
+        f"Budget: {training_budget(study)}; scored on {len(items)} {study.scored_split} light fields. "
+        "The paper has 100.",
         table(["Method", "Width x depth", "Paper", "Here", "Gain on novel views, dB", "Reference view"], rows),
         study.figure("figure5.png", figure, "Box plots of each method's PSNR and SSIM"),
         findings(
@@ -71,7 +72,7 @@ def figure5(study: Study) -> str:
 
 def figure6(study: Study) -> str:
     """AngularEDSR's change to each view, as a section of the report of `study`."""
-    items, regimes = study.dataset.split("validation"), study.budget.regimes
+    items, regimes = study.scored, study.budget.regimes
     warp = warp_scores(study, items).values
     changes = {name: (network_scores(study, items, ANGULAR, name).values - warp).mean(axis=0) for name in regimes}
     rings = {
@@ -91,8 +92,8 @@ def figure6(study: Study) -> str:
         claims[f"the innermost views lose, by over {_NEGLIGIBLE} dB ({name} regime)"] = ring[1, 0] < -_NEGLIGIBLE
     return section(
         "Figure 6: what AngularEDSR changes in each view",
-        f"Budget: {training_budget(study)}; the mean of {len(items)} validation light fields. The paper has one, "
-        "whose bottom-right view, in ring 3, changes by +0.46 / +0.006.",
+        f"Budget: {training_budget(study)}; the mean of {len(items)} {study.scored_split} light fields. "
+        "The paper has one, whose bottom-right view, in ring 3, changes by +0.46 / +0.006.",
         table(["Regime", "Reference", "Ring 1", "Ring 2", "Ring 3", "Ring 4"], rows),
         study.figure("figure6.png", figure, "The change in PSNR and SSIM at each place in the grid"),
         findings(claims),

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from plenovol.core.lightfield import empty_views
 from plenovol.core.settings import Warp
 from plenovol.evaluation import metrics
+from plenovol.evaluation.comparison import standard_error
 from plenovol.learning.datasets.store import Item
 from plenovol.learning.reproduction.study import Study
 from plenovol.rendering.methods import paper_networks
@@ -47,8 +48,7 @@ class Scores:
     def gain_over(self, other: "Scores") -> str:
         """The dB gained over `other` on novel views, with the standard error of the paired differences."""
         gains = (self.novel_fields - other.novel_fields)[:, 0]
-        error = f" ± {gains.std(ddof=1) / len(gains) ** 0.5:.2f}" if len(gains) > 1 else ""
-        return f"{gains.mean():+.2f}{error}"
+        return f"{gains.mean():+.2f}" + ("" if (error := standard_error(gains)) is None else f" ± {error:.2f}")
 
 
 def warped(study: Study, item: Item, warp: Warp = paper_networks.WARP) -> Pixels:

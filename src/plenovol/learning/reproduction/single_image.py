@@ -46,6 +46,11 @@ _BUDGETS = {
         {"steps": 2500, "batch": 4, "patch": 32, "width": 32, "depth": 2},
         800,
     ),
+    "medium": _Budget(
+        {"train": 320, "validation": 16, "test": 32, "size": (128, 128), "angle": (1.5, 1.5), "zoom": (1, 1.5)},
+        {"steps": 20_000, "batch": 4, "patch": 32, "width": 32, "depth": 2},
+        4000,
+    ),
     "paper": _Budget({"train": 3243, "validation": 16, "test": 100}, {"regime": "paper"}, 120_000),
 }
 

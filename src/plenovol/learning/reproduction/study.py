@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from plenovol.errors import InputError
-from plenovol.learning.datasets.draw import digest
+from plenovol.learning.datasets.design import Split
 from plenovol.learning.datasets.make import make_dataset
-from plenovol.learning.datasets.store import Dataset
+from plenovol.learning.datasets.sources import digest
+from plenovol.learning.datasets.store import Dataset, Item
 from plenovol.learning.registry import require_training_extra
 from plenovol.learning.reproduction import EXPERIMENTS
 from plenovol.learning.reproduction.budgets import BUDGETS, Budget
@@ -60,15 +61,22 @@ class Study:
     def dataset(self) -> Dataset:
         """The heart, with the seen transfer function and the paper's cameras."""
         budget, look = self.budget, self.folder / "results" / "look.toml"
-        self.report(
-            f"rendering {budget.train + budget.validation} light fields of {self.heart.name}, unless they exist"
-        )
+        self.report(f"rendering the light fields of {self.heart.name}, unless they exist")
         save_look(self.heart.look("seen"), look)
         return make_dataset(
             self.folder / "data", [self.heart.volume], looks=[look], threads=self.threads,
-            train=budget.train, validation=budget.validation, test=0,
+            train=budget.train, validation=budget.validation, test=budget.test,
             rig="paper", size=(budget.size, budget.size), background=BACKGROUND,
         )  # fmt: skip
+
+    @property
+    def scored_split(self) -> Split:
+        """Where networks are scored: on the test split or, as in the paper, on the one that chose the checkpoint."""
+        return "test" if self.budget.test else "validation"
+
+    @property
+    def scored(self) -> list[Item]:
+        return self.dataset.split(self.scored_split)
 
     def model(self, network: str, regime: str) -> Model:
         """`network`, trained under `regime` at the budget."""
@@ -102,7 +110,8 @@ class Study:
     def _claim_folder(self) -> None:
         path = self.folder / "study.json"
         volumes = [digest(subject.volume) for subject in (self.heart, *self.heads)]
-        wanted = json.loads(json.dumps({"version": VERSION, "budget": asdict(self.budget), "volumes": volumes}))
+        budget = {name: value for name, value in asdict(self.budget).items() if (name, value) != ("test", 0)}
+        wanted = json.loads(json.dumps({"version": VERSION, "budget": budget, "volumes": volumes}))
         if path.exists():
             found = _read(path)
             if not isinstance(found, dict) or not isinstance(version := found.get("version"), int):
@@ -138,7 +147,7 @@ def reproduce(
     Args:
         folder: Where the data sets, models and report.md go.
         experiments: Keys of `EXPERIMENTS`: by default, all.
-        budget: "tiny", "small" or "paper".
+        budget: "tiny", "small", "medium" or "paper".
         data: A folder with scans in volumes/ and light fields in photos/. With none, volumes are generated.
         heart: The volume to train on, in place of the one in `data`.
         head: The volume that is never trained on, likewise.

@@ -42,7 +42,7 @@ def table2(study: Study) -> str:
         rows.append([f"{look.title()} TF, {role}", *(quality(*cell) for cell in cells), network.gain_over(warp)])
         warps.append(warp.mean[0])
         losses.append(warp.mean - network.mean)
-    seen = warp_scores(study, study.dataset.split("validation")).mean[0]
+    seen = warp_scores(study, study.scored).mean[0]
     return section(
         "Table 2: unseen volumes and transfer functions",
         f"Budget: {training_budget(study)}, in the {regime} regime; {count} light fields a row. The paper has 10.",

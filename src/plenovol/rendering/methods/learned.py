@@ -20,10 +20,10 @@ from plenovol.rendering.backends.cpu import CpuBackend
 from plenovol.rendering.backends.cpu_layers import LayerStack
 from plenovol.rendering.backends.prepare import PreparedScene
 from plenovol.rendering.backends.ray_setup import set_up_rays
-from plenovol.rendering.methods import paper_networks
+from plenovol.rendering.methods import own_networks, paper_networks
 from plenovol.rendering.methods.stopwatch import Stopwatch
 from plenovol.rendering.methods.warp import colour_and_depth, fill_from_nearest, warp_to_rig
-from plenovol.rendering.models import Model, load_model
+from plenovol.rendering.models import VIEWS_KIND, Model, load_model
 from plenovol.support.paths import user_path
 from plenovol.support.resources import in_parallel, require_memory
 
@@ -86,7 +86,8 @@ def open_model(path: str | Path | None, rig: Rig, threads: int | None = None) ->
     """The model at `path`, or with None the shipped one, if it can serve `rig`. It runs on `threads` threads."""
     path = SHIPPED if path is None else user_path(path)
     model = load_model(path, 1)  # blocks of the picture run side by side, a thread each
-    model.require_kind((KIND, paper_networks.KIND), "serve the method learned: with synthesize, leave out --depth")
+    kinds = KIND, paper_networks.KIND, VIEWS_KIND
+    model.require_kind(kinds, "serve the method learned: with synthesize, leave out --depth")
     model.require_rig(rig)
     width, height = rig.camera.size
     require_memory(_BYTES_PER_PIXEL * width * height, f"the method learned at {width}x{height}")
@@ -109,7 +110,7 @@ def learn_from_scene(
         return _layered_views(cpu, model, reference, rig, watch), reference.moments[MEAN_DEPTH].copy()
     with watch("rays"):
         image, depth = colour_and_depth(
-            backend, prepared, rig.camera, Warp() if model.info.kind == KIND else paper_networks.WARP
+            backend, prepared, rig.camera, paper_networks.WARP if model.info.kind == paper_networks.KIND else Warp()
         )
     far = float(rig.camera.to_eye(prepared.extent)[:, 2].max())
     return learn_from_depth(cpu, model, image, depth, far, rig, watch), depth
@@ -124,6 +125,11 @@ def learn_from_depth(
     """
     if model.info.kind == KIND:
         return _layered_views(cpu, model, ReferenceView.of_depth(image, depth, rig.camera.distance), rig, watch)
+    if model.info.kind == VIEWS_KIND:
+        with watch("warp"):
+            inputs = own_networks.inputs_for(cpu, model.inputs, image, depth, rig)
+        with watch("network"):
+            return own_networks.apply(model, inputs, rig)
     views = cpu.blank(*rig.shape, *rig.camera.size)
     with watch("warp"):
         warp_to_rig(cpu, image, depth, rig, replace(paper_networks.WARP, far=far), views)

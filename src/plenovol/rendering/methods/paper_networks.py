@@ -10,6 +10,7 @@ from plenovol.core.lightfield import empty_views
 from plenovol.core.rig import Rig
 from plenovol.core.settings import Warp
 from plenovol.errors import InputError
+from plenovol.rendering.methods.own_networks import planes
 from plenovol.rendering.models import Model
 from plenovol.support.false_colour import coloured
 from plenovol.support.tiling import overlapping_tiles
@@ -58,13 +59,10 @@ def apply(
     }
     result = empty_views(rows, columns, width, height)
     for around, inside, place in overlapping_tiles((height, width), side, reach):
-        inputs = {name: _planes(picture[..., *around, :]) for name, picture in pictures.items() if name in model.inputs}
+        inputs = {
+            name: planes(picture[None, ..., *around, :]) for name, picture in pictures.items() if name in model.inputs
+        }
         field = model.run(**inputs)[0][0, ..., *inside]
         levels = (255 * field + 0.5).astype(np.uint8).reshape(rows, columns, *field.shape[1:])
         result[:, :, *place] = np.moveaxis(levels, 2, -1)
     return result
-
-
-def _planes(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """A batch of one, colour before y and x, from 0 to 1."""
-    return np.divide(np.moveaxis(pixels, -1, -3)[None], 255, dtype=np.float32, order="C")
