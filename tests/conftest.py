@@ -50,6 +50,20 @@ def vtk_rendering():
     pytest.skip("VTK cannot draw off screen: install OSMesa (Debian's libosmesa6)")
 
 
+@pytest.fixture(scope="session")
+def gpu():
+    """The adapter that `device="gpu"` takes. Skips if there is none."""
+    os.environ.setdefault("LP_NUM_THREADS", "1")  # for lavapipe: the tests already use every core
+    from plenovol.rendering.backends.choose import best_adapter
+
+    try:
+        return best_adapter()
+    except pv.InputError as error:
+        if os.environ.get("PLENOVOL_REQUIRE_GPU"):
+            raise
+        pytest.skip(f"{error} (Debian's mesa-vulkan-drivers will do)")
+
+
 @pytest.fixture
 def field():
     """Noise, with nothing square or symmetric about it, so that any swap of axes shows."""

@@ -9,7 +9,7 @@ from typing import Literal, Self, get_args
 from plenovol.errors import InputError
 
 Method = Literal["auto", "layers", "direct", "reference", "warp", "learned"]
-Device = Literal["auto", "cpu"]
+Device = Literal["auto", "cpu", "gpu"]
 Heuristic = Literal["MeanDepth", "OneDepth", "TwoDepthFar", "TwoDepthClose", "IsoDepth", "FirstDepth"]
 Mapping = Literal["projected", "backward", "forward"]
 Interpolation = Literal["bilinear", "nearest"]

@@ -17,8 +17,11 @@ Pixels = NDArray[np.uint8]
 
 
 class Backend(Protocol):
-    name: str
     costs: Work  # the seconds that each unit of work takes
+    remote: bool  # asking for results costs more than a few thousand rays do, so it is best done seldom
+
+    @property
+    def name(self) -> str: ...
 
     def blank(self, rows: int, columns: int, width: int, height: int) -> Views: ...
 
@@ -57,6 +60,11 @@ class Backend(Protocol):
 
         See `kernels.cpu.cast.cast_probes`.
         """
+
+    def probe_means(
+        self, setup: RaySetup, views: NDArray[np.int64], pixels: NDArray[np.int64], patterns: NDArray[np.float32]
+    ) -> NDArray[np.float32]:
+        """Of `probe`'s colours, [probe, rgb, 2]: the first ray, and the mean of the others."""
 
     def contrast(self, views: Views, numbers: NDArray[np.int64], pixels: NDArray[np.int64]) -> NDArray[np.float32]:
         """The mean difference, in grey levels, between each of `pixels` of the numbered views and its neighbours."""

@@ -62,6 +62,7 @@ class CpuBackend:
     """See `Backend` for what each method does."""
 
     name = "cpu"
+    remote = False
     costs = CPU_COSTS
 
     def __init__(self, threads: int | None = None) -> None:
@@ -160,6 +161,12 @@ class CpuBackend:
             _parts(len(views), _PACKETS_PER_JOB * WIDTH // patterns.shape[2]),
         )
         return colours, work
+
+    def probe_means(
+        self, setup: RaySetup, views: NDArray[np.int64], pixels: NDArray[np.int64], patterns: NDArray[np.float32]
+    ) -> NDArray[np.float32]:
+        colours, _ = self.probe(setup, views, pixels, patterns)
+        return np.stack([colours[..., 0], colours[..., 1:].mean(axis=-1)], axis=-1)
 
     def contrast(self, views: Views, numbers: NDArray[np.int64], pixels: NDArray[np.int64]) -> NDArray[np.float32]:
         contrast, pictures = np.empty(len(numbers), np.float32), views.reshape(-1, *views.shape[2:])

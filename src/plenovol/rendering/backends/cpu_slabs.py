@@ -18,7 +18,7 @@ from plenovol.kernels.cpu.visibility import BORDER
 from plenovol.kernels.inputs import Shifts
 from plenovol.kernels.simd import WIDTH
 from plenovol.rendering.backends.prepare import floats
-from plenovol.rendering.backends.slabs import MultiplaneImage, Tile, split
+from plenovol.rendering.backends.slabs import MultiplaneImage, Tile
 
 MOST_SLAB_BYTES = 192 << 20  # for each core, if no slab were empty anywhere; a tile that needs more is split
 
@@ -60,13 +60,6 @@ def composite_tile(
     composite(slabs, shifts[0], shifts[1], backdrop, canvas, aligned(GLOSSY_CHANNELS * LINE), sums)
 
 
-def _halves(image: MultiplaneImage, tile: Tile) -> list[Tile]:
-    """A tile cut so that it needs about half the slab memory. Rows need next to no margin for one row of views."""
-    if len(image.rows) > 1 and tile.width > tile.height:
-        return split(tile, WIDTH * math.ceil(tile.width / (2 * WIDTH)), tile.height)
-    return split(tile, tile.width, SIDE * math.ceil(tile.height / (2 * SIDE)))
-
-
 class SlabPainter:
     def __init__(self) -> None:
         self._pools: list[NDArray[np.int16]] = []
@@ -85,14 +78,10 @@ class SlabPainter:
 
     def draw(self, views: NDArray[np.uint8], image: MultiplaneImage, tile: Tile) -> None:
         large = Tile(*(image.magnification * length for length in tile))
-        # The slabs cover all that any view of the tile reads. Packets keep their places in the view, whatever the tile,
-        # and start two pixels before it, where the filter does.
-        start = (image.reach[:, :2].min(axis=0) + 2) // SIDE * SIDE - 2
-        windows = (image.reach - np.tile(start, 2) + [0, 0, large.width + SIDE - 1, large.height + SIDE - 1]) // SIDE
+        start, windows, slab_counts = image.start, image.windows(tile), image.slab_counts
         brick, packets = SIDE * image.channels * WIDTH, windows[:, 2:] - windows[:, :2]
-        slab_counts = np.diff(image.key.slab_of[image.key.segments[1:].astype(int) // 2 - 1], prepend=-1)
         most = brick * (1 + int(((packets[:, 0] // SIDE + 2) * packets[:, 1]) @ slab_counts))
-        if 2 * most > MOST_SLAB_BYTES and (parts := _halves(image, tile)) != [tile]:
+        if 2 * most > MOST_SLAB_BYTES and (parts := image.halves(tile)) != [tile]:
             for half in parts:
                 self.draw(views, image, half)
             return
@@ -132,7 +121,7 @@ def _sweep(image: MultiplaneImage, origin: NDArray[np.int64], windows: NDArray[n
     setup, (_, rows, brick_columns) = image.setup, slabs.bricks.shape
     packets = rows, brick_columns * WIDTH // SIDE
     marks = np.zeros((len(windows), *packets), np.int32)
-    mark_specks(image.specks, 0.75 * setup.precision.strides_per_voxel, (origin[0], origin[1]), image.segment_of, marks)
+    mark_specks(image.specks, image.speck_reach, (origin[0], origin[1]), image.segment_of, marks)
     visibility = np.zeros((rows * SIDE + 2 * BORDER[1], brick_columns * WIDTH + 2 * BORDER[0]), np.float32)
     visibility[BORDER[1] : -BORDER[1], BORDER[0] : -BORDER[0]] = 1
     ends = aligned(math.prod(packets) * 2 * WIDTH, np.float32).reshape(*packets, -1)

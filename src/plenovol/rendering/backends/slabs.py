@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.kernels.cpu.bricks import GLOSSY_CHANNELS, MATTE_CHANNELS
+from plenovol.kernels.cpu.packet import SIDE
 from plenovol.kernels.inputs import MOST_SLABS_PER_SEGMENT, KeyView, Shifts
 from plenovol.kernels.lanes import single
+from plenovol.kernels.simd import WIDTH
 from plenovol.rendering.backends.prepare import floats
 from plenovol.rendering.backends.ray_setup import RaySetup
 
@@ -73,6 +75,35 @@ class MultiplaneImage:
     @property
     def channels(self) -> int:
         return GLOSSY_CHANNELS if self.setup.prepared.light.specular > 0 else MATTE_CHANNELS
+
+    @property
+    def speck_reach(self) -> float:
+        """The radius of a speck, in strides."""
+        return 0.75 * self.setup.precision.strides_per_voxel
+
+    @cached_property
+    def slab_counts(self) -> NDArray[np.int64]:
+        """For each segment."""
+        return np.diff(self.key.slab_of[self.key.segments[1:].astype(int) // 2 - 1], prepend=-1)
+
+    @cached_property
+    def start(self) -> NDArray[np.int64]:
+        """From a tile's corner to that of its slabs, which cover all that any view of the tile reads.
+
+        Packets keep their places in the view, whatever the tile, and start two pixels before it, where the filter does.
+        """
+        return (self.reach[:, :2].min(axis=0) + 2) // SIDE * SIDE - 2
+
+    def windows(self, tile: Tile) -> NDArray[np.int64]:
+        """See `kernels.cpu.sweep.Region`."""
+        width, height = (self.magnification * side + SIDE - 1 for side in tile[2:])
+        return (self.reach + np.subtract([0, 0, width, height], [*self.start, *self.start])) // SIDE
+
+    def halves(self, tile: Tile) -> list[Tile]:
+        """A tile cut so that it needs about half the slab memory. Rows need next to no margin for one row of views."""
+        if len(self.rows) > 1 and tile.width > tile.height:
+            return split(tile, WIDTH * math.ceil(tile.width / (2 * WIDTH)), tile.height)
+        return split(tile, tile.width, SIDE * math.ceil(tile.height / (2 * SIDE)))
 
 
 def multiplane_image(setup: RaySetup, rows: range, columns: range, layout: Layout) -> MultiplaneImage:

@@ -94,7 +94,7 @@ class Probes:
     def estimate(self) -> Estimate:
         """Of the views as they are now, to within about a third of a decibel if the budget allows."""
         if not self._batches:
-            self.add(_FIRST_PROBES)
+            self.add(self._budget if self._backend.remote else _FIRST_PROBES)
         estimate = self._score()
         if (grade := self._grade_for(estimate)) != self._grade:
             self._grade, self._batches = grade, []
@@ -166,9 +166,9 @@ class Probes:
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """In grey levels: the mean of each pattern's rays but the first, and that first ray."""
         setups = (set_up_rays(summand, self._rig, precision) for summand in self._prepared.summands)
-        each = [self._backend.probe(setup, views, pixels, patterns)[0] for setup in setups]
-        colours = summed(each, np.array(self._prepared.scene.background)[:, None])
-        return 255 * np.clip(colours[..., 1:].mean(axis=-1), 0, 1), 255 * np.clip(colours[..., 0], 0, 1)
+        each = [self._backend.probe_means(setup, views, pixels, patterns) for setup in setups]
+        colours = 255 * np.clip(summed(each, np.array(self._prepared.scene.background)[:, None]), 0, 1)
+        return colours[..., 1], colours[..., 0]
 
     def _centres(self, precision: Precision, views: NDArray[np.int64], pixels: NDArray[np.int64]) -> NDArray[Any]:
         return self._cast(precision, views, pixels, _SQUARE)[1]

@@ -54,14 +54,20 @@ def cast_pilot(backend: Backend, prepared: PreparedScene, rig: Rig) -> Pilot:
     setup = set_up_rays(prepared, rig, QUICK)
     count = int(np.clip(_SHARE * math.prod((*rig.shape, *rig.camera.size)) / 16, *_SQUARES))
     views, pixels = scattered_pixels(rig, count, seed=1)
-    colours, work = backend.probe(setup, views, pixels, _SQUARE)
+    if backend.remote:  # looking closely at every square is then quicker than asking twice
+        both, work = backend.probe(setup, views.repeat(2), pixels.repeat(2, 0), np.vstack([_SQUARE, _HALF_SQUARE]))
+        colours, halves, work = both[::2], both[1::2], work[::2]
+    else:
+        (colours, work), halves = backend.probe(setup, views, pixels, _SQUARE), None
     squares = _grey_levels(colours)
     shown = np.square(squares - 255 * np.array(prepared.scene.background, np.float32)[:, None, None])
     slopes, bends, ripples = (_differences(squares, order) for order in (1, 2, 3))
 
     # Hard edges and smooth detail can ripple alike, but only the edges do between rays that are closer together.
     roughest = np.sort(np.argsort(-bends.sum(axis=0))[: count // _ROUGH_PART])
-    closer = _grey_levels(backend.probe(setup, views[roughest], pixels[roughest], _HALF_SQUARE)[0])
+    closer = _grey_levels(
+        backend.probe(setup, views[roughest], pixels[roughest], _HALF_SQUARE)[0] if halves is None else halves[roughest]
+    )
     hardness = (_differences(closer, 3).sum() + _FAINT_RIPPLE) / (
         ripples[:, roughest].sum() + _FAINT_RIPPLE / _USUAL_HARDNESS
     )

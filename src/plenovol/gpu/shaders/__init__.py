@@ -1,0 +1,1 @@
+"""What each workgroup does, in Python that is only ever translated."""

@@ -1,0 +1,1 @@
+"""Translates the Python of `@device` functions to WGSL."""
