@@ -41,10 +41,12 @@ def share_removed(scan, volume=None):
         pytest.param(trunk, {"gap": -3}, 0.99, id="touching"),
         pytest.param(trunk, {"gap": -3, "taper": 0, "hollow": False}, 0.99, id="touching all along"),
         pytest.param(trunk, {"gap": -3, "table_hu": 60, "limbs": None}, 0.8, id="touching a table like flesh"),
+        pytest.param(trunk, {"table_hu": 60}, 0.8, id="arms all along a table like flesh"),
         pytest.param(trunk, {"hollow": False, "wall": 13}, 0.99, id="a thick board"),
         pytest.param(trunk, {"limbs": "hands"}, 0.99, id="fingers on the table"),
         pytest.param(trunk, {"limbs": "hands", "wall": 12, "hollow": False}, 0.9, id="fingers on a thick board"),
         pytest.param(trunk, {"chest_wall": 6, "taper": 0}, 0.99, id="a thin chest wall"),
+        pytest.param(trunk, {"chest_wall": 6, "taper": 0, "gap": -2}, 0.6, id="a thin chest wall on the table"),
         pytest.param(trunk, {"sag": 0.025}, 0.95, id="sagging"),
         pytest.param(trunk, {"turn": turned("z", 180)}, 0.99, id="prone"),
         pytest.param(trunk, {"turn": turned("z", 70), "extent": (430, 500, 160)}, 0.97, id="decubitus"),
@@ -78,6 +80,14 @@ def test_with_no_table_the_volume_itself_comes_back(subject, options, caplog):
     volume = scanned(subject, modality=None, **options).volume
     assert without_table(volume) is volume
     assert not [note for note in caplog.messages if "table" in note]
+
+
+def test_blur_does_not_join_finger_bones_to_a_dense_table():
+    scan = scanned(trunk, spacing=(1.4, 1.4, 8), limbs="hands", table_hu=800, wall=3, hollow=False)
+    volume = replace(scan.volume, data=ndimage.gaussian_filter(scan.volume.data, (0.7, 0.7, 0)))
+    # Where skin meets table, blurred voxels are part of each. Deeper ones are not.
+    deep = scan.anatomy & ~ndimage.binary_dilation(scan.table, np.ones((3, 3, 1)), 2)
+    assert share_removed(scan._replace(anatomy=deep), volume) > 0.9
 
 
 @pytest.mark.parametrize("order", [(2, 0, 1), (1, 2, 0)])

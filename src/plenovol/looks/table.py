@@ -18,10 +18,10 @@ from plenovol.looks.table_walls import DENSE, LONG, SOLID, WIDE, Walls, find_wal
 from plenovol.support.resources import require_memory
 
 _HOUNSFIELD = Calibration(-1000.0, 45.0)
-_CELL = 1.6  # mm: the coarsest that slices are sampled, where they are finer
+_CELL, _CELLS_ACROSS = 1.6, 250  # finer slices are sampled about this many mm apart, or this many times across
 _GAP = 14.0  # mm between the slices that are searched
 _EDGE, _BLUR = 1.2, 4.0  # mm round a wall in which its own voxels may be solid, and may be above air
-_ATTACHED = 10.0  # mm: how far along that edge something else, such as an ear, is followed and kept
+_ATTACHED = 25.0  # mm: how far along that edge something else, such as an ear, is followed and kept
 
 
 class _Patch(NamedTuple):
@@ -29,6 +29,15 @@ class _Patch(NamedTuple):
 
     window: tuple[int, slice, slice]
     bits: NDArray[np.uint8]
+
+
+class _Zone(NamedTuple):
+    """Masks [row, column] round the walls in one slice."""
+
+    exact: Mask  # wall, whatever lies next to it
+    clear: Mask  # wall, if the voxel is dense
+    edge: Mask
+    blur: Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +75,12 @@ def find_table(volume: Volume) -> Table | None:
     is_known = volume.modality == "CT" and volume.anatomical and volume.hints.placed
     for axis in (upright, *(axis for axis in range(3) if axis != upright and lengths[axis] >= LONG and not is_known)):
         others = sorted({0, 1, 2} - {axis}, key=lambda other: -abs(volume.data.strides[other]))
-        if patches := tuple(
-            _patches(volume.data.transpose(axis, *others), volume.spacing[[axis, *others]], calibration)
-        ):
+        axes = (axis, *others)
+        if patches := tuple(_patches(volume.data.transpose(axes), volume.spacing[list(axes)], calibration)):
             logging.getLogger(__name__).warning(
                 "left out the CT's table or head holder: --keep-table (keep_table=True) keeps it"
             )
-            return Table((axis, *others), patches, float(calibration.air))
+            return Table(axes, patches, float(calibration.air))
     return None
 
 
@@ -94,7 +102,8 @@ def _patches(data: NDArray[Any], spacing: NDArray[np.float64], calibration: Cali
     """The table's voxels in `data` [slice, row, column], if it runs across the slices."""
     step = int(np.clip(round(_GAP / spacing[0]), 1, max((len(data) - 1) // 5, 1)))
     first = (len(data) - 1) % step // 2
-    factors = np.maximum(_CELL // spacing[1:], 1).astype(int)
+    cell = max(_CELL, (spacing[1:] * data.shape[1:]).min() / _CELLS_ACROSS)
+    factors = np.maximum(cell // spacing[1:], 1).astype(int)
     sampled = data[first::step, factors[0] // 2 :: factors[0], factors[1] // 2 :: factors[1]]
     if min(sampled.shape) < 2:
         return
@@ -103,12 +112,10 @@ def _patches(data: NDArray[Any], spacing: NDArray[np.float64], calibration: Cali
     if (walls := find_walls(slices, factors * spacing[1:], step * spacing[0])) is None:
         return
 
-    air, solid_level, dense_level = (
-        float(level) if data.dtype.kind == "f" else math.floor(level)  # so that comparing converts no voxels
+    levels = [  # whole numbers for whole voxels, so that comparing converts nothing
+        float(level) if data.dtype.kind == "f" else math.floor(level)
         for level in (calibration.air, *calibration.values([SOLID, DENSE]))
-    )
-    steps, fringe = round(_ATTACHED / spacing[1:].min()), np.maximum(factors // 2, 1)
-    edge = np.ceil(_EDGE / spacing[1:]).astype(int)
+    ]
     sample_before = np.clip((np.arange(len(data)) - first) // step, 0, len(slices) - 2)
     for sample in range(len(slices) - 1):
         if (zone := _zone(walls, sample, factors, spacing[1:])) is None:
@@ -117,19 +124,23 @@ def _patches(data: NDArray[Any], spacing: NDArray[np.float64], calibration: Cali
         for index in np.flatnonzero(sample_before == sample).tolist():
             start = corner + np.rint(((index - first) / step - sample) * walls.drift * factors).astype(int)
             low, high = np.maximum(start, 0), np.minimum(start + masks.shape[1:], data.shape[1:])
-            if (low >= high).any():
-                continue
-            rows, columns = map(slice, low, high)
-            exact, wall, clear_wall, blur = masks[:, *map(slice, low - start, high - start)]
-            voxels = data[index, rows, columns]
-            dense = voxels > dense_level
-            hard = dense & clear_wall
-            # Whatever else stands out from a wall is kept, right up to it, and so is its own blurred edge.
-            soft = (voxels > solid_level) & ~hard
-            standing_out = soft & ~wall & ~(blur & dilated(dense, edge))
-            kept = dilated(spread(standing_out, soft & blur & ~exact, steps), fringe)
-            table = hard | (blur & (voxels > air) & ~kept)
-            yield _Patch((index, rows, columns), np.packbits(table, axis=1))
+            if (low < high).all():
+                rows, columns = map(slice, low, high)
+                inside = masks[:, *map(slice, low - start, high - start)]
+                table = _table_among(data[index, rows, columns], _Zone(*inside), levels, spacing[1:])
+                yield _Patch((index, rows, columns), np.packbits(table, axis=1))
+
+
+def _table_among(voxels: NDArray[Any], zone: _Zone, levels: list[float], spacing: NDArray[np.float64]) -> Mask:
+    """Which `voxels` [row, column] of `spacing` mm are table. `levels` are the values of air, SOLID and DENSE."""
+    above_air, solid, dense = (voxels > level for level in levels)
+    hard = dense & zone.clear
+    soft, edge = solid & ~hard, np.ceil(_EDGE / spacing).astype(int)
+    # Whatever stands out from a wall is kept, right up to it, and so is its own blurred edge.
+    standing_out = soft & ~zone.edge & ~(zone.blur & dilated(dense, edge))
+    attached = soft & zone.blur & ~zone.exact & ~dilated(hard, edge)
+    kept = dilated(spread(standing_out, attached, round(_ATTACHED / spacing.min())), edge)
+    return hard | (zone.blur & above_air & ~kept)
 
 
 def _zone(
@@ -137,7 +148,7 @@ def _zone(
 ) -> tuple[NDArray[np.intp], Mask] | None:
     """Where `walls` lie from a `sample` to the next, if anywhere. A cell is `factors` voxels of `spacing` mm.
 
-    Returns a window's corner, and masks [3, row, column] of what is sure to be wall, may be wall, and may be its blur.
+    Returns a window's corner, and the masks of a `_Zone` within it.
     """
     edge, blur = (np.ceil(length / (factors * spacing)).astype(int) for length in (_EDGE, _BLUR))
     back = -np.rint(walls.drift).astype(int)
@@ -151,6 +162,7 @@ def _zone(
     used = np.array([np.flatnonzero(found.any(axis=other))[[0, -1]] for other in (1, 0)])
     low, high = used[:, 0] - blur - 2, used[:, 1] + blur + 3
     window = tuple(map(slice, low, high))
-    wall, body = dilated(found[window], edge), (body | np.roll(next_body, back, (0, 1)))[window]
-    masks = np.array([exact[window], wall, wall & ~body | exact[window], dilated(found[window], blur)])
+    found, exact, body = found[window], exact[window], (body | np.roll(next_body, back, (0, 1)))[window]
+    clear = (dilated(found, np.minimum(factors - 1, 1)) & ~body) | exact  # a cell's voxels are not all sampled
+    masks = np.array([exact, clear, dilated(found, edge), dilated(found, blur)])
     return (low - room) * factors, masks.repeat(factors[1], axis=2).repeat(factors[0], axis=1)

@@ -1,7 +1,8 @@
 """Find the walls of a CT's table, head holder and mattress in a few of its slices.
 
 A wall is a thin, wide sheet that is the same along the scanner's axis. It is also no part of the body: either it is
-denser than flesh and bare, which no living bone is, or in some slice it stands clear of the body.
+denser than flesh and bare, which no living bone is, or in some slice it stands clear of the body, or it is wider
+than any fold of one.
 """
 
 import math
@@ -17,8 +18,8 @@ FAINT, SOLID, DENSE = -800.0, -500.0, 150.0
 _FAT, _LUNG = -200.0, -900.0  # the least that these are
 # In mm: most walls are thinner than THIN, and all are thinner than THICK.
 THIN, THICK = 8.0, 17.0
-WIDE = 120.0  # mm across the axis: more than a hand or an ear
-NARROW = 30.0  # mm, which is enough for one part of a table: more than a finger
+# In mm across the axis: more than a finger; more than a hand or an ear; more than any thin fold of a body.
+NARROW, WIDE, VAST = 30.0, 120.0, 240.0
 LONG = 80.0  # mm along the axis: more than an ear
 _MATTRESS = 50.0  # mm from the table
 
@@ -41,14 +42,14 @@ def find_walls(slices: NDArray[np.float32], cell: NDArray[np.float64], gap: floa
     thin, board = solid & ~dilated(opened(solid, _radii(THIN, cell)), 1), solid & ~dilated(body, 1)
     search = _Search(slices, cell, gap, body, board)
     search.add_dense_walls()
-    search.add_loose_walls(thin, solid, NARROW, WIDE)
-    search.add_loose_walls(board, solid, 2 * WIDE, 2 * WIDE)  # two hands are as thin as a board
+    search.add_soft_walls(thin, solid)
+    search.add_soft_walls(board, solid, boards=True)
     if not search.has_a_table():
         return None
     # Lung is as faint as a mattress, so that is looked for only next to a table.
     faint = slices > FAINT
     sheets = faint & (slices < _FAT) & ~dilated(opened(faint, _radii(THIN, cell)), 1)
-    search.add_loose_walls(sheets & dilated(search.found.any(axis=0), _radii(2 * _MATTRESS, cell)), faint, NARROW, WIDE)
+    search.add_soft_walls(sheets & dilated(search.found.any(axis=0), _radii(2 * _MATTRESS, cell)), faint)
     return Walls(search.found, search.exact, body, search.axis.drift)
 
 
@@ -86,9 +87,13 @@ class _Axis:
                 lengths[going] += 1
         return lengths
 
-    def count(self, places: Places, mask: Mask, reach: int) -> NDArray[np.intp]:
-        """In how many of the slices less than `reach` away each of `places` is in `mask`."""
-        return np.sum([self._ahead(mask, places, lag) for lag in range(1 - reach, reach)], axis=0)
+    def meets(self, places: Places, mask: Mask, reach: int, times: int = 1) -> Mask:
+        """Whether each of `places` is in `mask` so many `times`, in the slices that are less than `reach` away."""
+        counts, going = np.zeros(places.shape[1], np.intp), np.arange(places.shape[1])
+        for lag in sorted(range(1 - reach, reach), key=abs):
+            counts[going] += self._ahead(mask, places.take(going, axis=1), lag)
+            going = going[counts[going] < times]
+        return counts >= times
 
     def _ahead(self, mask: Mask, places: Places, lag: int) -> Mask:
         moved = places + np.rint([lag, *(lag * self.drift)]).astype(np.intp)[:, None]
@@ -105,8 +110,9 @@ class _Search:
         self._cell, self._body, self._solid, self._dense = cell, body, slices > SOLID, slices > DENSE
         run = math.ceil(LONG / gap) + 1  # the slices that a wall passes through
         self._run, self._is_short = min(run, len(slices)), len(slices) < run
+        self._long_run = min(2 * run - 1, len(slices))  # and those that a finger does not
         reach = _radii(THICK, cell)
-        lungs = _cavities(self._solid, dilated(body, 2), slices > _LUNG)
+        lungs = _lungs(self._solid, dilated(body, 2), slices > _LUNG, reach)
         self._in_the_open = dilated(opened(slices < FAINT, 1), 2 * reach) & ~dilated(lungs, reach)
         self._flanked = _flanked(body)
         labels, count = labelled(self._solid)
@@ -121,35 +127,40 @@ class _Search:
         is_covered = dilated(flesh | self._body, _radii(THICK, self._cell))
         # In a few slices, a skull is the same from end to end too.
         pieces = Pieces(places_of(dense & ~self._body if self._is_short else dense), dense.shape)
-        lasts = self.axis.runs(pieces.places, dilated(dense, 1), self._run) >= self._run
-        is_bare = pieces.share(is_covered) < (0.5 if self._is_short else 0.85)
-        is_wall = is_bare & (pieces.share(lasts) > 0.3) & (pieces.widths(self._cell) >= NARROW)
-        self._add(pieces, is_wall & (lasts | ~self._body[*pieces.places]), self._dense)
+        lengths = self.axis.runs(pieces.places, dilated(dense, 1), self._long_run)
+        goes_on, lasts = lengths >= self._run, lengths >= self._long_run
+        is_bare = pieces.share(is_covered) < 0.8
+        is_wall = is_bare & (pieces.share(goes_on) > 0.15) & (pieces.widths(self._cell) >= NARROW)
+        # Blur can join a finger's bone to the wall that it lies on, but the bone ends sooner.
+        is_bone = is_covered[*pieces.places] & ~lasts & (pieces.share(lasts) > 0.5)
+        self._add(pieces, is_wall & ~is_bone & (goes_on | ~self._body[*pieces.places]), self._dense)
 
-    def add_loose_walls(self, thin: Mask, material: Mask, narrow: float, wide: float) -> None:
-        """Add sheets among `thin`, the thin parts of `material`, that somewhere stand clear of the body.
+    def add_soft_walls(self, thin: Mask, material: Mask, *, boards: bool = False) -> None:
+        """Add sheets among `thin`, the thin parts of `material`, that are somewhere clear of the body, or vast.
 
-        They are at least `wide` mm across, or `narrow` if they are the same for twice LONG or the whole scan.
+        `boards` are as thick as a hand, so they must be vast, and exactly the same all along.
         """
         if self._is_short:  # in a few slices, even an ear is the same
             return
         thin, run = thin & self._in_the_open, self._run
-        places, near_thin = places_of(thin), dilated(thin, 1)
+        places, near_thin = places_of(thin), thin if boards else dilated(thin, 1)
         # A wall may pass behind what lies on it, but the thin tip of something thick is no wall.
         places = places[:, self.axis.runs(places, dilated(material, 1), run) >= run]
-        places = places[:, self.axis.count(places, near_thin, run) > run / 2]
+        places = places[:, self.axis.meets(places, near_thin, run, times=run // 2 + 1)]
         pieces = Pieces(places, thin.shape, bridge=True)
-        longest = min(2 * run - 1, len(thin))
-        lasts = self.axis.runs(places, near_thin, longest) >= longest
-        is_lasting = pieces.share(lasts) > 0.5
-        is_loose = pieces.share(self.axis.count(places, self._loose & material, 2 * run) > 0) > 0.75
-        is_wall = is_loose & (pieces.widths(self._cell) >= np.where(is_lasting, narrow, wide))
+        lasts = self.axis.runs(places, near_thin, self._long_run) >= self._long_run
+        is_lasting, widths = pieces.share(lasts) > 0.5, pieces.widths(self._cell)
+        is_wall = widths >= (VAST if boards else np.where(is_lasting, NARROW, WIDE))
+        unsure = is_wall & ~(is_lasting & (widths >= VAST))
+        is_wall[unsure] = self.axis.meets(places[:, unsure], self._loose & material, 2 * run)
+        is_wall = pieces.share(is_wall) > 0.75
 
         # What lies on a wall for only part of its length may be an ear or fingers, unless it is wide by itself.
-        lies_on = (is_lasting & ~lasts) | dilated(self.found, _radii(THIN, self._cell))[*places]
+        lies_on = ~lasts | dilated(self.found, _radii(THIN, self._cell))[*places]
         self._add(pieces, is_wall & ~lies_on, thin)
-        layers = Pieces(places[:, is_wall & lies_on & ~dilated(self.found, 1)[*places]], thin.shape, bridge=True)
-        self._add(layers, layers.widths(self._cell) >= WIDE, thin)
+        if not boards:
+            layers = Pieces(places[:, is_wall & lies_on & ~dilated(self.found, 1)[*places]], thin.shape, bridge=True)
+            self._add(layers, layers.widths(self._cell) >= WIDE, thin)
 
     def _add(self, pieces: Pieces, is_wall: Mask, material: Mask) -> None:
         places = pieces.places[:, is_wall & (pieces.share(self._flanked) < 0.5)]
@@ -166,18 +177,19 @@ class _Search:
         return len(set(hours)) <= 10
 
 
-def _cavities(solid: Mask, body: Mask, is_filled: Mask) -> Mask:
-    """Lungs: closed hollows of `solid` that are mostly `is_filled`, with `body` along a good part of their rim."""
+def _lungs(solid: Mask, body: Mask, is_filled: Mask, reach: NDArray[np.intp]) -> Mask:
+    """Closed hollows of `solid` that are mostly `is_filled` and largely lined by `body`, and their lobes in `reach`."""
     labels, count = labelled(~solid, corners=False)
 
     def cells(mask: Mask) -> NDArray[np.intp]:
         return np.bincount(labels[mask], minlength=count)
 
-    rim = dilated(solid, 1) & ~solid
-    is_cavity = 4 * cells(rim & body) > cells(rim)
-    is_cavity[labels[:, [0, -1]]] = is_cavity[labels[:, :, [0, -1]]] = False
-    hollow = is_cavity.take(labels)
-    return (is_cavity & (2 * cells(hollow & is_filled) > cells(hollow))).take(labels)
+    is_lobe = np.arange(count) > 0
+    is_lobe[labels[:, [0, -1]]] = is_lobe[labels[:, :, [0, -1]]] = False
+    closed, rim = is_lobe.take(labels), dilated(solid, 1)
+    is_lobe &= 2 * cells(closed & is_filled) > cells(closed)
+    lungs = (is_lobe & (4 * cells(closed & rim & body) > cells(closed & rim))).take(labels)
+    return (is_lobe & (cells(closed & dilated(lungs, reach)) > 0)).take(labels)
 
 
 def _flanked(body: Mask) -> Mask:
