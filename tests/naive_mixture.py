@@ -1,4 +1,4 @@
-"""A slow, obvious renderer for scenes of several parts, after docs/conventions.md. It shares no code with the package."""
+"""A slow, obvious renderer for mixtures, after docs/conventions.md. It shares no code with the package."""
 
 from types import SimpleNamespace
 

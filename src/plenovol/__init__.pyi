@@ -27,11 +27,11 @@ from .fields.load import load_light_field as load_light_field
 from .fields.save import save as save
 from .fields.save import save_animation as save_animation
 from .jobs.batch import render_batch as render_batch
-from .jobs.render import render as render
-from .jobs.render import render_frames as render_frames
 from .jobs.recipe import Recipe as Recipe
 from .jobs.recipe_file import load_recipe as load_recipe
 from .jobs.recipe_file import save_recipe as save_recipe
+from .jobs.render import render as render
+from .jobs.render import render_frames as render_frames
 from .learning.comparison import compare as compare
 from .learning.datasets.make import make_dataset as make_dataset
 from .learning.datasets.store import open_dataset as open_dataset

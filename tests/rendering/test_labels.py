@@ -69,7 +69,8 @@ def test_labels_of_one_voxel_survive_beside_and_inside_large_ones(make_renderer,
     rig = pv.Rig.grid(front_camera(260, (size, size)), *((1, 2) if method == "direct" else (4, 4)))
     views = favour_slabs(make_renderer(scene)).render(rig, method).views
     for view in np.ndindex(rig.shape):
-        for x, y in np.rint(rig.project(scene.volume.to_world(places), *view)[:, :2]).astype(int):
+        for place in scene.volume.to_world(places):
+            x, y = np.rint(rig.project(place, *view)).astype(int)
             assert views[view][y - 1 : y + 2, x - 1 : x + 2, 1].max() >= 16
 
 

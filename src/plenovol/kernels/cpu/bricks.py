@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from plenovol.kernels.compile import device
-from plenovol.kernels.cpu.fixed import FULL, Fixed, rounded
+from plenovol.kernels.cpu.fixed import Fixed, rounded
 from plenovol.kernels.cpu.packet import SIDE
 from plenovol.kernels.lanes import Array, Floats, single
 from plenovol.kernels.maths import clamp
@@ -14,7 +14,7 @@ from plenovol.kernels.simd import WIDTH
 OPACITY, HIGHLIGHTS = 3, 4
 MATTE_CHANNELS, GLOSSY_CHANNELS = 4, 6
 MOST_BRICK_COLUMNS = 63
-COLOUR_ONE = 1 << 14
+COLOUR_ONE = 1 << 14  # of opacity too: were only colour free to overshoot, lines would show where slabs meet
 _BRIGHTEST = single(1.6)  # leaves room for the overshoot of the filters
 
 
@@ -32,7 +32,7 @@ def stored_colour(colour: Floats) -> Fixed:
 
 @device
 def stored_opacity(opacity: Floats) -> Fixed:
-    return rounded(opacity, FULL)
+    return rounded(opacity, COLOUR_ONE)
 
 
 @device

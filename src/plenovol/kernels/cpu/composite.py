@@ -141,7 +141,7 @@ def _blend_across(
         index = SPAN * (4 * view + 1) + x - across.pixel[slab, turn]
         transmittance, colour = load_fixed(sums, index + 3 * SPAN), (red, green, blue)
         if maximum:
-            lowered = CLEAR - opacity * CLEAR
+            lowered = CLEAR - opacity
             for channel in range(3):
                 kept = load_fixed(sums, index + channel * SPAN)
                 store_fixed(
@@ -156,7 +156,8 @@ def _blend_across(
         store_fixed(sums, index, load_fixed(sums, index) + colour[0] * transmittance)
         store_fixed(sums, index + SPAN, load_fixed(sums, index + SPAN) + colour[1] * transmittance)
         store_fixed(sums, index + 2 * SPAN, load_fixed(sums, index + 2 * SPAN) + colour[2] * transmittance)
-        store_fixed(sums, index + 3 * SPAN, transmittance - transmittance * opacity)
+        half_absorbed = transmittance * opacity
+        store_fixed(sums, index + 3 * SPAN, transmittance - half_absorbed - half_absorbed)
 
 
 @device
