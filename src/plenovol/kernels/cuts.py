@@ -28,7 +28,7 @@ def kept_ray(part: Part, ray: Ray) -> Ray:
 
 
 @device
-def _depth_in_mask(grid: Grid, ray: Ray, place: Floats) -> Floats:
+def depth_in_mask(grid: Grid, ray: Ray, place: Floats) -> Floats:
     """Positive inside. A mask is one label, with background all round."""
     return majority(corners_of(grid, locate(grid, inside(grid, along(ray.origin, ray.step, place)))), 1)
 
@@ -41,16 +41,16 @@ def _root(front: Floats, back: Floats) -> Floats:
 @device
 def run_in_mask(grid: Grid, ray: Ray, plane: float, last: float) -> tuple[Ray, float]:
     """The ray within the mask from `plane` on, and the plane up to which that holds: no ray enters twice before it."""
-    front = _depth_in_mask(grid, ray, plane)
+    front = depth_in_mask(grid, ray, plane)
     enter, leave = select(front > ZERO, ZERO, HUGE), front * ZERO + HUGE
     while plane < last:
-        back = _depth_in_mask(grid, ray, plane + STRIDE)
+        back = depth_in_mask(grid, ray, plane + STRIDE)
         entering, leaving = (front <= ZERO) & (back > ZERO), (front > ZERO) & (back <= ZERO)
         if any_ray(entering & (leave < HUGE)):
             break
         if any_ray(entering | leaving):
             guess = plane + STRIDE * _root(front, back)
-            there = _depth_in_mask(grid, ray, guess)
+            there = depth_in_mask(grid, ray, guess)
             earlier = there * back > ZERO
             place = select(
                 earlier, mix(plane, guess, _root(front, there)), mix(guess, plane + STRIDE, _root(there, back))

@@ -13,11 +13,14 @@ SHOWN_LEVELS = 1 << 15
 FINE_LEVELS = 1 << 16
 LEVELS = 512
 GRADIENT_LEVELS = 1024
+FULL_SHADOW = (1 << 15) - 1
 MARGIN_BITS = 8  # of a label's word: see `labels`
 MOST_PARTS = 66  # the scan and its cut face, 15 overlays and 16 layers of labels, on both sides of a cutaway
 
 SCAN, OVERLAY, LABELS, FACE = range(4)  # the kinds of part
 WHOLE, BEFORE_CUTAWAY, BEHIND_CUTAWAY = range(3)  # how much of each ray a part takes
+
+Affine = tuple[Triple, Triple, Triple, Triple]  # what x, y and z each add, and where the origin goes
 
 
 class Voxels(NamedTuple):
@@ -49,6 +52,8 @@ class Tables(NamedTuple):
     entries: Array
     gradient_scale: float  # zero where there is no gradient opacity
     gradient_opacity: Array
+    nodes: Array  # empty, unless the function has more detail than the entries hold: see `detail`
+    nodes_around: Array  # [fine level, 2], flat
 
 
 class Space(NamedTuple):
@@ -69,6 +74,15 @@ class Light(NamedTuple):
     direction: Triple
 
 
+class Occlusion(NamedTuple):
+    """The light volume, as one volume or layer of labels reads it."""
+
+    strength: float  # with 0, nothing else is read
+    lift: float  # mm off a surface, where its light is read
+    shadow: Grid  # of int16, up to FULL_SHADOW
+    cell_from_voxel: Affine
+
+
 class Medium(NamedTuple):
     grid: Grid
     tables: Tables
@@ -76,6 +90,7 @@ class Medium(NamedTuple):
     light: Light
     background: Triple
     maximum: bool  # maximum intensity projection
+    occlusion: Occlusion
     mixture: Any = None  # a Mixture, whose parts then stand in for the grid and the space
 
 

@@ -29,6 +29,8 @@ from plenovol.kernels.lanes import (
     to_float,
 )
 from plenovol.kernels.maths import dot, unpack_colour
+from plenovol.kernels.occlusion import occluded
+from plenovol.kernels.rays import Ray, cell_at
 from plenovol.kernels.sampling import Cell
 from plenovol.kernels.shading import shade_point
 
@@ -177,12 +179,14 @@ def lit_surface(
     medium: Medium,
     geometry: RayGeometry,
     flat: Matter,
-    cell: Cell,
+    ray: Ray,
+    place: Floats,
     label: Integers,
-    heading: Triple,
     side_headings: tuple[Triple, Triple] | None,
 ) -> Matter:
-    rise, nothing = surface_slope(medium.grid, cell, label), flat.opacity * ZERO
+    rise, nothing = surface_slope(medium.grid, cell_at(medium.grid, ray, place), label), flat.opacity * ZERO
     normal = dot(rise, geometry.right), dot(rise, geometry.down), dot(rise, geometry.forward)
-    shade = shade_point(medium.light, normal, (nothing, nothing, nothing), heading, side_headings)
+    shade = shade_point(medium.light, normal, (nothing, nothing, nothing), ray.heading, side_headings)
+    if medium.occlusion.strength > ZERO:
+        shade = occluded(shade, medium.occlusion, geometry, ray, place, normal)
     return lit_matter(flat.opacity, flat.colour, shade)

@@ -1,6 +1,7 @@
 """Small functions on per-ray numbers."""
 
 from plenovol.kernels.compile import device
+from plenovol.kernels.inputs import Affine
 from plenovol.kernels.lanes import (
     HALF,
     ONE,
@@ -56,6 +57,11 @@ def scaled(vector: Triple, factor: Floats) -> Triple:
 @device
 def along(origin: Triple, step: Triple, count: Floats) -> Triple:
     return origin[0] + step[0] * count, origin[1] + step[1] * count, origin[2] + step[2] * count
+
+
+@device
+def transformed(matrix: Affine, point: Triple) -> Triple:
+    return along(along(along(matrix[3], matrix[0], point[0]), matrix[1], point[1]), matrix[2], point[2])
 
 
 @device

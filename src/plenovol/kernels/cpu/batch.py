@@ -11,6 +11,8 @@ from plenovol.kernels.blending import Step
 from plenovol.kernels.classify import classify_step, entry_between, level, nearest_fine
 from plenovol.kernels.compile import device
 from plenovol.kernels.cpu.packet import stack_array
+from plenovol.kernels.cpu.spans import Spans
+from plenovol.kernels.detail import classify_in_detail
 from plenovol.kernels.inputs import MOST_STEPS_PER_STRIDE, Medium
 from plenovol.kernels.lanes import (
     ZERO,
@@ -127,8 +129,12 @@ def classify(
     occluding: bool,
     cutoff: float,
     seen: Seen,
+    spans: Spans | None,
 ) -> int:
-    """List the steps that some ray can see, and return how many there are. If `occluding`, each hides the next."""
+    """List the steps that some ray can see, and return how many there are. If `occluding`, each hides the next.
+
+    Only a part of a mixture, which has `spans`, can have a transfer function with fine detail.
+    """
     tables = medium.tables
     # Around sparse things such as vessels, most steps stay below every visible value.
     first, last = 0, steps
@@ -147,8 +153,11 @@ def classify(
         indices[step] = entry_between(indices[step], indices[step + 1])
     count = 0
     for step in range(first, last):
-        front, back = samples[step].place, samples[step + 1].place
-        opacity, centre, colour = classify_step(tables, indices[step], (back - front) * ray.length)
+        length = (samples[step + 1].place - samples[step].place) * ray.length
+        if spans is not None and len(tables.nodes):
+            opacity, centre, colour = classify_in_detail(tables, values[step], values[step + 1], length)
+        else:
+            opacity, centre, colour = classify_step(tables, indices[step], length)
         weight = select(importance > cutoff, importance * opacity, ZERO)
         seen.steps[count], seen.weights[count], seen.numbers[count] = (
             Step(opacity, centre, colour),

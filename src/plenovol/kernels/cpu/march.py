@@ -47,6 +47,7 @@ from plenovol.kernels.lanes import (
 from plenovol.kernels.maths import along, dot, mix, unpack_colour
 from plenovol.kernels.mixing import step_variance
 from plenovol.kernels.moments import add_to_moments
+from plenovol.kernels.occlusion import occluded
 from plenovol.kernels.rays import Ray, cell_at, plane_range, skip_empty
 from plenovol.kernels.sampling import colour_in, differences_in
 from plenovol.kernels.shading import Shade, absorption_spread, shade_step
@@ -121,9 +122,11 @@ def _read_gradients(
 @device
 def _shade(
     medium: Medium,
+    geometry: RayGeometry,
     quadrature: Quadrature,
     ray: Ray,
     side_headings: tuple[Triple, Triple] | None,
+    samples: Array,
     seen: Seen,
     gradients: Gradients,
     step: int,
@@ -137,7 +140,12 @@ def _shade(
         points = 2 + any_ray(weight > quadrature.three_points)
     opacity, centre, _ = seen.steps[step]
     ends, spread = (gradients.at_sample[front], gradients.at_sample[back]), absorption_spread(opacity, centre)
-    return shade_step(medium.light, ends[0], ends[1], centre, spread, points, ray.heading, side_headings)
+    shade = shade_step(medium.light, ends[0], ends[1], centre, spread, points, ray.heading, side_headings)
+    if medium.occlusion.strength > ZERO:
+        place = mix(samples[front].place, samples[back].place, centre)
+        gradient = along(ends[0], along(ends[1], ends[0], -ONE), centre)
+        return occluded(shade, medium.occlusion, geometry, ray, place, gradient)
+    return shade
 
 
 @device
@@ -242,14 +250,15 @@ def march(
             continue
 
         sharpen(samples, steps, values)
-        count = classify(medium, ray, samples, values, steps, importance, one_slab and plain, quadrature.cutoff, seen)
+        occluding = one_slab and plain
+        count = classify(medium, ray, samples, values, steps, importance, occluding, quadrature.cutoff, seen, spans)
         if needs_gradient(medium):
             _share_shadings(seen, count, quadrature.faint if plain else ZERO, gradients)
             known, reads = _read_gradients(medium, geometry, samples, count, known, gradients)
             gradient_known, gradient_reads = known == steps and not in_empty_space, gradient_reads + reads
         shade, gradient = Shade(nothing + ONE, nothing, (nothing, nothing)), ray.step
         for step in range(count):
-            shade = _shade(medium, quadrature, ray, side_headings, seen, gradients, step, shade)
+            shade = _shade(medium, geometry, quadrature, ray, side_headings, samples, seen, gradients, step, shade)
             sample, centre = seen.numbers[step], seen.steps[step].centre
             if not plain:
                 front, back = gradients.at_sample[gradients.fronts[step]], gradients.at_sample[gradients.backs[step]]

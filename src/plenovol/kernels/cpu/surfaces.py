@@ -106,8 +106,8 @@ def march_labels(
             surface = flat_surface(medium, met)
             if any_ray(surface.opacity > ZERO):
                 if medium.light.lit:
-                    cell, gradients = cell_at(grid, ray, place), gradients + 1
-                    surface = lit_surface(medium, part.geometry, surface, cell, met, ray.heading, side_headings)
+                    surface = lit_surface(medium, part.geometry, surface, ray, place, met, side_headings)
+                    gradients += 1
                 add_to_span(spans, stride, surface, place, ZERO)
                 if one_slab:
                     importance *= ONE - surface.opacity

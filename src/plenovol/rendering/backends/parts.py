@@ -1,6 +1,7 @@
 """The parts of a scene that do not depend on its cuts, lighting or camera: volumes, layers of labels, the cut face."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
@@ -9,14 +10,14 @@ from numpy.typing import NDArray
 
 from plenovol.core.labels import Segmentation
 from plenovol.core.transfer import TransferFunction
-from plenovol.kernels.inputs import Grid, Quadrature, Tables, Voxels
+from plenovol.kernels.inputs import Grid, Medium, Quadrature, Tables, Voxels
 from plenovol.kernels.lanes import single
 from plenovol.rendering.backends.grid import VoxelGrid
 from plenovol.rendering.backends.label_grid import LabelGrid
 from plenovol.rendering.backends.occupancy import Occupancy
 from plenovol.rendering.backends.precision import Precision, quadrature_of
 from plenovol.rendering.backends.specks import Specks, label_specks, volume_specks
-from plenovol.rendering.backends.tables import TransferTables, pack_entries
+from plenovol.rendering.backends.tables import NO_DETAIL, TransferTables, pack_entries
 from plenovol.support.resources import in_parallel
 
 Made = TypeVar("Made")
@@ -119,7 +120,7 @@ class LabelContent:
         self.colours = np.vstack([np.zeros(3), labels.colors if labels is not None else np.ones(3)])
         entries, unused = pack_entries(self.opacities, 0, self.colours), single(0)
         self.kernel_tables = Tables(
-            unused, unused, unused, np.zeros(1, np.uint16), entries, unused, np.ones(2, np.float32)
+            unused, unused, unused, np.zeros(1, np.uint16), entries, unused, np.ones(2, np.float32), *NO_DETAIL
         )
         self.occupancy = _occupancy(grid.blocks_with(self.opacities > 0), grid.last)
 
@@ -132,6 +133,22 @@ class LabelContent:
         return _surface_quadrature(
             precision, 1 + int(stride * precision.strides_per_voxel > _LONGEST_LABEL_STEP * voxel)
         )
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedPart:
+    """Content that can be seen, with its lighting and its cuts."""
+
+    kind: int  # see `kernels.inputs`
+    content: Content
+    medium: Medium
+    half_spaces: NDArray[np.float64]  # what the clip planes and the crop box keep of it, in the world
+    cutaway: NDArray[np.float32]  # the half-spaces of the box that it loses, in its voxels; none if it loses nothing
+    corners: NDArray[np.float64]  # world points [8, 3] of a box around what is visible
+
+    @property
+    def spacing(self) -> NDArray[np.float64]:
+        return np.linalg.norm(self.content.grid.world_from_voxel[:3, :3], axis=0)
 
 
 def _occupancy(visible: NDArray[np.bool_], last: NDArray[np.int64]) -> Occupancy | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -17,7 +17,8 @@ from plenovol.kernels.inputs import FACE, LABELS, OVERLAY, SCAN, Light, Medium, 
 from plenovol.kernels.resample import Picture
 from plenovol.rendering.backends.grid import VoxelGrid
 from plenovol.rendering.backends.label_grid import LabelGrid
-from plenovol.rendering.backends.parts import Content, FaceContent, LabelContent, Reuse, VolumeContent
+from plenovol.rendering.backends.light_volume import NO_OCCLUSION, LightVolume
+from plenovol.rendering.backends.parts import Content, FaceContent, LabelContent, PreparedPart, Reuse, VolumeContent
 from plenovol.rendering.backends.specks import SpeckSets
 from plenovol.rendering.backends.tables import TransferTables
 from plenovol.support import checks
@@ -39,22 +40,6 @@ def picture_of(image: NDArray[np.uint8], bilinear: bool = True, stretch: bool = 
     return Picture(words.ravel(), width + 1, floats([width - 1, height - 1]), bilinear, stretch)
 
 
-@dataclass(frozen=True, eq=False)
-class PreparedPart:
-    """Content that can be seen, with its lighting and its cuts."""
-
-    kind: int  # see `kernels.inputs`
-    content: Content
-    medium: Medium
-    half_spaces: NDArray[np.float64]  # what the clip planes and the crop box keep of it, in the world
-    cutaway: NDArray[np.float32]  # the half-spaces of the box that it loses, in its voxels; none if it loses nothing
-    corners: NDArray[np.float64]  # world points [8, 3] of a box around what is visible
-
-    @property
-    def spacing(self) -> NDArray[np.float64]:
-        return np.linalg.norm(self.content.grid.world_from_voxel[:3, :3], axis=0)
-
-
 class PreparedScene:
     """What the kernels need of a scene. What `previous` shares with it is not made again.
 
@@ -68,7 +53,6 @@ class PreparedScene:
         self.stored_iso = np.inf if iso is None else float(self._grid(scene.volume, SCAN).stored(iso))
         contents = [*self._volumes(), *self._face(), *self._labels()]
         self.mask = None if scene.mask is None else self._mask(scene.mask)
-        self._reuse.finish()
 
         visible = [entry for entry in contents if entry[1].occupancy]
         if not visible:
@@ -76,6 +60,19 @@ class PreparedScene:
         self.parts = tuple(part for entry in visible if not _is_cut_away(part := _placed(scene, *entry)))
         if not self.parts:
             raise NothingVisible(CUT_AWAY)
+        self.parts = self._with_occlusion(self.parts)
+        self._reuse.finish()
+
+    def _with_occlusion(self, parts: tuple[PreparedPart, ...]) -> tuple[PreparedPart, ...]:
+        """What glows neither casts shadows nor takes them."""
+        lit, lighting = [part for part in parts if part.medium.light.lit], self.scene.lighting
+        shapes = tuple((part.content, part.half_spaces.tobytes(), part.cutaway.tobytes()) for part in lit)
+        key: tuple[Any, ...] = self.scene.volume, self.scene.mask, shapes
+        self._reuse.keep(key)  # for when the strength is raised from 0 again
+        if not (lit and lighting and lighting.occlusion):
+            return parts
+        light = self._reuse(key, lambda: LightVolume(self.scene.volume, lit, self.mask))
+        return tuple(light.shading(part, lighting.occlusion) if part in lit else part for part in parts)
 
     def _volumes(self) -> Iterator[tuple[int, Content, Lighting | None]]:
         scene, maximum = self.scene, self.scene.projection == "maximum"
@@ -145,7 +142,7 @@ class PreparedScene:
         """Otherwise it is the scan alone, which has quicker kernels."""
         first, *others = self.parts
         plain = first.kind == SCAN and self.scene.volume.colors is None and not len(first.cutaway)
-        return bool(others or self.mask or not plain)
+        return bool(others or self.mask or not plain or len(first.medium.tables.nodes))
 
     @property
     def maximum(self) -> bool:
@@ -208,6 +205,7 @@ def _placed(scene: Scene, kind: int, content: Content, lighting: Lighting | None
         _light(lighting),
         floats(scene.background),
         scene.projection == "maximum" and kind != LABELS,
+        NO_OCCLUSION,
     )
     corners = (occupancy.corners @ grid.world_from_voxel.T)[:, :3]
     return PreparedPart(kind, content, medium, kept, in_voxels(removed).astype(np.float32), corners)

@@ -1,5 +1,6 @@
 """A transfer function as the tables that `kernels.classify` reads."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -10,11 +11,18 @@ from plenovol.core.transfer import TransferFunction
 from plenovol.kernels.classify import COLOUR_BITS, absorption_centre, preintegrate
 from plenovol.kernels.inputs import FINE_LEVELS, GRADIENT_LEVELS, LEVELS, SHOWN_LEVELS, Tables
 from plenovol.kernels.lanes import single
+from plenovol.rendering.backends.detail import node_values, nodes_around, summed_nodes
 from plenovol.rendering.backends.grid import VoxelGrid
 from plenovol.support.resources import in_parallel
 
 _NEARBY = FINE_LEVELS // 32
 _OPAQUE = 64.0  # the optical depth of a step, in base 2, that stands for an opacity of 1
+_LEAST_CLEAR, _MOST_UNITS = 1e-9, 1e9  # they keep every optical depth finite
+_JUMP = 0.05  # in colour, from one fine level to the next
+_MOST_ROUNDING = 0.01  # of a function's look by its levels, as a root mean square; with more, it is drawn from nodes
+_PLACES = 0, 1 / 3, 2 / 3  # between a function's points, where that is measured
+
+NO_DETAIL = np.zeros(0, np.int32), np.zeros(0, np.int32)
 
 
 class TransferTables:
@@ -22,9 +30,12 @@ class TransferTables:
 
     def __init__(self, transfer: TransferFunction, grid: VoxelGrid, maximum: bool) -> None:
         self.step = 0.5 * float(np.linalg.norm(grid.world_from_voxel[:3, :3], axis=0).min())
-        self.maximum = maximum
+        self.maximum, self._transfer, self._grid = maximum, transfer, grid
         start, end = _span(transfer, grid, maximum)
         self._scale = (FINE_LEVELS - 2) / (end - start)
+        if maximum and grid.kernel_input.voxels.dtype.kind != "f" and 1 <= self._scale < FINE_LEVELS / 2:
+            # A level on each whole value shows every entry of a colour table exactly, however many it has.
+            start, self._scale = math.floor(start), max((FINE_LEVELS - 2) // (end - math.floor(start)), 1)
         self._offset = 1 - start * self._scale
 
         stored = (np.arange(FINE_LEVELS) - self._offset) / self._scale
@@ -35,20 +46,27 @@ class TransferTables:
         fine[0, 3] = 0
         if grid.empty is not None:
             fine[np.abs(stored - grid.empty) <= 0.5 / self._scale, 3] = 0
-        self._visible_below = np.concatenate([[0], np.cumsum(fine[:, 3] > 0)]).astype(np.int32)
 
+        detail = NO_DETAIL
         if maximum:
             self._shown = np.column_stack([fine[:, :3] * fine[:, 3:], fine[:, 3]])
             shown_level = self.appearance * ((SHOWN_LEVELS - 1) / max(self.appearance[-1], 1e-9))
             level_of, entries = np.rint(shown_level).astype(np.uint16), pack_entries(fine[:, 3], 0, fine[:, :3])
         else:
-            with np.errstate(divide="ignore"):
-                optical_depth = -np.log2(1 - fine[:, 3]) * (self.step / transfer.unit_distance)
-            optical_depth = np.minimum(optical_depth, _OPAQUE)
-            level_of, entries = _preintegrated(optical_depth, fine[:, :3], knots)
+            optical_depth = self._optical_depth(fine[:, 3])
+            levels = _choose_levels(optical_depth, fine[:, :3], knots)
+            level_of, entries = _preintegrated(optical_depth, fine[:, :3], levels)
+            corners = self._corners(start, end)
+            if self._rounding(corners, fine[levels], level_of) > _MOST_ROUNDING:
+                values = node_values(corners)
+                detail = summed_nodes(values, self._look), nodes_around(values, stored)
+                # What decides where to sample must know of a spike that lies between two fine levels.
+                np.maximum.at(optical_depth, self._nearest_fine(values), self._look(values)[0])
+                fine[:, 3] = optical_depth > 0
             self._densest = np.maximum.accumulate(optical_depth) / self.step
             voxel_opacity = 1 - np.exp2(-2 * optical_depth)[:, None]
             self._shown = np.hstack([fine[:, :3] * voxel_opacity, voxel_opacity])
+        self._visible_below = np.concatenate([[0], np.cumsum(fine[:, 3] > 0)]).astype(np.int32)
         gradient_scale, gradient_opacity = _gradient_table(transfer, grid)
         self.kernel_input = Tables(
             single(-np.inf if fine[1, 3] > 0 else stored[np.argmax(fine[:, 3] > 0) - 1]),
@@ -58,7 +76,43 @@ class TransferTables:
             entries,
             gradient_scale,
             gradient_opacity,
+            *detail,
         )
+
+    def _optical_depth(self, opacity: NDArray[Any]) -> NDArray[np.float64]:
+        """Of a nominal step, in base 2."""
+        depth = -np.log2(np.maximum(1 - opacity, _LEAST_CLEAR)) * min(
+            self.step / self._transfer.unit_distance, _MOST_UNITS
+        )
+        return np.where(opacity < 1, depth, np.maximum(depth, _OPAQUE))
+
+    def _look(self, stored: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The optical depth of a nominal step, and the colour."""
+        look = self._transfer(self._grid.physical(stored))
+        if self._grid.empty is not None:
+            look[np.abs(stored - self._grid.empty) <= 0.5 / self._scale, 3] = 0
+        return self._optical_depth(look[:, 3]), look[:, :3]
+
+    def _corners(self, start: float, end: float) -> NDArray[np.float64]:
+        """The stored values from `start` to `end` between which the look changes evenly."""
+        hole = [] if self._grid.empty is None else self._grid.empty + np.array([-0.5, 0.5]) / self._scale
+        return np.unique(np.clip([start, end, *hole, *self._grid.stored(self._transfer.points[:, 0])], start, end))
+
+    def _rounding(self, corners: NDArray[np.float64], levels: NDArray[Any], level_of: NDArray[np.uint16]) -> float:
+        """How far the looks of `levels` are from the function's own, at and between its `corners`.
+
+        To misplace a jump by one fine level is no error.
+        """
+        stored = (corners[:-1, None] + np.outer(np.diff(corners), _PLACES)).ravel()
+        true = self._look(stored)
+        densest = true[0].max()
+        around = np.clip(self._nearest_fine(stored) + np.array([[-1], [0], [1]]), 1, FINE_LEVELS - 1)
+        rounded = _seen(self._optical_depth(levels[:, 3]), levels[:, :3], densest)[level_of[around]]
+        errors = _seen(*true, densest) - np.clip(_seen(*true, densest), rounded.min(axis=0), rounded.max(axis=0))
+        return float(np.sqrt(np.square(errors).max(axis=1).mean()))
+
+    def _nearest_fine(self, stored: NDArray[Any]) -> NDArray[np.intp]:
+        return (self._fine(stored) + 0.5).astype(np.intp)
 
     @cached_property
     def appearance(self) -> NDArray[np.float32]:
@@ -80,7 +134,7 @@ class TransferTables:
 
     def visible(self, low: NDArray[Any], high: NDArray[Any]) -> NDArray[np.bool_]:
         """Whether stored values between `low` and `high` can change a picture."""
-        first, last = ((self._fine(ends.astype(np.float32)) + 0.5).astype(np.intp) for ends in (low, high))
+        first, last = (self._nearest_fine(ends.astype(np.float32)) for ends in (low, high))
         return self._visible_below[last + 1] > (0 if self.maximum else self._visible_below[first])
 
 
@@ -95,10 +149,17 @@ def _span(transfer: TransferFunction, grid: VoxelGrid, maximum: bool) -> tuple[f
     return float(start), float(max(end, start + 1e-3 * max(abs(start), 1)))
 
 
+def _seen(optical_depth: NDArray[Any], colour: NDArray[Any], densest: float) -> NDArray[np.float64]:
+    """[value, 4]: a strength of up to 1, and the colour times that. Faint opacities add up, so they count for more."""
+    strength = np.sqrt((1 - np.exp2(-optical_depth)) / max(1 - 2**-densest, 1e-30))
+    return strength[:, None] * np.column_stack([np.ones(len(colour)), colour])
+
+
 def _choose_levels(optical_depth: NDArray[Any], colour: NDArray[Any], knots: NDArray[Any]) -> NDArray[np.intp]:
     """Fine levels, spaced so that neighbours look equally different."""
     visible = optical_depth[1:] > 0
-    edges = np.flatnonzero(np.diff(visible)) + 1
+    recolouring = np.abs(np.diff(colour[1:], axis=0)).max(axis=1) * visible[1:]
+    edges = np.flatnonzero(np.diff(visible) | (recolouring > _JUMP)) + 1
     fixed = np.unique(np.concatenate([[1, FINE_LEVELS - 1], edges, edges + 1]))
     if len(knots) < LEVELS // 8:
         fixed = np.union1d(fixed, knots)
@@ -107,7 +168,7 @@ def _choose_levels(optical_depth: NDArray[Any], colour: NDArray[Any], knots: NDA
     # Faint opacities add up along a ray, so they need finer steps than strong ones.
     opacity = np.cbrt(1 - np.exp2(-optical_depth[1:]))
     change = np.abs(np.diff(opacity)) * (1.5 / max(opacity.max(), 1e-9))
-    change += np.abs(np.diff(colour[1:], axis=0)).max(axis=1) * visible[1:]
+    change += recolouring
     # A jump needs its two ends, and levels on each side of it to time a ray's crossing.
     running = np.cumsum(np.pad(change, _NEARBY))
     nearby = (running[2 * _NEARBY :] - running[: -2 * _NEARBY]) / (2 * _NEARBY)
@@ -118,9 +179,8 @@ def _choose_levels(optical_depth: NDArray[Any], colour: NDArray[Any], knots: NDA
 
 
 def _preintegrated(
-    optical_depth: NDArray[Any], colour: NDArray[Any], knots: NDArray[Any]
+    optical_depth: NDArray[Any], colour: NDArray[Any], levels: NDArray[np.intp]
 ) -> tuple[NDArray[np.uint16], NDArray[np.int32]]:
-    levels = _choose_levels(optical_depth, colour, knots)
     midpoints = (levels[:-1] + levels[1:]) // 2
     level_of = np.repeat(np.arange(len(levels)), np.diff([-1, *midpoints, FINE_LEVELS - 1])).astype(np.uint16)
 
