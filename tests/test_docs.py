@@ -12,7 +12,8 @@ import nibabel
 import nrrd
 import numpy as np
 import pytest
-from display_props import calibration_file, command, moving_ball
+from display_props import ball, calibration_file, command, moving_ball
+from layered_files import RIGHT, SHAPE, body, hot_spot, write_files
 from PIL import Image
 
 import plenovol as pv
@@ -32,7 +33,9 @@ SHORTER = {
 }
 SMALL_VIEWS = {"evaluate.md", "train.md"}  # which score their views, or use a model on them
 OWN_TEST = "own-network.md"  # runs in tests/learning/test_own_network.py
-SELF_CONTAINED = {"README.md", "getting-started.md", "render.md"}  # their Python starts from nothing
+# Their examples are many, and slower than those of one volume.
+FEW_VIEWS = {"overlays.md", "segmentation-to-display.md", "two-channels.md", "fly-around.md"}
+SELF_CONTAINED = {"two-channels.md", "README.md", "getting-started.md", "render.md"}  # their Python starts from nothing
 PRESETS = '<MRML><VolumeProperty name="CT-AAA" scalarOpacity="4 300 0 900 1" colorTransfer="4 0 1 0 0"/></MRML>'
 PARAVIEW = '[{"Name": "bone", "RGBPoints": [0, 1, 1, 1, 900, 1, 1, 1], "Points": [300, 0, 0.5, 0, 900, 1, 0.5, 0]}]'
 
@@ -71,6 +74,20 @@ def words_of(line):
     return shlex.split(line, comments=True)[1:]
 
 
+def write_layers(folder):
+    """A CT with a segmentation and a PET, the same as a case of a batch, and a stack of two channels."""
+    write_files(folder)
+    dicom_files.write_series(folder / "ct", (1000 * body().T - 1000).astype(np.int16))
+    ct = pv.load_volume(folder / "ct")
+    numbers = np.where(ball(SHAPE, RIGHT, 2) > 0.5, 2, ball(SHAPE, RIGHT, 4) > 0.5).astype(np.uint8)
+    labels = pv.Segmentation(pv.Volume(numbers, ct.world_from_voxel), {1: "liver", 2: "tumour"})
+    pet = pv.Volume(10 * hot_spot(), ct.world_from_voxel)
+    (folder / "cases/one").mkdir(parents=True)
+    for name, volume in {"seg.seg.nrrd": labels, "pet.nii.gz": pet, "cases/one/ct.nii.gz": ct}.items():
+        pv.save(volume, folder / name)
+    pv.save(labels, folder / "cases/one/seg.nii.gz")
+
+
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     """What the manual takes its reader to have."""
@@ -87,6 +104,7 @@ def files(tmp_path_factory):
     nrrd.write(str(folder / "b.nrrd"), scan[::-1])
     nrrd.write(str(folder / "heart.nrrd"), moving_ball(), {"kinds": ["space", "space", "space", "time"]})
     np.pad(np.ones((9, 9, 9), np.uint8), (0, 247)).tofile(folder / "foot.raw")
+    write_layers(folder)
     (folder / "presets.xml").write_text(PRESETS)
     (folder / "bone.json").write_text(PARAVIEW)
     calibration_file(folder, screenW=384.0, screenH=512.0)
@@ -112,8 +130,14 @@ def test_examples_run(page, files, tmp_path, monkeypatch, caplog):
     caplog.set_level(logging.NOTSET, "plenovol.rendering.methods.auto")  # restores the level that an example sets
     monkeypatch.chdir(shutil.copytree(files[0], tmp_path / "here"))
     names = {} if page.name in SELF_CONTAINED else dict(files[1])
+    for name, text in re.findall(r"```toml\n# (\S+)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        Path(name).write_text(text.replace("[960, 540]", "[320, 180]") + "[output]\nfps = 0.5", "utf-8")
+    if page.name in FEW_VIEWS:
+        monkeypatch.setattr(pv.Rig.grid.__func__, "__defaults__", (2, 2, None))
     for example in examples(page):
-        example = re.sub(r"(turntable[ =])\d+", r"\g<1>1", example)
+        example = re.sub(r"((?:turntable|rock|fps)[ =])\d+", r"\g<1>1", example)
+        if page.name in FEW_VIEWS:
+            example = example.replace("--display portrait", "--display 2x1a0.75 --size 240x320")
         if example.startswith("plenovol "):
             words = words_of(example)
             assert callable(build_parser().parse_args(words).run), example
