@@ -67,7 +67,7 @@ def test_a_modality_look_up_table_matches_pydicom(tmp_path, syntax, undefined_le
     assert np.array_equal(values(path), apply_modality_lut(STORED, dcmread(path)))
 
 
-def test_palette_colour_is_read_as_its_indices(tmp_path, caplog):
+def test_palette_colour_without_a_palette_is_read_as_its_indices(tmp_path, caplog):
     write_series(tmp_path, STORED.astype(np.uint8), PhotometricInterpretation="PALETTE COLOR")
     assert np.array_equal(values(tmp_path), STORED)
     assert "indices" in caplog.text

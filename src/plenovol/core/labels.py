@@ -52,12 +52,12 @@ class Segmentation:
         names: Mapping[int, str] | None = None,
         colors: Mapping[int, Vector | str] | None = None,
     ) -> None:
-        layers = (layers,) if isinstance(layers, Volume) else tuple(layers)
+        layers = tuple(layers) if isinstance(layers, Sequence) and not isinstance(layers, str) else (layers,)
         checks.count("the number of a segmentation's layers", len(layers), MOST_LAYERS)
         for layer in layers:
             checks.instance("a segmentation's layer", layer, Volume, "use load_labels(source) or Volume(array)")
-        names = {int(number): name for number, name in (names or {}).items() if number}
-        colors = {int(number): colour for number, colour in (colors or {}).items() if number}
+        names = {number: str(name) for number, name in _by_number("names", names).items()}
+        colors = _by_number("colors", colors)
         numbers = np.unique(
             np.concatenate([*(numbers_in(layer.data) for layer in layers), np.array([*names, *colors], np.int64)])
         )
@@ -83,8 +83,8 @@ class Segmentation:
     def changed(
         self,
         *,
-        show: Iterable[LabelKey] | None = None,
-        hide: Iterable[LabelKey] = (),
+        show: Iterable[LabelKey] | LabelKey | None = None,
+        hide: Iterable[LabelKey] | LabelKey = (),
         colors: Mapping[Any, Vector | str] | None = None,
         opacities: Mapping[Any, float] | None = None,
     ) -> Self:
@@ -100,13 +100,13 @@ class Segmentation:
         for key, colour in (colors or {}).items():
             new_colors[self.find(key)] = checks.colour(f"colour of the label {key}", colour)
         shown = np.full(len(self), show is None)
-        for key in () if show is None else show:
+        for key in () if show is None else _keys(show):
             shown[self.find(key)] = True
         if show is not None:
             new_opacities[shown & (new_opacities == 0)] = 1
         for key, opacity in (opacities or {}).items():
             new_opacities[self.find(key)] = checks.number(f"the opacity of the label {key}", opacity, 0, 1)
-        for key in hide:
+        for key in _keys(hide):
             shown[self.find(key)] = False
         changed = copy(self)
         vars(changed).update(colors=new_colors, opacities=new_opacities * shown)
@@ -144,6 +144,7 @@ class Segmentation:
         numbers: dict[str, list[int]] = {}
         for number, name in self.names.items():
             numbers.setdefault(_plain(name), []).append(number)
+        numbers.pop("", None)
         return numbers
 
 
@@ -154,6 +155,18 @@ def colour_of(numbers: ArrayLike) -> NDArray[np.float64]:
     hue, paleness, dimness = np.add(turns, [0.01, 0.3, 0.1]).T % 1
     pure = np.clip(np.abs((6 * hue[:, None] + [0, 4, 2]) % 6 - 3) - 1, 0, 1)
     return (1 - 0.25 * dimness[:, None]) * (1 - (0.8 - 0.35 * paleness[:, None]) * (1 - pure))
+
+
+def _keys(keys: Iterable[LabelKey] | LabelKey) -> Iterable[LabelKey]:
+    return keys if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
+
+
+def _by_number(what: str, table: Mapping[Any, Any] | None) -> dict[int, Any]:
+    """`table` without the background."""
+    try:
+        return {int(np.int64(number)): value for number, value in (table or {}).items() if int(number)}
+    except (ValueError, TypeError, OverflowError, AttributeError):
+        raise InputError(f"a segmentation's {what} must be given by number, as in {{1: ...}}") from None
 
 
 def _plain(name: str) -> str:

@@ -1,7 +1,7 @@
 """A grid of values and its place in the world."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
@@ -20,9 +20,12 @@ class SourceGrid(NamedTuple):
     """The grid of the source that a volume was cropped, reduced or respaced from."""
 
     shape: tuple[int, ...]
-    stated: tuple[tuple[float, ...], ...]  # its own world_from_voxel
-    first: tuple[float, ...]  # where the volume's first voxel lies in it
-    step: int  # its voxels to one of the volume's, along each axis
+    stated: tuple[tuple[float, ...], ...]  # the world_from_voxel of its header
+    used: tuple[tuple[float, ...], ...]  # the same, with the user's spacing
+
+    @classmethod
+    def of(cls, shape: Sequence[int], stated: NDArray[np.float64], used: NDArray[np.float64]) -> "SourceGrid":
+        return cls(tuple(shape), tuple(map(tuple, stated.tolist())), tuple(map(tuple, used.tolist())))
 
 
 @dataclass(frozen=True)

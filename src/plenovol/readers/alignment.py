@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol.core.volume import Volume
+from plenovol.core.volume import SourceGrid, Volume
 from plenovol.errors import InputError
-from plenovol.readers.geometry import affine, offset_in
-from plenovol.readers.selection import Selection
+from plenovol.readers.geometry import offset_in, stack_affine
 
 _MOST_COMPARED = 48  # voxels along each axis, to tell the two orders of axes apart
 _CLEARLY_BETTER = 0.1  # in correlation
@@ -45,24 +44,24 @@ def aligned(volume: Volume, base: Volume, what: str) -> Volume:
 
 def _on_grid_of(base: Volume, volume: Volume, what: str) -> Volume | None:
     """`volume` on the grid of the scan's source, or None if its own geometry stands."""
-    source = base.hints.source_grid or Selection().source_grid(base.data.shape, base.world_from_voxel)
-    whole = base.world_from_voxel @ np.linalg.inv(affine([source.step] * 3, source.first))
-    shape, stated = volume.data.shape, np.array(source.stated)
+    source = base.hints.source_grid or SourceGrid.of(base.data.shape, base.world_from_voxel, base.world_from_voxel)
+    shape, stated, whole = volume.data.shape, np.array(source.stated), np.array(source.used)
     if shape == source.shape and _same(volume.world_from_voxel, stated, source.shape):
         # If the user has corrected the scan's spacing, what shared its grid follows it.
         return None if _same(whole, stated, shape) else _placed(volume, whole, base)
     if volume.hints.placed and base.hints.placed and not _has_default_grid(volume, base):
         return None
     for matrix, sizes in ((whole, source.shape), (base.world_from_voxel, base.data.shape)):
-        orders = [_placed(volume, matrix, base)] * (shape == sizes)
-        orders += [_placed(_reversed(volume), matrix, base)] if shape[::-1] == sizes else []
-        if orders:
-            chosen = orders[-1] if len(orders) == 1 else _better_fitting(*orders, base=base)
-            if shape != sizes or chosen is not orders[0]:
-                _log.warning("%s: read its axes in reverse order (z, y, x), in which it fits the scan", what)
-            elif volume.hints.placed and base.hints.placed:
-                _log.warning("%s: its header has a writer's default geometry, so it takes the scan's", what)
-            return chosen
+        if sizes not in (shape, shape[::-1]):
+            continue
+        forwards, backwards = _placed(volume, matrix, base), _placed(_reversed(volume), matrix, base)
+        may_be_either = shape == shape[::-1] and _is_stack(base) and not _is_stack(volume)
+        if shape != sizes or (may_be_either and _fit(backwards, base) > 2 * _fit(forwards, base) + _CLEARLY_BETTER):
+            _log.warning("%s: read its axes in reverse order (z, y, x), in which it fits the scan", what)
+            return backwards
+        if volume.hints.placed and base.hints.placed:
+            _log.warning("%s: its header has a writer's default geometry, so it takes the scan's", what)
+        return forwards
     if not volume.hints.placed and base.hints.placed:
         raise InputError(
             f"cannot place {what}: it gives no spacing, and its {_by(shape)} voxels are not the scan's "
@@ -92,21 +91,20 @@ def _has_default_grid(volume: Volume, base: Volume) -> bool:
     return volume.hints.kind == "labels" and is_identity and not np.allclose(base.spacing, 1)
 
 
-def _better_fitting(forwards: Volume, backwards: Volume, *, base: Volume) -> Volume:
-    """Where both orders of axes give the scan's shape, the reverse is taken only if the values clearly favour it."""
-    voxels = np.stack(
-        np.meshgrid(*(np.linspace(0, n - 1, min(n, _MOST_COMPARED)).round() for n in base.data.shape)), -1
-    )
-    voxels = voxels.reshape(-1, 3).astype(int)
-    scan = np.nan_to_num(base.data[tuple(voxels.T)].astype(float), posinf=0, neginf=0)
+def _is_stack(volume: Volume) -> bool:
+    """Whether it was read as a stack of pictures, which other libraries index [z, y, x]."""
+    return np.allclose(volume.world_from_voxel[:3, :3], stack_affine(volume.spacing)[:3, :3])
 
-    def correlation(volume: Volume) -> float:
-        own = base.to_world(voxels) @ volume.voxel_from_world[:3, :3].T + volume.voxel_from_world[:3, 3]
-        values = volume.data[tuple(np.clip(own.round().astype(int), 0, np.subtract(volume.data.shape, 1)).T)]
-        with np.errstate(all="ignore"):
-            return abs(np.nan_to_num(np.corrcoef(scan, values != 0 if volume.hints.kind == "labels" else values)[0, 1]))
 
-    return backwards if correlation(backwards) > 2 * correlation(forwards) + _CLEARLY_BETTER else forwards
+def _fit(volume: Volume, base: Volume) -> float:
+    """How strongly the values of the two correlate, from 0 to 1."""
+    lines = [np.linspace(0, size - 1, min(size, _MOST_COMPARED)).round().astype(int) for size in base.data.shape]
+    voxels = np.stack(np.meshgrid(*lines), axis=-1).reshape(-1, 3)
+    own = base.to_world(voxels) @ volume.voxel_from_world[:3, :3].T + volume.voxel_from_world[:3, 3]
+    values = volume.data[tuple(np.clip(own.round().astype(int), 0, np.subtract(volume.data.shape, 1)).T)]
+    with np.errstate(all="ignore"):
+        correlation = np.corrcoef(base.data[tuple(voxels.T)], values != 0 if volume.hints.kind == "labels" else values)
+    return abs(np.nan_to_num(correlation[0, 1]))
 
 
 def _boxes_meet(one: Volume, other: Volume) -> bool:

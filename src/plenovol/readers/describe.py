@@ -29,7 +29,7 @@ _MOST_SAMPLES = 1 << 23
 def describe(
     path: str | Path,
     *,
-    holds_labels: Callable[[Volume], bool] = lambda _: False,
+    holds_labels: Callable[[Volume], bool] = lambda volume: volume.hints.kind == "labels",
     frame: int | None = None,
     channel: int | None = None,
     spacing: Any = None,
@@ -53,8 +53,8 @@ def describe(
         volume = labels.layers[0]
     else:
         volume, *_ = stains = opened.channel_reader(channel, spacing)(frame)
-        if volume.hints.kind == "labels" or (len(stains) == 1 and holds_labels(volume)):
-            with suppress(InputError), without_notes():
+        with suppress(InputError), without_notes():  # such as for a constant volume
+            if len(stains) == 1 and holds_labels(volume):
                 labels = load_labels(volume)
     frames, channels = opened.count_frames(), 1 if image is None else image.layout.length("C")
     axes = " (RAS)" if volume.anatomical else ""

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeGuard
@@ -15,7 +15,7 @@ from plenovol.readers import arrays, dicom, unread
 from plenovol.readers.axes import with_axes
 from plenovol.readers.image import Image
 from plenovol.readers.objects import open_object
-from plenovol.readers.ome_zarr import label_folders, open_zarr
+from plenovol.readers.ome_zarr import open_zarr
 from plenovol.readers.slice_names import PICTURE_ENDINGS, TIFF_ENDINGS
 from plenovol.support.paths import user_path
 
@@ -84,9 +84,7 @@ def open_source(source: Any, request: Request) -> Image | None:
     if request.is_raw and not (is_path(source) and user_path(source).is_file()):
         raise InputError("--shape and --dtype apply only to raw files")
     if (store := zarr_source(source)) is not None and not request.is_raw:
-        if request.labels and isinstance(store, Path) and (folders := label_folders(store)):
-            return _open_zarr_labels(folders, request)
-        return open_zarr(store, request.series, request.axes, request.resolution, request.whole)
+        return open_zarr(store, request.series, request.axes, request.resolution, request.whole, request.labels)
     if request.resolution is not None:
         raise InputError("--resolution applies only to OME-Zarr: read others at a lower resolution with --reduce")
 
@@ -107,10 +105,9 @@ def open_source(source: Any, request: Request) -> Image | None:
 
 
 def _open_folder(folder: Path, request: Request) -> Image | None:
-    masks = _mask_names(folder)
-    if not (masks and request.labels) and dicom.is_dicom(folder):
+    if dicom.is_dicom(folder):
         return None
-    if not masks:
+    if not (masks := _mask_names(folder)):
         return _call("slices.open_folder", folder, request.axes is not None, request.labels)
 
     def open_mask(path: Path) -> Image:
@@ -133,16 +130,6 @@ def _mask_names(folder: Path) -> dict[Path, str]:
         return {}
     found = ((path, ending) for path in files for ending in endings if path.name.lower().endswith(ending))
     return {path: path.name[: -len(ending)].removesuffix(".seg") for path, ending in found}
-
-
-def _open_zarr_labels(folders: list[Path], request: Request) -> Image:
-    """The label images within an OME-Zarr image. Of several, `series` picks one."""
-    names = ", ".join(f"{number} ({folder.name})" for number, folder in enumerate(folders))
-    if request.series not in (None, *range(len(folders))):
-        raise InputError(f"there is no series {request.series}: its label images are {names}")
-    image = open_zarr(folders[request.series or 0], None, request.axes, request.resolution, request.whole)
-    note = f"read the first of its label images {names}: for another, give its folder within labels/"
-    return replace(image, notes=[*image.notes, *[note] * (len(folders) > 1 and request.series is None)])
 
 
 def _open_file(path: Path, request: Request) -> Image | None:

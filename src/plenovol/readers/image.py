@@ -210,6 +210,11 @@ class Image:
         return voxels.transpose([stored.index(axis) for axis in "XYZ"])
 
 
+def no_voxels(index: Index) -> Voxels:
+    """The `fetch` of an `Image` that stands only for a grid."""
+    raise AssertionError("a grid has no voxels")
+
+
 def slices_of(index: Index) -> Box:
     """The entries of `index` that leave an axis in the result."""
     return tuple(entry for entry in index if isinstance(entry, slice))

@@ -46,23 +46,19 @@ def _thresholded(values: Voxels, low: float, high: float) -> Voxels:
 
 
 def _is_soft(values: Voxels, top: int) -> bool:
-    """Whether the values below `top` are shades between it and 0, rather than structures.
-
-    A line of voxels climbs through many shades to reach the top, and seldom steps to it straight from the background.
-    """
+    """Whether the values below `top` are shades on the rim of one structure, rather than structures of their own."""
     stride = int((values.size / _MOST_SAMPLES) ** 0.5) + 1
-    climbs = turns = flats = 0
+    slopes = others = 0
     for axis in range(3):
         lines = np.moveaxis(values, axis, 0)[:, ::stride, ::stride].astype(np.float32)
         between = (lines[1:-1] > 0.1 * top) & (lines[1:-1] < 0.9 * top)
         before, after = (lines[1:-1] - lines[:-2])[between], (lines[2:] - lines[1:-1])[between]
-        climbs += int(np.count_nonzero(before * after > 0))
-        turns += int(np.count_nonzero(before * after < 0))
-        flats += int(np.count_nonzero((before == 0) != (after == 0)))
-    shades = lines[1:-1][between]
-    # Labels that are numbered in order also climb, but each of them is rare.
-    repeats = len(np.unique(shades)) >= _FEWEST_SHADES and np.count_nonzero(values >= 0.9 * top) > 0.1 * top + 1
-    return climbs > turns + flats and bool(repeats) and values.min() < 0.1 * top
+        slopes += int(np.count_nonzero(before * after > 0))
+        others += int(np.count_nonzero((before * after <= 0) & (before != after)))
+    # Thin labels that are numbered in order make slopes too, but their highest is no commoner than the rest.
+    _, counts = np.unique(lines[1:-1][between].round(), return_counts=True)
+    has_plateau = len(counts) >= _FEWEST_SHADES and np.count_nonzero(lines.round() >= top) > 3 * np.median(counts)
+    return slopes > others and bool(has_plateau)
 
 
 def _planes(values: Voxels) -> Voxels:

@@ -18,7 +18,11 @@ from plenovol.readers.label_values import label_numbers
 from plenovol.readers.layers import Structures, layered
 from plenovol.readers.load import OpenVolume, Source, open_volume, reading_source, without_notes
 from plenovol.readers.objects import open_object
+from plenovol.readers.reduction import LabelEvidence
+from plenovol.readers.selection import Selection
 from plenovol.support.paths import user_path
+
+_FEWEST_GREYS = 100
 
 _log = logging.getLogger(__name__)
 
@@ -53,7 +57,39 @@ def load_labels(
             labels = Segmentation(layers, layers[0].hints.label_names, layers[0].hints.label_colors)
         if not any(layer.data.any() for layer in layers):
             _log.warning("the labels are empty: every voxel is background")
+        elif _is_like_a_scan(labels):
+            _log.warning("the %d labels change from voxel to voxel, as a scan does: is it an overlay?", len(labels))
     return labels if scan is None else labels.with_layers([aligned(each, scan, "the labels") for each in labels.layers])
+
+
+def load_mask(
+    source: Source | Segmentation,
+    scan: Volume,
+    *,
+    frame: int | None = None,
+    channel: int | None = None,
+    spacing: ArrayLike | None = None,
+    **options: Any,
+) -> Volume:
+    """A volume in the space of `scan` that is not zero within any label of `source`, or where it has any value.
+
+    The keywords are those of `load_volume`.
+    """
+    if isinstance(source, Segmentation):
+        grids = [open_object(layer, None) for layer in source.layers]
+        structures = [Structures(layer.data, grid=at) for at, layer in enumerate(source.layers)]
+        opened = OpenVolume(source, layered(grids, lambda: structures), None, Selection())
+    else:
+        opened = _opened(source, scan, options)
+    volume = opened.frame_reader(channel, spacing)(frame)
+    try:
+        inside = label_numbers(volume.data, volume.hints.kind == "labels") != 0
+    except InputError:  # amounts, such as a brain without its skull
+        inside = np.nan_to_num(volume.data) != 0
+    if not inside.any():
+        raise InputError("the mask is empty, so nothing would be drawn")
+    hints = replace(volume.hints, kind="labels", label_names={}, label_colors={})
+    return aligned(replace(volume, data=inside, colors=None, hints=hints), scan, "the mask")
 
 
 def declares_labels(source: Source | Segmentation) -> bool:
@@ -66,8 +102,17 @@ def declares_labels(source: Source | Segmentation) -> bool:
     return False
 
 
+def _is_like_a_scan(labels: Segmentation) -> bool:
+    voxels = labels.layers[0].data
+    if labels.names or not _FEWEST_GREYS <= len(labels) <= voxels.size / _FEWEST_GREYS:
+        return False
+    evidence, middle = LabelEvidence(), voxels.shape[2] // 2
+    evidence.add(voxels[:, :, max(middle - 2, 0) : middle + 2])
+    return not evidence.says_labels
+
+
 def _opened(source: Source, scan: Volume | None, options: dict[str, Any]) -> OpenVolume:
-    opened = open_volume(source, labels=True, **options)
+    opened = open_volume(source, labels=True, in_scan=scan is not None, **options)
     if opened.image is None:
         reference = scan.hints.frame_of_reference if scan else None
         return replace(opened, image=dicom.open_segmentations(user_path(opened.source), opened.series, reference))
@@ -113,6 +158,6 @@ def _layers_of_channels(opened: OpenVolume, count: int, frame: int | None, spaci
     read_layers = layered([open_object(first, None)], read).layers
     assert read_layers
     return [
-        replace(first, data=each.read_whole(), hints=replace(each.hints[0], placed=first.hints.placed))
+        replace(first, data=each.read_whole(), hints=replace(each.hints[0], source_grid=first.hints.source_grid))
         for each in read_layers()
     ]

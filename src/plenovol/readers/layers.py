@@ -12,7 +12,7 @@ from plenovol.core.labels import MOST_LAYERS, numbers_in
 from plenovol.core.volume import Hints
 from plenovol.errors import InputError
 from plenovol.readers.geometry import affine, offset_in
-from plenovol.readers.image import Image, Index, Layout, Voxels
+from plenovol.readers.image import Image, Index, Layout, Voxels, no_voxels
 from plenovol.readers.label_values import label_numbers
 from plenovol.readers.selection import Box
 from plenovol.support.checks import Vector
@@ -72,7 +72,7 @@ def layered(grids: Sequence[Image], read: Callable[[], Iterable[Structures]], fi
             first = np.where(voxels, voxels, first)
         return first
 
-    return replace(canvases[0], fetch=merged, dtype=np.uint32, layers=layers, files=files)
+    return replace(canvases[0], fetch=merged, layers=layers, files=files)
 
 
 def thickened(image: Image) -> Image:
@@ -109,13 +109,15 @@ def _canvases(grids: Sequence[Image]) -> tuple[list[Image], list[tuple[int, NDAr
         canvases.append(
             Image(
                 Layout.of("XYZ", shape + 2 * thin),
-                first.fetch,
+                no_voxels,
                 np.uint8,
                 first.world_from_voxel @ affine([1, 1, 1], low - thin),
                 first.unknown_spacing,
                 anatomical=first.anatomical,
                 from_volume=first.from_volume,
-                hints=[Hints("labels", frame_of_reference=first.hints[0].frame_of_reference)],
+                hints=[
+                    Hints("labels", frame_of_reference=first.hints[0].frame_of_reference, placed=first.hints[0].placed)
+                ],
             )
         )
     return canvases, [(at, offset - origins[at]) for at, offset in found]

@@ -184,9 +184,10 @@ def open_volume(
     resolution: int | None = None,
     for_rendering: bool = False,
     labels: bool = False,
+    in_scan: bool = False,
 ) -> OpenVolume:
     """Read the header of `source`. The keywords are those of `load_volume` and `Selection`."""
-    selection = Selection(region, 1 if reduce is None else reduce, for_rendering, labels)
+    selection = Selection(region, 1 if reduce is None else reduce, for_rendering, labels, in_scan)
     axes = None if axes is None else checked_axes(axes)
     with reading_source(source):
         image = open_source(source, Request(series, shape, dtype, axes, resolution, region is reduce is None, labels))

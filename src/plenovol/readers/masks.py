@@ -4,13 +4,14 @@ import logging
 import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from plenovol.core.labels import colour_of
 from plenovol.errors import InputError
-from plenovol.readers.image import Image
+from plenovol.readers.image import Image, no_voxels
 from plenovol.readers.label_values import label_numbers
 from plenovol.readers.layers import Structures, layered
 from plenovol.support.progress import progress
@@ -25,7 +26,7 @@ def open_masks(paths: Sequence[Path], names: Sequence[str], open_file: Callable[
     grids = []
     for path in paths:
         with reading(path.name, private=True):
-            grids.append(open_file(path))
+            grids.append(replace(open_file(path), fetch=no_voxels))  # which closes the file
 
     def read() -> Iterator[Structures]:
         others = []

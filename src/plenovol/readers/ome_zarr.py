@@ -30,8 +30,13 @@ _TOWARDS = {
 }
 
 
-def open_zarr(source: Any, series: int | None, axes: str | None, resolution: int | None, automatic: bool) -> Image:
-    """`source` is a path or a zarr object. With `automatic` and no `resolution`, the finest level that fits is read."""
+def open_zarr(
+    source: Any, series: int | None, axes: str | None, resolution: int | None, automatic: bool, labels: bool = False
+) -> Image:
+    """`source` is a path or a zarr object. With `automatic` and no `resolution`, the finest level that fits is read.
+
+    With `labels`, the labels within an image are read in its place.
+    """
     try:
         import zarr
     except ImportError:
@@ -46,7 +51,9 @@ def open_zarr(source: Any, series: int | None, axes: str | None, resolution: int
         names: Any = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
         return _open_array(node, [Dimension(str(name)) for name in names or [""] * node.ndim], axes)
 
-    group, notes = _chosen_image(node, series)
+    group, notes = (node, []) if _metadata(node).get("labels") else _chosen_image(node, series)
+    if (labels or "labels" in _metadata(group)) and (found := _label_image(group)):
+        group, notes = found[0], notes + found[1]
     multiscale = _metadata(group)["multiscales"][0]
     if "coordinateSystems" in multiscale:
         raise InputError("it is OME-Zarr 0.6 or later: write it as 0.5, with `ngff-zarr --ome-zarr-version 0.5`")
@@ -71,11 +78,16 @@ def open_zarr(source: Any, series: int | None, axes: str | None, resolution: int
     )
 
 
-def label_folders(folder: Path) -> list[Path]:
-    """The label images that the OME-Zarr image in `folder` holds."""
-    return sorted(
-        each for each in (folder / "labels").glob("*") if (each / "zarr.json").is_file() or (each / ".zgroup").is_file()
-    )
+def _label_image(group: Any) -> tuple[Any, list[str]] | None:
+    """The first label image within an image or within its group of labels, and a note if there are more."""
+    labels = group if "labels" in _metadata(group) else group.get("labels")
+    names = [] if labels is None else _metadata(labels).get("labels", [])
+    if not names:
+        return None
+    if (image := labels.get(names[0])) is None or not _metadata(image).get("multiscales"):
+        raise InputError("one of the label images that its metadata list is missing")
+    note = f"read the first of its {len(names)} label images, {names[0]!r:.60}: for another, give its folder in labels/"
+    return image, [note] * (len(names) > 1)
 
 
 def _hints(metadata: Mapping[str, Any], channel_count: int) -> list[Hints]:

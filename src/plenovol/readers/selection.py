@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from plenovol.core.volume import SourceGrid
 from plenovol.errors import InputError
 from plenovol.readers.geometry import affine
 from plenovol.readers.reduction import LabelEvidence, block_means, block_modes
@@ -37,6 +36,7 @@ class Selection:
     first voxel, and the last along an axis may be partly filled, so that nothing is left out.
     `for_rendering` says that the result must also leave room for the renderer's copy of it.
     `labels` says that the values are labels, so that no two of them may be blended.
+    `in_scan` says that a scan will supply a missing spacing, which then needs no note.
 
     A reader calls `require_memory` before it reads, `read` or `apply` for the voxels, and `affine` for their place.
     In each, `shape` is that of the whole source, [i, j, k].
@@ -46,6 +46,7 @@ class Selection:
     reduce: int = 1
     for_rendering: bool = False
     labels: bool = False
+    in_scan: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "reduce", checks.count("reduce", self.reduce, _MOST_REDUCTION))
@@ -72,15 +73,8 @@ class Selection:
 
     def affine(self, world_from_voxel: NDArray[np.float64]) -> NDArray[np.float64]:
         """The result's `world_from_voxel`, from the source's. Each voxel lies at the centre of its block."""
-        return world_from_voxel @ affine([self.reduce] * 3, self._first_centre)
-
-    def source_grid(self, shape: Sequence[int], stated: NDArray[np.float64]) -> SourceGrid:
-        """Where the result lies in a source whose header states the matrix `stated`."""
-        return SourceGrid(tuple(shape), tuple(map(tuple, stated.tolist())), self._first_centre, self.reduce)
-
-    @property
-    def _first_centre(self) -> tuple[float, ...]:
-        return tuple(start + (self.reduce - 1) / 2 for start, _ in self.region or [(0, 0)] * 3)
+        first = np.array([start for start, _ in self.region or [(0, 0)] * 3])
+        return world_from_voxel @ affine([self.reduce] * 3, first + (self.reduce - 1) / 2)
 
     def fits(self, shape: Sequence[int], voxel_bytes: int, share: float = 1) -> bool:
         """Whether the result, at `voxel_bytes` each, stays within `share` of the free memory and of other limits."""

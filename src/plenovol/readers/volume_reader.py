@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.core.scene import MOST_OVERLAYS
-from plenovol.core.volume import Hints, Volume, lengths_in_words
+from plenovol.core.volume import Hints, SourceGrid, Volume, lengths_in_words
 from plenovol.errors import InputError
 from plenovol.readers.components import colour_labels, colour_numbers, magnitudes, values_and_colours
 from plenovol.readers.geometry import with_spacing
@@ -47,9 +47,9 @@ class VolumeReader:
         if image.unknown_spacing or spacing is not None:
             self._placing["placed"] = spacing is not None
         if spacing is not None or not selection.is_whole:
-            self._placing["source_grid"] = selection.source_grid(image.layout.volume_shape, image.world_from_voxel)
+            self._placing["source_grid"] = SourceGrid.of(image.layout.volume_shape, image.world_from_voxel, matrix)
         self._volume(np.zeros((2, 2, 2), image.dtype_of(self._channel or 0)), Hints())  # refuses a bad matrix or type
-        if image.unknown_spacing and spacing is None and not selection.labels:  # labels take their scan's
+        if image.unknown_spacing and spacing is None and not selection.in_scan:
             along = "" if image.unknown_spacing == "ijk" else " along " + " and ".join(image.unknown_spacing)
             assumed = lengths_in_words(lengths, lengths, self._anatomical)
             self._notes.append(f"it gives no spacing{along}: assumed {assumed}; set it with --spacing, in mm")
@@ -134,7 +134,9 @@ class VolumeReader:
         return voxels
 
     def _voxels(self, frame: int, channel: int) -> Voxels:
-        return self._select(lambda box: [self._image.read(frame, channel, box)], [self._image.dtype_of(channel)])[0]
+        image = self._image
+        dtype = np.result_type(*(each.dtype_of(channel) for each in (image.layers() if image.layers else [image])))
+        return self._select(lambda box: [image.read(frame, channel, box)], [dtype])[0]
 
     def _select(
         self, read_box: Callable[[Box], list[Voxels]], dtypes: list[Any], labels: bool | None = None, spare: int = 0

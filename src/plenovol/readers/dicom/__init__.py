@@ -17,7 +17,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from plenovol.core.volume import Hints, Volume
+from plenovol.core.volume import Hints, SourceGrid, Volume
 from plenovol.errors import InputError
 from plenovol.readers.dicom.sources import Found, find_sources, is_dicom
 from plenovol.readers.dicom.summary import SeriesSummary
@@ -98,12 +98,14 @@ def frame_reader(
             data, colors = read_stack(slices, grid, channel, voxels)
         first, shape = slices[0], (*slices[0].shape[::-1], grid.plane_count)
         is_rescaled_ct = first.modality == "CT" and first.rescale is not None and colors is None
+        # Some anonymisers give each slice a frame of reference of its own.
+        shares_frame = len({image.file.frame_of_reference_uid for image in slices}) == 1
         hints = Hints(
             unit=first.file.unit or "HU" * is_rescaled_ct,
             shown_range=slices[len(slices) // 2].file.window if colors is None else None,
-            frame_of_reference=first.file.frame_of_reference,
+            frame_of_reference=first.file.frame_of_reference if shares_frame else None,
             placed=spacing is not None or first.pixel_spacing is not None,
-            source_grid=None if voxels.is_whole else voxels.source_grid(shape, grid.world_from_voxel),
+            source_grid=None if voxels.is_whole else SourceGrid.of(shape, grid.world_from_voxel, grid.world_from_voxel),
         )
         matrix, inverted = voxels.affine(grid.world_from_voxel), first.file.layout.inverted
         return Volume(data, matrix, modality=first.modality, inverted=inverted, colors=colors, hints=hints)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pydicom.uid import UID, ExplicitVRBigEndian
+from pydicom.uid import UID, ExplicitVRBigEndian, SegmentationStorage
 
 from plenovol.readers.dicom.elements import PIXEL_DATA, UNDEFINED_LENGTH, CorruptHeader, Elements, Header
 from plenovol.readers.dicom.images import ImageFile, Layout
@@ -27,7 +27,7 @@ def sop_class(elements: Elements) -> UID:
 def should_have_pixels(elements: Elements) -> bool:
     """False for reports, directories and the like."""
     kind = sop_class(elements)
-    if "Storage" in kind.name and "Image Storage" not in kind.name:
+    if "Storage" in kind.name and "Image Storage" not in kind.name and kind != SegmentationStorage:
         return False
     return not (kind.is_private and elements.text("SeriesInstanceUID"))
 

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+from pydicom import dcmread
+from pydicom.pixels import apply_color_lut
 
 from plenovol.readers.dicom.elements import CorruptHeader, Elements
-from plenovol.readers.dicom.images import Layout, Scale, Slice
+from plenovol.readers.dicom.images import ImageFile, Layout, Scale, Slice
+from plenovol.support.reading import reading
 
 KEYWORDS = (
     *("RescaleSlope", "RescaleIntercept", "ModalityLUTSequence"),
@@ -58,6 +61,17 @@ def scales_of(slices: Sequence[Slice]) -> list[Scale]:
     # Where a CT slice has lost the rescale that all the others share, it would be a bright plate.
     usual = stated.pop() if len(stated) == 1 and slices[0].modality == "CT" else None
     return [image.rescale or usual or image.modality_scale or NEUTRAL for image in slices]
+
+
+def palette_of(file: ImageFile) -> list[Scale]:
+    """Tables from a palette-colour file's indices to red, green and blue, from 0 to 255; none if it has none."""
+    with reading(f"the palette of {file.source}", private=True), file.source.open() as stream:
+        header = dcmread(stream, stop_before_pixels=True, force=True)
+        if "RedPaletteColorLookupTableDescriptor" not in header:
+            return []
+        entries = apply_color_lut(np.arange(2 ** min(file.layout.bits_stored, 16), dtype=np.uint16), header)[:, :3]
+    entries = entries / 257 if entries.max() > 255 else entries
+    return [Scale(table=column.astype(np.float32).tobytes()) for column in entries.T]
 
 
 def _mapped_range(mapping: Elements, layout: Layout) -> tuple[int, int]:

@@ -16,7 +16,7 @@ from plenovol.readers.dicom.grid import ROUNDING_MM, heights_of, normal_of
 from plenovol.readers.dicom.grouping import are_alike
 from plenovol.readers.dicom.images import Slice, grouped
 from plenovol.readers.geometry import RAS_FROM_LPS, affine
-from plenovol.readers.image import Image, Layout
+from plenovol.readers.image import Image, Layout, no_voxels
 from plenovol.readers.layers import Structures, layered
 from plenovol.support.checks import Vector
 from plenovol.support.reading import reading
@@ -72,7 +72,7 @@ def _placed(frames: list[Slice]) -> _Placed:
     matrix = affine(np.column_stack([across, along * step]), lowest - along * step)
     layout = Layout("XYZ", (*first.shape[::-1], extents[-1].stop + 1))
     hints = [Hints(frame_of_reference=first.file.frame_of_reference)]
-    grid = Image(layout, np.empty(0).__getitem__, np.uint8, RAS_FROM_LPS @ matrix, "", anatomical=True, hints=hints)
+    grid = Image(layout, no_voxels, np.uint8, RAS_FROM_LPS @ matrix, "", anatomical=True, hints=hints)
     return _Placed(grid, {frame: extents[level] for frame, level in zip(frames, level_of, strict=True)})
 
 

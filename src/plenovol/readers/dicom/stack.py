@@ -13,12 +13,10 @@ from plenovol.readers.components import values_and_colours
 from plenovol.readers.dicom.grid import Grid
 from plenovol.readers.dicom.images import Layout, Scale, Slice
 from plenovol.readers.dicom.pixels import decode_each, without_unused_bits
-from plenovol.readers.dicom.scales import NEUTRAL, scales_of
+from plenovol.readers.dicom.scales import NEUTRAL, palette_of, scales_of
 from plenovol.readers.selection import Box, Selection, box_shape
 from plenovol.support.progress import progress
 from plenovol.support.resources import free_memory
-
-log = logging.getLogger(__name__)
 
 AIR = -1024  # HU, the bottom of the CT scale
 
@@ -35,17 +33,30 @@ def read_stack(
     Slices outside the region are not read.
     """
     layout = slices[0].file.layout
-    if channel is not None and channel not in range(layout.samples):
-        raise InputError(f"there is no channel {channel}: the series has channels 0 to {layout.samples - 1}")
-    if layout.photometric == "PALETTE COLOR":
-        log.warning("the images are in palette colour: using the indices, not the colours")
-    if channel is None and layout.samples > 1:
-        return values_and_colours([_read_channel(slices, grid, each, selection) for each in range(layout.samples)])
-    return _read_channel(slices, grid, channel or 0, selection), None
+    files = {image.file for image in slices} if layout.photometric == "PALETTE COLOR" and not selection.labels else ()
+    palettes = {file: palette_of(file) for file in files}
+    has_palette = bool(palettes) and all(palettes.values())
+    if palettes and not has_palette:
+        logging.getLogger(__name__).warning("the images are in palette colour, but have no palette: using the indices")
+    count = 3 if has_palette else layout.samples
+    if channel is not None and channel not in range(count):
+        raise InputError(f"there is no channel {channel}: the series has channels 0 to {count - 1}")
+
+    def read(channel: int) -> NDArray[Any]:
+        if not has_palette:
+            return _read_channel(slices, scales_of(slices), grid, channel, selection)
+        scales = [palettes[image.file][channel] for image in slices]
+        return _read_channel(slices, scales, grid, 0, selection).round().astype(np.uint8)
+
+    if channel is None and count > 1:
+        return values_and_colours(list(map(read, range(count))))
+    return read(channel or 0), None
 
 
-def _read_channel(slices: Sequence[Slice], grid: Grid, channel: int, selection: Selection) -> NDArray[Any]:
-    stack = _Stack(slices, dict(zip(slices, scales_of(slices), strict=True)), grid, channel, selection.labels)
+def _read_channel(
+    slices: Sequence[Slice], scales: list[Scale], grid: Grid, channel: int, selection: Selection
+) -> NDArray[Any]:
+    stack = _Stack(slices, dict(zip(slices, scales, strict=True)), grid, channel, selection.labels)
     try:
         return stack.read(selection, stack.smallest_type())
     except _DoesNotFit:
