@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from display_props import LOOK, centroid, command, lopsided, moving_ball, video_frames
-from layered_files import write_files
+from layered_files import AFFINE, LEFT, write_files
 
 import plenovol as pv
 from plenovol.jobs.easing import eased
@@ -73,6 +73,12 @@ def test_angles_and_zoom_mean_what_they_do_in_a_still():
     for time, options in ((0, start), (1, {"view": "left", "azimuth": 30, "elevation": 90, "zoom": 1.5})):
         camera, expected = job.still(time).camera, pv.frame(job.renderer, **options)
         assert np.allclose(camera.axes, expected.axes) and camera.fov == pytest.approx(expected.fov)
+
+
+def test_the_camera_can_close_in_on_a_label():
+    job = job_with({"time": 1, "target": 7}, {"time": 2, "target": (1, 2, 3)}, labels="labels.nii")
+    assert job.still(1).camera.target == pytest.approx((AFFINE @ [*LEFT, 1])[:3])
+    assert job.still(2).camera.position == pytest.approx((1, 202, 3))
 
 
 def test_a_keyframe_keeps_what_it_leaves_out_but_a_caption_holds_nothing_up():
@@ -175,6 +181,7 @@ def test_a_saved_animation_and_one_of_its_stills_give_the_same_pictures():
         ({"keyframes": [{"time": 1, "label_opacity": {4: 0}}], "labels": "labels.nii"}, "no label '4'"),
         ({"keyframes": [{"time": 1, "overlay_opacity": (0, 1)}], "overlay": "pet.nii"}, "there are 1"),
         ({"keyframes": [{"time": 1, "clip": [((0, 0, 0), (0, 0, -1))]}], "clip": [((0, 0, 0), (0, 0, 1))]}, "round"),
+        ({"keyframes": [{"time": 1, "target": "liver"}]}, "there are no labels"),
         ({"keyframes": [3]}, "give a dict"),
         ({"rock": 8, "turntable": 8}, "turntable cannot apply"),
         ({"rock_angle": 8}, "rock is not set"),

@@ -62,10 +62,9 @@ def _form(name: str, option: Option) -> dict[str, Any]:
 
     words = str(option.words).replace(", ", " ").split()
     form: dict[str, Any] = {"action": "append" if option.repeated else "store"}
-    if words[0].startswith(("LABEL", "LOOK")):  # a list, which a second use adds to
-        form["action"] = "extend"
     if words[0].endswith("..."):
-        return form | {"nargs": "+", "metavar": words[0].removesuffix("...")}
+        action = "extend" if option.extended else "store"
+        return {"action": action, "nargs": "+", "metavar": words[0].removesuffix("...")}
     if len(words) > 1:
         return form | {"nargs": len(words), "metavar": tuple(words)}
     return form | {"type": convert, "metavar": words[0]}
@@ -144,7 +143,9 @@ def _of_type(annotation: Any, words: Sequence[str]) -> Any:
             if get_origin(kind) is tuple:
                 number = int if _holds_int(kind) else float
                 return _grouped(kind, [number(part) for word in words for part in split_numbers(word)])
-            if len(words) == 1 and kind in (int, float, str):
+            if kind is str:
+                return " ".join(words)
+            if len(words) == 1 and kind in (int, float):
                 return kind(words[0])
             if get_origin(kind) is Literal and (len(allowed) == 1 or words[0] in get_args(kind)):
                 return words[0]

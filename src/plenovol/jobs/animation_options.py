@@ -27,7 +27,7 @@ class Keyframe(OptionSet):
     azimuth: float | None = option("degrees to the right of the view; 360 is a whole turn")
     elevation: float | None = option("degrees upwards")
     zoom: float | None = option("1 frames all that is visible in any frame")
-    target: Vector | None = option("the point that the camera looks at and orbits, in RAS mm")
+    target: Vector | str | None = option("what the camera looks at and orbits: a point in RAS mm, or a label")
     camera: Camera | None = option("an exact camera, in place of the keys above, which is reached the short way round")
     focus: float | None = option("mm from the target to the plane of zero parallax")
     clip: tuple[ClipPlane, ...] | None = option("clip planes, matched in order; a new one slides in from outside")

@@ -8,9 +8,9 @@ from plenovol.core.scene import Look, Overlay, Projection, Scene
 from plenovol.core.transfer import TransferFunction
 from plenovol.core.volume import Volume
 from plenovol.errors import InputError
-from plenovol.jobs.cutaway import corner_box
 from plenovol.jobs.memo import Memo
 from plenovol.jobs.options import FACE, LOOK
+from plenovol.jobs.places import corner_box
 from plenovol.jobs.reading import LABEL_STYLES, Reader, Volumes
 from plenovol.jobs.recipe import Recipe
 from plenovol.jobs.scene_options import LayerLook

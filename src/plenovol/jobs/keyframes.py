@@ -11,8 +11,8 @@ from plenovol.core.scene import ClipPlane
 from plenovol.errors import InputError
 from plenovol.jobs.animation_options import NONE, Keyframe
 from plenovol.jobs.assembly import Assembly
-from plenovol.jobs.cutaway import bounds
 from plenovol.jobs.easing import eased, key_before
+from plenovol.jobs.places import bounds
 from plenovol.jobs.recipe import Recipe
 from plenovol.jobs.scene_options import ALL_LABELS, LayerLook
 from plenovol.jobs.styling import channel_styles, opacity_of

@@ -5,12 +5,12 @@ from typing import Any
 
 from plenovol.core.anatomical_views import default_view
 from plenovol.core.camera import Camera
-from plenovol.core.scene import Look
-from plenovol.jobs.animation_options import NONE
+from plenovol.core.scene import Look, Scene
+from plenovol.jobs.animation_options import NONE, Keyframe
 from plenovol.jobs.assembly import Assembly
 from plenovol.jobs.changes import BY_DEFAULT
-from plenovol.jobs.cutaway import corner_box
 from plenovol.jobs.options import FACE, FRAMING, LOOK
+from plenovol.jobs.places import corner_box, label_centre
 from plenovol.jobs.recipe import Recipe
 from plenovol.jobs.scene_options import ALL_LABELS, LayerLook
 from plenovol.jobs.styling import LAYER_CHOICES, channel_styles, choices_of, look_of
@@ -32,12 +32,7 @@ def pinned(recipe: Recipe, assembly: Assembly, camera: Camera | None) -> Recipe:
         "cut_face": scene.cut_face,
     }
     if recipe.keyframes:
-        changes["keyframes"] = [
-            replace(key, cutaway=corner_box(key.cutaway, scene))
-            if isinstance(key.cutaway, str) and key.cutaway != NONE
-            else key
-            for key in recipe.keyframes
-        ]
+        changes["keyframes"] = [_in_millimetres(key, scene) for key in recipe.keyframes]
     if not assembly.channels:
         changes["as_labels"] = True
     elif recipe.opacity is None and (recipe.labels or recipe.overlay):
@@ -63,6 +58,12 @@ def pinned(recipe: Recipe, assembly: Assembly, camera: Camera | None) -> Recipe:
         ]
     chosen |= {BY_DEFAULT: sorted(by_default)} if by_default else {}
     return replace(recipe, **changes, chosen_with=chosen or None)
+
+
+def _in_millimetres(key: Keyframe, scene: Scene) -> Keyframe:
+    if isinstance(key.cutaway, str) and key.cutaway != NONE:
+        key = replace(key, cutaway=corner_box(key.cutaway, scene))
+    return replace(key, target=label_centre(key.target, scene)) if isinstance(key.target, str) else key
 
 
 def _with_look(style: LayerLook, look: Look | None) -> LayerLook:

@@ -139,15 +139,22 @@ class LayerOptions:
         resets=("as_labels",),
     )
     as_labels: bool | None = option("draw the volume itself as labels", FLAG, "if it holds labels", negatable=True)
-    show: Sequence[int | str] | None = option("draw only these labels, by name or number", "LABEL...", "all")
-    hide: Sequence[int | str] | None = option("do not draw these labels", "LABEL...")
+    show: Sequence[int | str] | None = option(
+        "draw only these labels, by name or number", "LABEL...", "all", extended=True
+    )
+    hide: Sequence[int | str] | None = option("do not draw these labels", "LABEL...", extended=True)
     colors: Mapping[Any, Vector | str] | None = option(
-        "colours of labels, such as liver=#aa5533 7=green", "LABEL=COLOUR...", "the file's", reframes=False
+        "colours of labels, such as liver=#aa5533 7=green",
+        "LABEL=COLOUR...",
+        "the file's",
+        extended=True,
+        reframes=False,
     )
     label_opacity: float | Mapping[Any, float] | None = option(
         f"from 0 to 1: one for all labels, or such as liver=0.3; {ALL_LABELS} is all others",
         "LABEL=SHARE...",
         "1, or less if it wraps others",
+        extended=True,
     )
     overlay: Sequence[OverlayOptions | Source] | None = option(
         "a further volume, with any keys of its table after colons: pet.nii:colormap=hot:opacity=0.5",
@@ -158,6 +165,7 @@ class LayerOptions:
         "a colour map or a table for each channel in turn: magenta green:opacity=0.5",
         "LOOK...",
         "the file's colours",
+        extended=True,
         excludes=("channel",),
     )
 

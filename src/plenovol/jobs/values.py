@@ -16,8 +16,8 @@ from plenovol.core.transfer import TransferFunction
 from plenovol.errors import InputError
 from plenovol.fields.options import OutputOptions
 from plenovol.jobs.animation_options import NONE, ORBIT, Keyframe
-from plenovol.jobs.cutaway import corner_signs
 from plenovol.jobs.options import option_types, types_in
+from plenovol.jobs.places import corner_signs
 from plenovol.jobs.scene_options import ALL_LABELS
 from plenovol.support import checks
 from plenovol.support.options import OptionSet, declared, first_key, listed, members, table_in
@@ -82,7 +82,7 @@ def _table(name: str, table: type, value: Any) -> Any:
         value = {"volume": value.volume, "look": look, "opacity": value.opacity, "name": value.name or None}
     elif isinstance(value, OptionSet):
         value = value.given()
-    elif not isinstance(value, Mapping):
+    elif not isinstance(value, dict):  # some images are mappings too
         value = {first_key(table): value}
     check_names(value, types, f"key of {name}")
     keys = {key: item for key, item in value.items() if item is not None}
@@ -170,7 +170,7 @@ _KEYFRAME_CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("azimuth", "elevation"), partial(checks.number, low=-36_000, high=36_000)),
     **dict.fromkeys(("focus", "level"), checks.number),
     "zoom": partial(checks.number, low=0.1, high=100),
-    "target": checks.vector,
+    "target": lambda name, value: str(value) if isinstance(value, str | Integral) else checks.vector(name, value),
     "window": checks.positive,
     "crop": _box,
     **dict.fromkeys(("overlay_opacity", "channel_opacity"), _shares),

@@ -22,6 +22,7 @@ class Option:
             or FLAG. None for a table, which only recipes and Python can give.
         default: What happens if it is left out, in words.
         repeated: The command takes it many times, and the values make a tuple.
+        extended: The command takes a list of words, which each further use adds to.
         negatable: A flag that the command also takes as --no-NAME.
         keyword_of: The functions that a job passes it to, under its own name, when it is given.
         only_for: The one kind of rig that it applies to.
@@ -36,6 +37,7 @@ class Option:
     words: str | None = None
     default: str = ""
     repeated: bool = False
+    extended: bool = False
     negatable: bool = False
     keyword_of: tuple[Receiver, ...] = ()
     only_for: Literal["grid", "display"] | None = None

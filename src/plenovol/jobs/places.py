@@ -1,4 +1,4 @@
-"""Named corners to cut away, such as "anterior-superior-left"."""
+"""Places that options name in words: a corner such as "anterior-superior-left", or a label."""
 
 import math
 import re
@@ -9,6 +9,7 @@ from plenovol.core.anatomical_views import NAMED_VIEWS
 from plenovol.core.scene import Box, Scene
 from plenovol.errors import InputError
 from plenovol.support import checks
+from plenovol.support.checks import Vector
 
 _SAMPLES = 50_000
 
@@ -29,6 +30,21 @@ def corner_box(name: str, scene: Scene) -> Box:
     (low, high), signs, middle = bounds(scene), corner_signs(name), _middle(scene)
     low, high = np.where(signs > 0, middle, low), np.where(signs < 0, middle, high)
     return checks.vector("cutaway", low), checks.vector("cutaway", high)
+
+
+def label_centre(key: str, scene: Scene) -> Vector:
+    """The middle of the box round the label with this name or number."""
+    if scene.labels is None:
+        raise InputError(f"the target {key!r} must be a point or a label, and there are no labels")
+    numbers, points = scene.labels.numbers[scene.labels.find(key)], []
+    for layer in scene.labels.layers:
+        inside = np.isin(layer.data, numbers)
+        if inside.any():
+            used = [np.flatnonzero(inside.any(axis=others))[[0, -1]] for others in ((1, 2), (0, 2), (0, 1))]
+            points.append(layer.to_world(np.mean(used, axis=1)))
+    if not points:
+        raise InputError(f"the label {key!r} has no voxels, so it cannot be a target")
+    return checks.vector("target", np.mean(points, axis=0))
 
 
 def bounds(scene: Scene) -> np.ndarray:
