@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from plenovol.core.labels import Segmentation
 from plenovol.core.lightfield import LightField
 from plenovol.core.rig import Rig
 from plenovol.core.scene import Lighting, Overlay, Scene
@@ -56,6 +57,7 @@ def _silhouette(scene: Scene) -> Scene:
         lighting=Lighting(ambient=0, diffuse=0, specular=0),
         overlays=[replace(overlay, lit=True) for overlay in scene.overlays],
         cut_face=scene.cut_face and _blackened(scene.cut_face),
+        labels=None if scene.labels is None else _black_labels(scene.labels),
     )
     if scene.projection == "composite":
         return scene
@@ -65,6 +67,13 @@ def _silhouette(scene: Scene) -> Scene:
 def _without_colour(part: Part) -> Part:
     volume = part.volume if part.volume.colors is None else replace(part.volume, colors=None)
     return replace(part, volume=volume, transfer=_blackened(part.transfer))
+
+
+def _black_labels(labels: Segmentation) -> Segmentation:
+    """Where a cut passes through a label, it is unlit. `changed` would take seconds over 100,000 colours."""
+    black = copy(labels)
+    vars(black).update(colors=np.zeros_like(labels.colors))
+    return black
 
 
 def _blackened(transfer: TransferFunction) -> TransferFunction:

@@ -49,7 +49,7 @@ def find_walls(slices: NDArray[np.float32], cell: NDArray[np.float64], gap: floa
     # Lung is as faint as a mattress, so that is looked for only next to a table.
     faint = slices > FAINT
     sheets = faint & (slices < _FAT) & ~dilated(opened(faint, _radii(THIN, cell)), 1)
-    search.add_soft_walls(sheets & dilated(search.found.any(axis=0), _radii(2 * _MATTRESS, cell)), faint)
+    search.add_soft_walls(sheets & dilated(search.found.max(axis=0), _radii(2 * _MATTRESS, cell)), faint)
     return Walls(search.found, search.exact, body, search.axis.drift)
 
 
@@ -66,7 +66,7 @@ class _Axis:
     def __init__(self, thin: Mask, reach: NDArray[np.intp]) -> None:
         self.drift, places, lag, last = np.zeros(2), places_of(thin), 1, len(thin) // 2 + 1
         while lag < len(thin):
-            moves = np.indices(2 * reach + 1).reshape(2, -1).T - reach
+            moves = np.argwhere(np.ones(2 * reach + 1)) - reach
             moves = moves[np.argsort(np.hypot(*moves.T), kind="stable")] + np.rint(lag * self.drift).astype(int)
             starts = places[:, places[0] < len(thin) - lag]
             ends = starts[:, None, :: starts.shape[1] // 600 + 1] + np.insert(moves, 0, lag, axis=1).T[..., None]

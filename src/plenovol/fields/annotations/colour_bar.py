@@ -55,7 +55,7 @@ def _ticks(low: float, high: float, typeface: Typeface) -> list[tuple[float, str
     digits = max(3, math.ceil(math.log10(max(abs(low), abs(high)) / step)) + 2)
 
     def words(value: float) -> str:
-        return f"{float(f'{value:.{digits}g}') + 0:.10g}"
+        return f"{float(f'{value:.{digits}g}') + 0:.14g}"
 
     while True:
         finer = [step * index for index in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)]
