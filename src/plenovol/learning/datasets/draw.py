@@ -4,19 +4,22 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.core.camera import Camera
 from plenovol.core.rig import Rig
-from plenovol.core.settings import Warp
+from plenovol.core.settings import Heuristic, Warp
 from plenovol.errors import InputError, NothingVisible
 from plenovol.fields.transparency import render_transparent
+from plenovol.kernels.moments import MEAN_DEPTH, OPACITY
 from plenovol.learning.datasets.cameras import place
 from plenovol.learning.datasets.design import SPLITS, Split
 from plenovol.learning.datasets.sources import Sources
 from plenovol.learning.datasets.store import HEURISTICS, Dataset, Record, write_item
+from plenovol.rendering.backends.ray_setup import set_up_rays
 from plenovol.rendering.methods.warp import colour_and_depth
 from plenovol.rendering.renderer import Renderer
 
@@ -73,7 +76,7 @@ class ItemRenderer:
                 renderer.scene = replace(scene, clip_planes=planes)
             except NothingVisible:
                 continue
-            picture, opacity = _picture_and_opacity(renderer, rig.camera)
+            picture, opacity, mean_depth = _first_look(renderer, rig.camera)
             if opacity.mean() > 255 * _LEAST_OPACITY and picture.std(axis=(0, 1)).max() > _LEAST_CONTRAST:
                 break
         else:
@@ -88,15 +91,21 @@ class ItemRenderer:
             gradient_opacity=None if edges is None else edges.tolist(),
             estimated_psnr=truth.estimated_psnr if design.quality else None,
         )  # fmt: skip
-        depths = {
-            heuristic: colour_and_depth(renderer.backend, renderer.prepared, rig.camera, Warp(heuristic))[1]
-            for heuristic in HEURISTICS
-        }
+        # The other heuristics follow opacity or values alone, and unlit rays are quicker.
+        renderer.scene = replace(renderer.scene, lighting=None)
+        depths: dict[Heuristic, NDArray[np.float32]] = {"MeanDepth": mean_depth}
+        for heuristic in (each for each in HEURISTICS if each != "MeanDepth"):
+            _, depths[heuristic] = colour_and_depth(renderer.backend, renderer.prepared, rig.camera, Warp(heuristic))
         write_item(path, record, truth.views, opacity, depths)
 
 
-def _picture_and_opacity(renderer: Renderer, camera: Camera) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    """The picture is over black."""
-    field = render_transparent(renderer, Rig(camera), method="direct")
-    assert field.alpha is not None
-    return field.views[0, 0], field.alpha[0, 0]
+def _first_look(renderer: Renderer, camera: Camera) -> tuple[NDArray[Any], NDArray[np.uint8], NDArray[np.float32]]:
+    """The camera's picture over black in grey levels, its opacity, and its MeanDepth."""
+    backend, prepared = renderer.backend, renderer.prepared
+    if prepared.maximum:  # which has no moments
+        field = render_transparent(renderer, Rig(camera), method="direct")
+        assert field.alpha is not None
+        return field.views[0, 0], field.alpha[0, 0], colour_and_depth(backend, prepared, camera, Warp())[1]
+    _, moments = backend.depth_moments(set_up_rays(prepared, Rig(camera)))
+    levels = np.rint(255 * moments[: OPACITY + 1].clip(0, 1)).astype(np.uint8)
+    return np.moveaxis(levels[:OPACITY], 0, -1), levels[OPACITY], moments[MEAN_DEPTH]
