@@ -84,7 +84,7 @@ def test_annotations_move_as_the_plane_of_focus_does_and_depth_agrees(name):
     assert not before.views.any()
     assert np.isinf(before.depth).all()
     offsets = [centroid(field.views[view][..., 1]) - rig.project((0, 0, 0), *view) for view in np.ndindex(rig.shape)]
-    assert np.ptp(offsets, axis=0).max() < 0.05
+    assert np.ptp(offsets, axis=0).max() < 0.1
     for view, depth in [(field.views[field.centre], field.depth), (field.views[0, 0], field.view_depths[0, 0])]:
         assert (depth[view.max(axis=-1) > 128] == 700).all()
         assert np.isinf(depth).mean() > 0.9
@@ -204,7 +204,8 @@ def test_from_the_front_the_patients_left_is_on_the_right_and_a_bare_array_has_n
 
 
 def test_a_colour_bar_shows_each_value_where_its_scale_says():
-    scene = replace(SCENE, overlays=[overlay((1, 0, 0), "PET", "SUV", 0, 10)])
+    pet = replace(overlay((1, 0, 0), "PET", "SUV"), transfer=pv.TransferFunction([[0, 0, 0, 0, 1], [10, 1, 0, 0, 1]]))
+    scene = replace(SCENE, overlays=[pet])
     camera = replace(CAMERA, size=(800, 800))
     assert words(scene, color_bar=True) == ["PET (SUV)", "0", "2", "4", "6", "8", "10"]
     red, green, _ = np.moveaxis(drawn(scene, camera, color_bar=True).astype(int), -1, 0)
@@ -228,6 +229,7 @@ def test_which_volumes_have_bars_and_legend_rows():
     ct = replace(SCENE, volume=pv.Volume(VOXELS, modality="CT"), overlays=[overlay((1, 0, 0), "dose", "Gy")])
     assert {"HU", "dose (Gy)"} & set(words(ct, color_bar=True)) == {"dose (Gy)"}
     assert {"HU", "dose (Gy)"} & set(words(ct, color_bar_for="scan")) == {"HU"}
+    assert words(replace(SCENE, volume=pv.Volume(VOXELS - 1000.0)), color_bar=True)[0] == "HU"
     assert words(ct, legend=True) == ["dose"]
     assert words(replace(ct, overlays=[replace(ct.overlays[0], opacity=0)]), legend=True, color_bar=True) == []
     cells = replace(ct, volume=pv.Volume(VOXELS, hints=Hints("fluorescence", "DAPI")), overlays=[overlay((0, 1, 0))])

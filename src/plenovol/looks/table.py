@@ -84,13 +84,18 @@ def find_table(volume: Volume) -> Table | None:
     return None
 
 
+def is_in_hounsfield(volume: Volume) -> bool:
+    """Whether a good part of `volume` is air at -1000, as in a CT whose file does not say that it is one."""
+    sample = volume.data[tuple(slice(None, None, length // 24 + 1) for length in volume.data.shape)].astype(float)
+    air = sample[(sample > -1100) & (sample < SOLID)]
+    return bool(len(air) > 0.05 * sample.size and abs(np.quantile(air, 0.25) + 1000) < 30)
+
+
 def _calibration(volume: Volume) -> Calibration | None:
     """The values of air and tissue, if `volume` is a CT."""
     if volume.modality not in (None, "CT") or volume.inverted or volume.colors is not None or volume.hints.kind:
         return None
-    sample = volume.data[tuple(slice(None, None, length // 24 + 1) for length in volume.data.shape)].astype(float)
-    air = sample[(sample > -1100) & (sample < SOLID)]
-    if len(air) > 0.05 * sample.size and abs(np.quantile(air, 0.25) + 1000) < 30:
+    if is_in_hounsfield(volume):
         return _HOUNSFIELD  # which is much quicker to see than a calibration is to find
     try:
         return calibrate(VolumeStatistics(volume))

@@ -1,4 +1,4 @@
-"""Find the walls of a CT's table, head holder and mattress in a few of its slices.
+"""Find the walls of a CT's table and head holder in a few of its slices.
 
 A wall is a thin, wide sheet that is the same along the scanner's axis. It is also no part of the body: either it is
 denser than flesh and bare, which no living bone is, or in some slice it stands clear of the body, or it is wider
@@ -13,15 +13,14 @@ from numpy.typing import NDArray
 
 from plenovol.looks.morphology import Mask, Pieces, Places, dilated, labelled, opened, places_of
 
-# In HU: the blurred peak of a sheet that is thinner than a voxel; half way from air to tissue; and above all flesh.
-FAINT, SOLID, DENSE = -800.0, -500.0, 150.0
-_FAT, _LUNG = -200.0, -900.0  # the least that these are
+SOLID, DENSE = -500.0, 150.0  # HU: half way from air to tissue, and above all flesh
+_FOAM = -800.0  # the most that air, foam or a blanket is
+_FAT, _LUNG = -200.0, -900.0  # the least that most of these is
 # In mm: most walls are thinner than THIN, and all are thinner than THICK.
 THIN, THICK = 8.0, 17.0
 # In mm across the axis: more than a finger; more than a hand or an ear; more than any thin fold of a body.
 NARROW, WIDE, VAST = 30.0, 120.0, 240.0
 LONG = 80.0  # mm along the axis: more than an ear
-_MATTRESS = 50.0  # mm from the table
 
 
 class Walls(NamedTuple):
@@ -42,15 +41,9 @@ def find_walls(slices: NDArray[np.float32], cell: NDArray[np.float64], gap: floa
     thin, board = solid & ~dilated(opened(solid, _radii(THIN, cell)), 1), solid & ~dilated(body, 1)
     search = _Search(slices, cell, gap, body, board)
     search.add_dense_walls()
-    search.add_soft_walls(thin, solid)
-    search.add_soft_walls(board, solid, boards=True)
-    if not search.has_a_table():
-        return None
-    # Lung is as faint as a mattress, so that is looked for only next to a table.
-    faint = slices > FAINT
-    sheets = faint & (slices < _FAT) & ~dilated(opened(faint, _radii(THIN, cell)), 1)
-    search.add_soft_walls(sheets & dilated(search.found.max(axis=0), _radii(2 * _MATTRESS, cell)), faint)
-    return Walls(search.found, search.exact, body, search.axis.drift)
+    search.add_soft_walls(thin)
+    search.add_soft_walls(board, boards=True)
+    return Walls(search.found, search.exact, body, search.axis.drift) if search.has_a_table() else None
 
 
 def _radii(thickness: float, cell: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -113,10 +106,10 @@ class _Search:
         self._long_run = min(2 * run - 1, len(slices))  # and those that a finger does not
         reach = _radii(THICK, cell)
         lungs = _lungs(self._solid, dilated(body, 2), slices > _LUNG, reach)
-        self._in_the_open = dilated(opened(slices < FAINT, 1), 2 * reach) & ~dilated(lungs, reach)
+        self._in_the_open = dilated(opened(slices < _FOAM, 1), 2 * reach) & ~dilated(lungs, reach)
         self._flanked = _flanked(body)
         labels, count = labelled(self._solid)
-        self._loose = (np.bincount(labels[body], minlength=count) == 0).take(labels)  # air too
+        self._loose = (np.bincount(labels[body], minlength=count) == 0).take(labels) & self._solid
         self.axis = _Axis(board & self._in_the_open, np.ceil(gap / cell).astype(int))
         self.found, self.exact = np.zeros_like(body), np.zeros_like(body)
 
@@ -135,8 +128,8 @@ class _Search:
         is_bone = is_covered[*pieces.places] & ~lasts & (pieces.share(lasts) > 0.5)
         self._add(pieces, is_wall & ~is_bone & (goes_on | ~self._body[*pieces.places]), self._dense)
 
-    def add_soft_walls(self, thin: Mask, material: Mask, *, boards: bool = False) -> None:
-        """Add sheets among `thin`, the thin parts of `material`, that are somewhere clear of the body, or vast.
+    def add_soft_walls(self, thin: Mask, *, boards: bool = False) -> None:
+        """Add sheets among the `thin` parts of what is solid that are somewhere clear of the body, or vast.
 
         `boards` are as thick as a hand, so they must be vast, and exactly the same all along.
         """
@@ -145,14 +138,14 @@ class _Search:
         thin, run = thin & self._in_the_open, self._run
         places, near_thin = places_of(thin), thin if boards else dilated(thin, 1)
         # A wall may pass behind what lies on it, but the thin tip of something thick is no wall.
-        places = places[:, self.axis.runs(places, dilated(material, 1), run) >= run]
+        places = places[:, self.axis.runs(places, dilated(self._solid, 1), run) >= run]
         places = places[:, self.axis.meets(places, near_thin, run, times=run // 2 + 1)]
         pieces = Pieces(places, thin.shape, bridge=True)
         lasts = self.axis.runs(places, near_thin, self._long_run) >= self._long_run
         is_lasting, widths = pieces.share(lasts) > 0.5, pieces.widths(self._cell)
         is_wall = widths >= (VAST if boards else np.where(is_lasting, NARROW, WIDE))
         unsure = is_wall & ~(is_lasting & (widths >= VAST))
-        is_wall[unsure] = self.axis.meets(places[:, unsure], self._loose & material, 2 * run)
+        is_wall[unsure] = self.axis.meets(places[:, unsure], self._loose, 2 * run)
         is_wall = pieces.share(is_wall) > 0.75
 
         # What lies on a wall for only part of its length may be an ear or fingers, unless it is wide by itself.

@@ -10,11 +10,11 @@ from plenovol.core.lightfield import LightField
 from plenovol.core.rig import Rig
 from plenovol.core.scene import Scene
 from plenovol.errors import InputError
+from plenovol.fields.annotations.blend import paint_over
 from plenovol.fields.annotations.layout import focal_plane_shifts, lay_out
 from plenovol.fields.annotations.options import AnnotationOptions
 from plenovol.fields.annotations.sketch import BLEED, Style, contrasting, rasterised, rgb
 from plenovol.fields.annotations.typeface import Typeface, typeface
-from plenovol.kernels.compile import kernel
 from plenovol.support import checks
 from plenovol.support.paths import user_path
 
@@ -47,18 +47,17 @@ def annotate(field: LightField, scene: Scene, options: AnnotationOptions, *, in_
     views, alpha, depth, view_depths = map(writable, (field.views, field.alpha, field.depth, field.view_depths))
     shifts = focal_plane_shifts(rig)
     for sketch, left, top in placed:
-        sprite = _Sprite(rasterised(sketch, style, pixels_per_em))
-        corner = np.rint((np.array([left, top]) - BLEED) * pixels_per_em).astype(int)
-        for view in np.ndindex(rig.shape):
-            (x, across), (y, down) = (divmod(place, 1) for place in (corner + shifts[view]).tolist())
-            paint = sprite.moved(across, down)
-            _blend(views[view], sprite.rows, sprite.columns, int(y), int(x), paint, 0)
-            if alpha is not None:
-                _blend(alpha[view][..., None], sprite.rows, sprite.columns, int(y), int(x), paint, 3)
-            if view_depths is not None:
-                view_depths[view][sprite.covered(paint, int(x), int(y))] = rig.camera.distance
+        sprite, corner = (
+            rasterised(sketch, style, pixels_per_em),
+            np.rint((np.array([left, top]) - BLEED) * pixels_per_em),
+        )
+        paint_over(views, sprite[..., :3], sprite[..., 3], corner + shifts)
+        if alpha is not None:
+            paint_over(alpha[..., None], sprite[..., 3:], sprite[..., 3], corner + shifts)
         if depth is not None:
-            depth[sprite.covered(sprite.moved(0, 0), *corner)] = rig.camera.distance
+            _set_where_covered(depth[None, None], sprite, corner[None, None], rig.camera.distance)
+        if view_depths is not None:
+            _set_where_covered(view_depths, sprite, corner + shifts, rig.camera.distance)
     return replace(field, views=views, alpha=alpha, depth=depth, view_depths=view_depths)
 
 
@@ -76,34 +75,8 @@ def _style(scene: Scene, options: AnnotationOptions, is_transparent: bool) -> St
     return Style(_typeface(options), ink, halo)
 
 
-class _Sprite:
-    """The `rows` and `columns` that premultiplied `pixels` can touch when they are moved by less than one pixel."""
-
-    def __init__(self, pixels: NDArray[np.uint8]) -> None:
-        words = np.pad(pixels.view(np.uint32)[..., 0], 1)
-        neighbours = words[1:, 1:], words[1:, :-1], words[:-1, 1:], words[:-1, :-1]
-        touched = np.bitwise_or.reduce(neighbours) != 0
-        self.rows, self.columns = (np.ascontiguousarray(indices) for indices in np.nonzero(touched))
-        self._neighbours = np.array([each[touched] for each in neighbours]).view(np.uint8)
-
-    def moved(self, across: float, down: float) -> NDArray[np.uint8]:
-        """RGBA [pixel, 4] at those places, after a move of a fraction of a pixel `across` and `down`."""
-        if not across and not down:
-            return self._neighbours[0].reshape(-1, 4)
-        weights = np.outer((1 - down, down), (1 - across, across)).astype(np.float32).ravel()
-        return np.rint(np.einsum("n,np->p", weights, self._neighbours)).astype(np.uint8).reshape(-1, 4)
-
-    def covered(self, paint: NDArray[np.uint8], left: int, top: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The rows and columns of a view that `paint`, with its corner at `left` and `top`, mostly hides."""
-        solid = paint[:, 3] >= 128
-        return self.rows[solid] + top, self.columns[solid] + left
-
-
-@kernel
-def _blend(view: Any, rows: Any, columns: Any, top: int, left: int, paint: Any, first_channel: int) -> None:
-    height, width, channels = view.shape
-    for index in range(len(rows)):
-        y, x, kept = top + rows[index], left + columns[index], 255 - np.uint32(paint[index, 3])
-        if 0 <= y < height and 0 <= x < width:
-            for channel in range(channels):
-                view[y, x, channel] = paint[index, first_channel + channel] + (view[y, x, channel] * kept + 127) // 255
+def _set_where_covered(depths: NDArray[Any], sprite: NDArray[np.uint8], corners: NDArray[Any], depth: float) -> None:
+    rows, columns = np.nonzero(sprite[..., 3] >= 128)
+    for view in np.ndindex(depths.shape[:2]):
+        left, top = np.rint(corners[view]).astype(int)
+        depths[view][rows + top, columns + left] = depth

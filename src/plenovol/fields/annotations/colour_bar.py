@@ -25,6 +25,8 @@ def colour_bars(scene: Scene, which: ColorBars | None, typeface: Typeface) -> Sk
         raise InputError("there are no overlays to give a colour bar: use --color-bar-for scan")
     if not (sources := [source for source in sources if source.volume.colors is None]):
         raise InputError("the voxels have colours of their own, so a colour bar cannot apply: remove it")
+    if len(sources) > 1:
+        sources = [source._replace(name=source.name or source.role) for source in sources]
     sources = [source for source in sources if source.opacity]
     marks = (mark for row, source in enumerate(sources) for mark in _bar(source, scene, typeface, row * _HEIGHT))
     return Sketch(_WIDTH, len(sources) * _HEIGHT, tuple(marks))
@@ -38,8 +40,10 @@ def _bar(source: Source, scene: Scene, typeface: Typeface, top: float) -> Iterat
     upper, lower = top + 1.0, top + 1.7
     yield Box(-_FRAME, upper - _FRAME, _WIDTH + _FRAME, lower + _FRAME)
     colours, opacities = np.hsplit(source.ramp(_STEPS), [3])
-    # Faint material adds up to its full colour along a ray, except in a maximum projection.
-    shown = opacities if scene.projection == "maximum" else opacities > 0
+    shown = opacities
+    if scene.projection == "composite":  # as a ray through the whole of the volume would gather it
+        length = np.median(source.volume.spacing * source.volume.data.shape)
+        shown = 1 - (1 - opacities) ** (length / source.transfer.unit_distance)
     for step, colour in enumerate(shown * colours + (1 - shown) * scene.background):
         yield Box(_WIDTH * step / _STEPS, upper, _WIDTH * (step + 1) / _STEPS, lower, rgb(colour))
 

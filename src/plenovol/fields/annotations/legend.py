@@ -31,7 +31,7 @@ def legend(scene: Scene, typeface: Typeface, width: float, height: float) -> Ske
     if scene.labels is None and not scene.overlays:
         raise InputError("a legend lists labels, overlays or channels, and there are none: remove it")
     sources = sources_of(scene)[0 if has_channels(scene) else 1 :]
-    entries = [_Entry(source.name, _swatch(source)) for source in sources if source.opacity]
+    entries = [_Entry(source.name or source.role, _swatch(source)) for source in sources if source.opacity]
     if scene.labels is not None:
         entries += _label_entries(scene.labels, max(int(height / _ROW) - len(entries), 2))
 
@@ -63,7 +63,9 @@ def _label_entries(labels: Segmentation, rows: int) -> list[_Entry]:
     if len(shown) > rows:
         named = shown[np.isin(labels.numbers[shown], [number for number, name in labels.names.items() if name])]
         listed = np.sort(named[np.argsort(-sizes[named], kind="stable")[: rows - 1]])
-    chosen = (labels[index] for index in listed.tolist())
+    chosen = sorted(
+        (labels[index] for index in listed.tolist()), key=lambda label: (not label.name, label.name.casefold())
+    )
     entries = [_Entry(label.name or f"label {label.number}", [rgb(label.color)]) for label in chosen]
     if len(others := np.setdiff1d(shown, listed, assume_unique=True)):
         colours = [rgb(colour) for colour in labels.colors[others[:_STRIPES]]]

@@ -8,19 +8,21 @@ from numpy.typing import NDArray
 from plenovol.core.scene import Scene
 from plenovol.core.transfer import TransferFunction
 from plenovol.core.volume import Volume
+from plenovol.looks.table import is_in_hounsfield
 
 
 class Source(NamedTuple):
-    """One volume with its look. `name` is empty only for a scan that has none."""
+    """One volume with its look. `role`, such as "overlay 2", stands in for a `name` that it lacks."""
 
     name: str
+    role: str
     volume: Volume
     transfer: TransferFunction
     opacity: float
 
     @property
     def unit(self) -> str:
-        return self.volume.hints.unit or ("HU" if self.volume.modality == "CT" else "")
+        return self.volume.hints.unit or ("HU" if self.volume.modality == "CT" or is_in_hounsfield(self.volume) else "")
 
     @property
     def span(self) -> tuple[float, float]:
@@ -46,8 +48,12 @@ def has_channels(scene: Scene) -> bool:
 def sources_of(scene: Scene) -> list[Source]:
     """The first volume of `scene`, and then its overlays."""
     channels = has_channels(scene)
-    sources = [Source(scene.volume.hints.name or "channel 0" * channels, scene.volume, scene.transfer, scene.opacity)]
+    sources = [
+        Source(
+            scene.volume.hints.name, "channel 0" if channels else "scan", scene.volume, scene.transfer, scene.opacity
+        )
+    ]
     for number, overlay in enumerate(scene.overlays, 1):
-        name = overlay.name or overlay.volume.hints.name or f"{'channel' if channels else 'overlay'} {number}"
-        sources.append(Source(name, overlay.volume, overlay.transfer, overlay.opacity))
+        name, role = overlay.name or overlay.volume.hints.name, f"{'channel' if channels else 'overlay'} {number}"
+        sources.append(Source(name, role, overlay.volume, overlay.transfer, overlay.opacity))
     return sources
