@@ -6,11 +6,18 @@ from plenovol.cli.volume_options import add_volume_options, volume_keywords
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", help="a volume file, or a folder of DICOM files, slices or masks")
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument("path", nargs="?", help="a volume file, or a folder of DICOM files, slices or masks")
+    subject.add_argument("--devices", action="store_true", help="list this machine's CPU and GPUs instead")
     add_volume_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.devices:
+        from plenovol.rendering.backends.choose import describe_devices
+
+        print(*describe_devices(), sep="\n")
+        return
     from plenovol.looks.labels import holds_labels
     from plenovol.readers.describe import describe
 

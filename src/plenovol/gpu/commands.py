@@ -141,12 +141,14 @@ class Commands:
         self._start_over()
         with self._waiting():
             staging.map_sync("READ_NOSYNC", 0, starts[-1])
+        copying = perf_counter()
         try:
             octets = np.frombuffer(staging.read_mapped(0, starts[-1], copy=False), np.uint8)
             for (_, host), start in zip(pairs, starts, strict=False):
                 host.reshape(-1).view(np.uint8)[:] = octets[start : start + host.nbytes]
         finally:
             staging.unmap()
+        self.memory.counters.copying_seconds += perf_counter() - copying
         self.memory.counters.read_backs += 1
         self.memory.counters.downloaded_bytes += starts[-1]
         if faults[0]:

@@ -29,7 +29,9 @@ class Counters:
     allocated_bytes: int = 0
     uploaded_bytes: int = 0
     downloaded_bytes: int = 0
+    seconds: float = 0.0  # in the back end, the next two included
     waiting_seconds: float = 0.0
+    copying_seconds: float = 0.0  # of results, once they are in the host's memory
 
 
 class Memory:

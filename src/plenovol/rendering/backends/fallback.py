@@ -8,6 +8,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from threading import Lock
+from time import perf_counter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -70,6 +71,7 @@ class GpuWithFallback:
     def _run(self, work: Callable[[Any], Result]) -> Result:
         with self._lock:
             while (gpu := self._gpu) is not None:
+                start = perf_counter()
                 try:
                     return work(gpu)
                 except _failures() as failure:
@@ -79,6 +81,7 @@ class GpuWithFallback:
                         self._give_up(failure)
                 finally:
                     gpu.commands.abandon()
+                    self.counters.seconds += perf_counter() - start
         return work(self._cpu)
 
     def _give_up(self, failure: Exception) -> None:
