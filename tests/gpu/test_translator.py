@@ -98,6 +98,10 @@ def tuples(a, b):
     x, (y, inner) = point if a > b else point._replace(x=9)
     for number, item in enumerate((*inner, y)):
         x += number * item
+    for item in (5, a, 2.5, b):
+        if item > 2 * b:
+            break
+        x += item
     return x, (3, 1.5, b)[a % 3], (inner + point.rest)[-2], len(point), SQUARES[a % 3, b % 4], SQUARES[-1][1:][b % 3]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol.gpu.wgsl.module import ArrayForm, RecordsForm, Resource, Signature, TextureForm, TupleForm
+from plenovol.gpu.wgsl.module import ArrayForm, Constant, RecordsForm, Resource, Signature, TextureForm, TupleForm
 from plenovol.gpu.wgsl.values import BOOL, FLOAT, INT, LARGEST, Untranslatable
 
 
@@ -27,6 +27,9 @@ class Texture:
     resource: Resource
 
 
+NO_TEXTURE = Texture(None, Resource.VOXELS)
+
+
 @dataclass(frozen=True, slots=True)
 class Resident:
     """An array that never changes, and is worth keeping on the device."""
@@ -41,7 +44,7 @@ class Arguments:
     """
 
     def __init__(self, values: tuple[Any, ...], place: Callable[[Any], DeviceArray]) -> None:
-        self._place, self._in_record = place, False
+        self._place = place
         self._numbers: list[Any] = []
         self._formats: list[str] = []
         self.resources: dict[Any, Resource] = {}  # buffers and texture views, in the order of their bindings
@@ -68,6 +71,8 @@ class Arguments:
             self._formats.append("f")
             return FLOAT
         if isinstance(value, tuple):
+            if isinstance(value, Constant):
+                return value
             return TupleForm(type(value), tuple(map(self._form, value)))
         if isinstance(value, int | np.integer | np.bool_):
             self._add(int(value))
@@ -78,8 +83,9 @@ class Arguments:
             self._add(value.start // value.dtype.itemsize, *value.shape)
             return ArrayForm(self._slot(value.buffer, value.resource), _NAMES[value.dtype], len(value.shape))
         if isinstance(value, Texture):
-            self._add(slot := self._slot(value.view, value.resource))
-            return TextureForm(None if self._in_record else slot)
+            slots = [] if value is NO_TEXTURE else [self._slot(value.view, value.resource)]
+            self._add(sum(slots))
+            return TextureForm(frozenset(slots))
         if isinstance(value, list):
             return self._records(value)
         if value is not None:
@@ -89,14 +95,22 @@ class Arguments:
     def _records(self, records: list[Any]) -> RecordsForm:
         self._add(0)
         self._align()
-        start, forms, self._in_record = len(self._numbers), set(), True
+        start, forms = len(self._numbers), []
         for record in records:
-            forms.add(self._form(record))
+            forms.append(self._form(record))
             self._align()
-        self._in_record = False
-        if len(forms) != 1:
-            raise Untranslatable("the items of a list must all have one form")
-        return RecordsForm(forms.pop(), len(records), (len(self._numbers) - start) // len(records))
+        return RecordsForm(_common(*forms), len(records), (len(self._numbers) - start) // len(records))
+
+
+def _common(first: Any, *others: Any) -> Any:
+    """The form of records, which may differ only in their textures."""
+    if all(other == first for other in others):
+        return first
+    if all(isinstance(form, TextureForm) for form in (first, *others)):
+        return TextureForm(first.resources.union(*(other.resources for other in others)))
+    if all(isinstance(form, TupleForm) and len(form.parts) == len(first.parts) for form in (first, *others)):
+        return TupleForm(first.kind, tuple(map(_common, first.parts, *(other.parts for other in others))))
+    raise Untranslatable("the items of a list must all have one form")
 
 
 _NAMES = {np.dtype(name): name for name in ("uint8", "uint16", "int16", "int32", "float32")}

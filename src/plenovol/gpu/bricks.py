@@ -8,7 +8,6 @@ from typing import NamedTuple
 from plenovol.gpu.wgsl.primitives import atomic_add, atomic_or, thread
 from plenovol.kernels.blending import Trace
 from plenovol.kernels.cpu.bricks import COLOUR_ONE, GLOSSY_CHANNELS, stored_colour, stored_opacity
-from plenovol.kernels.cpu.fixed import FULL
 from plenovol.kernels.cpu.packet import SIDE
 from plenovol.kernels.lanes import Array, highest
 from plenovol.kernels.simd import WIDTH
@@ -62,7 +61,7 @@ def channels_at(bricks: Bricks, start: int, x: int, y: int) -> Channels:
         (first << 16 >> 16) * unit,
         (first >> 16) * unit,
         (second << 16 >> 16) * unit,
-        (second >> 16) * (1 / (FULL + 1)),
+        (second >> 16) * unit,
         (third << 16 >> 16) * unit,
         (third >> 16) * unit,
     )

@@ -25,14 +25,18 @@ class Words(NamedTuple):
 
 
 class Texels(NamedTuple):
-    """Stands for `Grid.voxels`. One shader serves every type of voxel."""
+    """Stands for `Grid.voxels`. One shader serves every type of voxel.
 
-    own: Words
+    Values, labels and colours are apart, so that a read in a mixture chooses only among the textures of its own sort.
+    """
+
+    values: Words
+    labels: Words
+    words: Words  # as in `Voxels`: each voxel's own colour
     is_float: bool
     mask: int  # the bits of an unsigned integer, or all
-    label_mask: int  # the same for a grid of labels, whose words are never signed
-    words: Words  # as in `Voxels`: each voxel's own colour
 
     def element(self, index: int) -> float:
-        bits = self.own[index]
-        return select(self.is_float, float_from_bits(bits), to_float(bits & self.mask))  # type: ignore[operator]
+        values: Any = self.values
+        bits = values[index]
+        return select(self.is_float, float_from_bits(bits), to_float(bits & self.mask))

@@ -53,8 +53,8 @@ def _store_square(array: Array, index: int, stride: int, value: float) -> None:
 
 
 def _fetch_pair(voxels: Texels, index: int, offset: int) -> tuple[Any, Any]:
-    words: Array = voxels.own
-    return words[index + offset] & voxels.label_mask, words[index + offset + 1] & voxels.label_mask
+    words: Array = voxels.labels
+    return words[index + offset] & voxels.mask, words[index + offset + 1] & voxels.mask
 
 
 def _load_record(records: Array, number: int, _: Any) -> Any:

@@ -61,7 +61,7 @@ def _cubic(pixels: tuple[Channels, ...], weights: Array, maximum: bool) -> Chann
         _filtered(pixels, taps, 0, maximum),
         _filtered(pixels, taps, 1, maximum),
         _filtered(pixels, taps, 2, maximum),
-        min(_filtered(pixels, taps, 3, maximum), ONE),
+        _filtered(pixels, taps, 3, maximum),
         _filtered(pixels, taps, 4, False),
         _filtered(pixels, taps, 5, False),
     )
@@ -98,17 +98,28 @@ def _finished(canvas: Canvas, gathered: Sum, excess: float) -> int:
     return int(word & 255 | (word >> 8 & 255) << _SUM_BITS | word >> 16 << 2 * _SUM_BITS)
 
 
+def _reads(down: Axis, canvas: Canvas, views: tuple[int, int], x: int, y: int, slab: int) -> tuple[int, int, int]:
+    """The first row and column of a slab that a workgroup reads, and how many columns."""
+    (row, group), spans = views, canvas.spans[slab]
+    return y + down.pixel[slab, row] - 1, x + spans[group, 0] - 1, THREADS + 3 + spans[group, 1] - spans[group, 0]
+
+
+def _is_empty(filled: Array, top: int, left: int, length: int) -> bool:
+    wanted = -1 << (left >> COLUMN_SHIFT) & ~(-2 << min(left + length - 1 >> COLUMN_SHIFT, 31))
+    return not wanted & (filled[top // SIDE] | filled[(top + 3) // SIDE])
+
+
 def _blend_line(
     bricks: Bricks, across: Axis, down: Axis, canvas: Canvas, views: tuple[int, int], x: int, y: int, sums: Array
 ) -> None:
     """Gather the pixels from (x, y) on, of the `views` in one row and one group of columns."""
-    (row, group), line = views, shared_array(LINE, _NOTHING)
-    for slab in range(len(bricks.filled)):
-        top, left = y + down.pixel[slab, row] - 1, x + canvas.spans[slab, group, 0] - 1
-        length = THREADS + 3 + canvas.spans[slab, group, 1] - canvas.spans[slab, group, 0]
-        wanted = -1 << (left >> COLUMN_SHIFT) & ~(-2 << min(left + length - 1 >> COLUMN_SHIFT, 31))
-        if not wanted & (bricks.filled[slab, top // SIDE] | bricks.filled[slab, (top + 3) // SIDE]):
-            continue
+    (row, group), line, slab, count = views, shared_array(LINE, _NOTHING), 0, len(bricks.filled)
+    while True:
+        while slab < count and _is_empty(bricks.filled[slab], *_reads(down, canvas, views, x, y, slab)):
+            slab += 1
+        if slab == count:
+            return
+        top, left, length = _reads(down, canvas, views, x, y, slab)
         barrier()
         for place in range(thread(), length, THREADS):
             weights = down.filters[down.phase[slab, row]]
@@ -122,6 +133,7 @@ def _blend_line(
                 pixel = _cubic(pixels, across.filters[across.phase[slab, column]], canvas.maximum)
                 highlights = across.highlight[column, 0], across.highlight[column, 1] + down.highlight[row, 1]
                 sums[turn] = _blended(sums[turn], pixel, highlights, canvas.maximum)
+        slab += 1
 
 
 def _mean_pixel(sums: Array, first: int, factor: int) -> int:

@@ -35,9 +35,15 @@ class ArrayForm(NamedTuple):
 
 
 class TextureForm(NamedTuple):
-    """Its word is the number of its resource, which in a record may be any VOXELS."""
+    """Its word is the number of its resource. From record to record, that may differ."""
 
-    resource: int | None
+    resources: frozenset[int]
+
+
+class Constant(NamedTuple):
+    """An argument that the shader is specialised to. It is its own form, and has no word."""
+
+    value: Any
 
 
 class RecordsForm(NamedTuple):
@@ -72,7 +78,6 @@ def shader_source(function: Callable[..., None], signature: Signature, threads: 
         for number, resource in enumerate(signature.resources)
     ]
     out.names = len(memories)
-    volumes = frozenset(memory for memory in memories if signature.resources[memory.number] is Resource.VOXELS)
 
     def argument(form: Any, words: Iterator[int], base: str = "") -> Any:
         def number(kind: str) -> Scalar:
@@ -87,9 +92,10 @@ def shader_source(function: Callable[..., None], signature: Signature, threads: 
                 return tuple(values) if kind is tuple else kind(*values)
             case ArrayForm(resource, dtype, dimensions):
                 return view_of(memories[resource], dtype, number(INT), tuple(number(INT) for _ in range(dimensions)))
-            case TextureForm(resource):
-                which = number(INT)
-                return View(volumes, which, "", 0, ()) if resource is None else view_of(memories[resource])
+            case TextureForm(resources):
+                return View(frozenset(memories[resource] for resource in resources), number(INT), "", 0, ())
+            case Constant(value):
+                return value
             case RecordsForm(each, length, size):
                 first = next(word for word in words if word % 4 == 3) + 1
                 for _ in range(length * size):

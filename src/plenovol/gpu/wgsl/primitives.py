@@ -83,8 +83,10 @@ def packet_values(out: Writer, x: Any) -> tuple[Scalar, ...]:
 
 
 @_in_shaders
-def texel(out: Writer, texture: View, x: Any, y: Any, z: Any) -> Scalar:
-    """The bits of a voxel, with their sign extended."""
+def texel(out: Writer, texture: View, x: Any, y: Any, z: Any) -> Any:
+    """The bits of a voxel, with their sign extended; 0 if there is no texture."""
+    if not texture.among:
+        return 0
     place = f"vec3({code_of(x, INT)}, {code_of(y, INT)}, {code_of(z, INT)})"
     return in_memory(out, texture, lambda memory: out.let(f"textureLoad({memory.name}, {place}, 0).x", INT))
 

@@ -89,6 +89,11 @@ def _jumps(body: Sequence[ast.stmt]) -> bool:
     )
 
 
+def _range(*limits: Any) -> tuple[Any, ...]:
+    """Its start, stop and step."""
+    return (0, *limits, 1) if len(limits) == 1 else (*limits, 1)[:3]
+
+
 class Translator:
     """Writes calls to `out`. Where a function has one of `twins`, that is called instead."""
 
@@ -237,19 +242,28 @@ class _Body(Expressions):
                 self.variables[name] = error
 
     def _for(self, node: ast.stmt, target: ast.expr, source: ast.expr, body: Sequence[ast.stmt]) -> None:
+        items = None
         match source:
             case ast.Call(ast.Name("range"), arguments, []):
                 limits = self._values(arguments)
             case ast.Call(ast.Name("enumerate"), [inner], []):
-                return self._unrolled(target, tuple(enumerate(self.unpacked(self.value(inner)))), body)
+                items = tuple(enumerate(self.unpacked(self.value(inner))))
             case _:
-                return self._unrolled(target, self.unpacked(self.value(source)), body)
-        start, stop, stride = (0, *limits, 1) if len(limits) == 1 else (*limits, 1)[:3]
+                items = self.unpacked(self.value(source))
+        start, stop, stride = (0, len(items), 1) if items is not None else _range(*limits)
         if isinstance(stride, Scalar):
             raise Untranslatable("the step of a range must be a constant")
+
+        def take(turn: Any) -> None:
+            self._assign(target, turn if items is None else self._item(items, turn))
+
         known = not isinstance(start, Scalar) and not isinstance(stop, Scalar)
         if known and len(turns := range(start, stop, stride)) <= _MOST_UNROLLED and not _jumps(body):
-            return self._unrolled(target, tuple(turns), body)
+            steps: list[Step] = []
+            for turn in turns:
+                steps += [partial(take, turn), *body]
+            self.run(steps)
+            return
         counter = f"counter {node.lineno}"
         self.variables[counter] = start
 
@@ -257,19 +271,11 @@ class _Body(Expressions):
             return binary(self.out, "<" if stride > 0 else ">", self.variables[counter], stop)
 
         def advance() -> None:
-            self._assign(target, self.variables[counter])
+            take(self.variables[counter])
             self.variables[counter] = binary(self.out, "+", self.variables[counter], stride)
 
         self._loop(node, _assigned(node) | {counter}, more, [advance, *body])
-        return self.variables.pop(counter, None)
-
-    def _unrolled(self, target: ast.expr, items: tuple[Any, ...], body: Sequence[ast.stmt]) -> None:
-        if _jumps(body):
-            raise Untranslatable("a loop over a tuple cannot break or continue")
-        steps: list[Step] = []
-        for item in items:
-            steps += [partial(self._assign, target, item), *body]
-        self.run(steps)
+        self.variables.pop(counter, None)
 
     def _loop(self, node: ast.stmt, assigned: set[str], more: Callable[[], Any], body: Sequence[Step]) -> None:
         """A variable that turns out to need a wider type than it came with makes the loop be written again."""
