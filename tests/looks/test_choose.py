@@ -290,6 +290,13 @@ def test_each_preset_shows_its_subject_and_no_air(preset):
     assert absorbed(look, PHANTOMS[name]).max() > 0.2
 
 
+def test_lit_presets_have_occlusion_except_the_papers():
+    volume = pv.Volume(PHANTOMS["head"][::2, ::2, ::2])
+    for preset in PRESETS:
+        lighting = choose_look(volume, preset=preset).lighting
+        assert lighting is None or (lighting.occlusion == 0) == preset.startswith("paper")
+
+
 def test_ct_presets_are_in_hounsfield_units_or_calibrated_to_them():
     assert window_of(look_of("ct", preset="CT bone")) == (150, 700)
     offset = choose_look(pv.Volume(PHANTOMS["ct"] + 1024, SPACING), preset="ct_bone")

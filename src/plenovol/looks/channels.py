@@ -26,7 +26,7 @@ _COLORS: list[Vector] = [
     (0.9, 0.1, 0.1),
 ]
 # Stains are kept translucent, so that one shows through another, and are lit brightly to make up for it.
-_GLOW = Lighting(ambient=0.75, diffuse=0.5, specular=0, direction=LIGHT.direction)
+_GLOW = Lighting(ambient=0.75, diffuse=0.5, specular=0, direction=LIGHT.direction, occlusion=0.2)
 _OPTICAL_DEPTH = 1.8  # of one stain alone
 
 

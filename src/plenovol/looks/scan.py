@@ -14,7 +14,7 @@ from plenovol.looks.give_way import GHOST_DEPTH
 from plenovol.looks.hounsfield import calibrate
 
 _GLASS, _BONE = (0.8, 0.86, 0.95), (1.0, 1.0, 0.98)
-_LIGHT = replace(styles.LIGHT, ambient=0.42, diffuse=0.7, specular=0.12)
+_LIGHT = replace(styles.LIGHT, ambient=0.42, diffuse=0.7, specular=0.12, occlusion=0.4)
 # Rows of HU, colour and relative density: a film of skin, and bone.
 _CT = [[-650, *_GLASS, 0], [-450, *_GLASS, 1], [-250, *_GLASS, 0], [150, *_BONE, 0], [350, *_BONE, 0.7]]
 
@@ -37,7 +37,8 @@ def scan_look(
         masked: Whether it has a mask. A head then shows its brain, as its skin is likely to be gone.
     """
     if projection == "maximum":
-        return choose_look(volume, projection=projection)
+        look = choose_look(volume, projection=projection)
+        return replace(look, lighting=replace(_LIGHT, occlusion=0)) if inside else look  # Labels are still shaded.
     diagnosis = diagnose(volume)
     if masked and diagnosis.preset == "mr-skin":
         diagnosis = diagnosis._replace(preset="mr")
@@ -45,7 +46,10 @@ def scan_look(
             return replace(styles.interior(diagnosis.stats, peel=False), reason="mr, as it is a body with a mask")
     if inside and not cut and diagnosis.preset in ("ct", "mr", "mr-skin", "glass", "surface", "mask"):
         return _ghost(diagnosis)
-    return look_for(diagnosis, composite=inside or projection == "composite")
+    look = look_for(diagnosis, composite=inside or projection == "composite")
+    if inside and look.lighting:  # Full occlusion would leave a label in the corner of a cut dark.
+        return replace(look, lighting=replace(look.lighting, occlusion=min(look.lighting.occlusion, _LIGHT.occlusion)))
+    return look
 
 
 def _ghost(diagnosis: Diagnosis) -> Look:

@@ -20,9 +20,11 @@ from plenovol.looks.voxel_sample import quantile
 from plenovol.support.checks import Vector
 
 # From above the viewer's left shoulder, which shows shape better than a headlight does.
-LIGHT = Lighting(ambient=0.3, diffuse=0.74, specular=0.15, shininess=24, direction=(0.3, 0.4, 1))
+LIGHT = Lighting(ambient=0.36, diffuse=0.72, specular=0.15, shininess=24, direction=(0.3, 0.4, 1), occlusion=0.8)
 # For noisy or faint content, which strong shading would make speckled and dark.
-SOFT_LIGHT = replace(LIGHT, ambient=0.55, diffuse=0.6, specular=0.08)
+SOFT_LIGHT = replace(LIGHT, ambient=0.55, diffuse=0.6, specular=0.08, occlusion=0.4)
+# For translucent content, much of whose light comes from its shaded inside.
+_BRIGHT_LIGHT = replace(LIGHT, ambient=0.46, specular=0.12, occlusion=0.7)
 
 # Rows of HU, red, green, blue and the opacity of 1/300 of the scan's width: about 1 mm in an adult.
 CT = {
@@ -116,7 +118,7 @@ def ct(name: str, stats: VolumeStatistics, calibration: Calibration | None) -> L
     extents = stats.volume.spacing * stats.volume.data.shape
     # A thin slab counts as narrower, or it would be too faint.
     width = min(np.median(extents), np.cbrt(extents.prod()), 3 * extents.min())
-    return Look(TransferFunction(points, width / 300), SOFT_LIGHT if name == "ct-lung" else LIGHT)
+    return Look(TransferFunction(points, width / 300), SOFT_LIGHT if name == "ct-lung" else _BRIGHT_LIGHT)
 
 
 def calibrated(rows: ArrayLike, stats: VolumeStatistics, calibration: Calibration) -> Curve:
@@ -172,7 +174,7 @@ def density(stats: VolumeStatistics) -> Look:
     # Where a map is cut out of something larger, a membrane or a neighbour may stand in front.
     crowded = (stats.sorted_values > (middle + high) / 2).mean() > 0.1
     span = (middle, middle + (1.13 if crowded else 0.7) * (high - middle))
-    return fitted(_DENSITY, stats, span, optical_depth=3 if crowded else 16, lighting=replace(LIGHT, ambient=0.42))
+    return fitted(_DENSITY, stats, span, optical_depth=3 if crowded else 16, lighting=_BRIGHT_LIGHT)
 
 
 def tomogram(stats: VolumeStatistics) -> Look:
@@ -194,7 +196,7 @@ def glass(stats: VolumeStatistics) -> Look:
         [start + 0.3 * (top - start), 1.00, 0.48, 0.20, 10],
         [top, 1.00, 0.88, 0.55, 30],
     ]
-    return fitted(shape, stats, (0, 1), optical_depth=1, up_to=start)
+    return fitted(shape, stats, (0, 1), optical_depth=1, up_to=start, lighting=_BRIGHT_LIGHT)
 
 
 def interior(stats: VolumeStatistics, peel: bool = True) -> Look:
@@ -210,9 +212,9 @@ def interior(stats: VolumeStatistics, peel: bool = True) -> Look:
         [*_INTERIOR, [1.5, 1.00, 0.92, 0.70, 0.08 if peel else 1.5]],
         stats,
         span,
-        optical_depth=13,
+        optical_depth=13 if peel else 30,
         gradient_opacity=[[gradient, 1], [2.2 * gradient, 0.1]] if peel else None,
-        lighting=replace(LIGHT, ambient=0.42, diffuse=0.72, specular=0.12),
+        lighting=_BRIGHT_LIGHT,
     )
 
 
