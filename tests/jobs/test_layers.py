@@ -69,6 +69,8 @@ def test_show_hide_and_fade():
 
     assert opacities(show=7) == opacities(hide=["3"]) == [0, 1]
     assert opacities(label_opacity=0.5, hide=7) == [0.5, 0]
+    recoloured = scene_of("labels.nii", colors={7: "red", "*": "blue"}).labels
+    assert recoloured.colors.tolist() == [[0, 0, 1], [1, 0, 0]]
     assert opacities(label_opacity={7: 0.25, "*": 0.5}) == [0.5, 0.25]
 
 
@@ -137,6 +139,7 @@ def test_cut_faces_occlusion_and_sparing_reach_the_scene():
     assert scene.cut_face([0.8, 1, 1.2])[:, :3] == pytest.approx(np.repeat([[0], [0.5], [1]], 3, axis=1), abs=1e-6)
     assert scene.spare_labels and scene.lighting.occlusion == 0.25 and scene.mask.data[..., 8:].all()
     assert scene_of("scan.nii", cutaway="left").cut_face and not scene_of("stack.tif", cutaway="left").cut_face
+    assert scene_of(saved("scan.nii", cutaway="left"), cutaway="none").cutaway is None
     assert scene_of(saved("scan.nii", cutaway="left", grey_cuts=False), cutaway="right").cut_face is None
     assert scene_of(saved("scan.nii", cut_window=0.4), grey_cuts=False).cut_face is None
 
@@ -250,11 +253,15 @@ def test_labels_and_overlays_of_a_time_series_move_together_over_a_still_scan():
     moving = np.stack([labels() * (labels() == 3), labels(), np.roll(labels(), 4, axis=2)], axis=-1)
     glowing = np.stack([hot_spot(height) for height in (6, 12, 18)], axis=-1)
     fixed = {"volume": glowing, "frame": 0}
-    job = Job(pv.Recipe("scan.nii", labels=moving, overlay=[glowing, fixed], hide=7, time_series=True, **QUICK))
+    masks = np.stack([hot_spot(height) > 0.01 for height in (6, 12, 18)], axis=-1).astype(np.uint8)
+    job = Job(
+        pv.Recipe("scan.nii", labels=moving, mask=masks, overlay=[glowing, fixed], hide=7, time_series=True, **QUICK)
+    )
     scenes = [job.changed(job.still(number / 30)).scene for number in range(3)]
     for number, scene in enumerate(scenes):
         assert np.array_equal(scene.labels.layers[0].data, moving[..., number])
         assert np.array_equal(scene.overlays[0].volume.data, glowing[..., number])
+        assert np.array_equal(scene.mask.data, masks[..., number])
         assert np.array_equal(scene.overlays[1].volume.data, glowing[..., 0])
         assert same(looks_of(scene), looks_of(job.scene)) and scene.volume is job.scene.volume
     assert scene_of("scan.nii", labels=moving, hide=7, frame=0).labels.opacities.tolist() == [1, 0]

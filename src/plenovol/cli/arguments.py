@@ -142,7 +142,7 @@ def _of_type(annotation: Any, words: Sequence[str]) -> Any:
         with suppress(ValueError):
             if get_origin(kind) is tuple:
                 number = int if _holds_int(kind) else float
-                return _grouped(kind, [number(part) for word in words for part in split_numbers(word)])
+                return _grouped(kind, list(map(number, split_numbers(words[0]) if len(words) == 1 else words)))
             if kind is str:
                 return " ".join(words)
             if len(words) == 1 and kind in (int, float):

@@ -128,6 +128,8 @@ class Assembler:
         if not volumes.channels:
             if unused := recipe.given(*LAYER_CHOICES):
                 raise InputError(f"the volume is drawn as labels, so {min(unused)} cannot apply: add --no-as-labels")
+            if recipe.opacity not in (None, 0, 1):
+                raise InputError("the volume is drawn as labels, so opacity cannot apply: use label_opacity")
             reason = "" if recipe.as_labels else "labels, as it is a segmentation"
             return recipe.look or Look(_CLEAR, LIGHT, recipe.projection or "composite", reason)
         scan, projection, style = volumes.channels[0], recipe.projection, styles[0]

@@ -18,11 +18,12 @@ from plenovol.jobs.sources import count_frames_in, count_time_points, envelope, 
 from plenovol.looks.labels import holds_labels
 from plenovol.looks.table import find_table
 from plenovol.readers.alignment import aligned
-from plenovol.readers.labels import declares_labels, load_labels
+from plenovol.readers.labels import declares_labels, load_labels, load_mask
 from plenovol.readers.load import channel_reader, frame_reader, without_notes
 
 LABEL_STYLES = ("show", "hide", "colors", "label_opacity")
 
+_ALL = object()  # in place of a frame's number: the envelope of them all
 _Opener = Callable[[SourceOptions], Callable[[int | None], Any]]
 
 
@@ -40,38 +41,40 @@ class Reader:
     """`keep_as_read` keeps a CT with its table too, in case a later recipe wants it."""
 
     def __init__(self, keep_as_read: bool = False) -> None:
-        self._memo, self._keep_as_read = Memo(), keep_as_read
+        self._memo, self._voxels, self._keep_as_read = Memo(), Memo(), keep_as_read
 
     def read(self, recipe: Recipe) -> Volumes:
         """For a time series, the envelope of each volume."""
-        channels, labels = self._scan(recipe)
-        base = labels.layers[0] if labels is not None else channels[0]
+        labels = self._labels(recipe, recipe.scan, None) if self._is_labels(recipe) else None
+        channels = self._channels(recipe) if labels is None else ()
+        base = channels[0] if labels is None else labels.layers[0]
         if recipe.labels:
             labels = self._labels(recipe, recipe.labels, base)
         elif labels is None and (styles := recipe.given(*LABEL_STYLES)):
             advice = "channel_looks styles channels" if len(channels) > 1 else "add --labels, or --as-labels"
             raise InputError(f"there are no labels for {next(iter(styles))} to apply to: {advice}")
-        overlays = tuple(self._beside(recipe, source_in(each), base, "the overlay") for each in recipe.overlay or ())
-        mask = self._beside(recipe, recipe.mask, base, "the mask") if recipe.mask else None
-        return Volumes(channels, labels, overlays, mask)
+        overlays = tuple(self._overlay(recipe, source_in(each), base) for each in recipe.overlay or ())
+        return Volumes(channels, labels, overlays, self._mask(recipe, recipe.mask, base) if recipe.mask else None)
 
-    def _scan(self, recipe: Recipe) -> tuple[tuple[Volume, ...], Segmentation | None]:
-        """Its channels, or else its labels."""
-        if recipe.as_labels and recipe.labels:
-            raise InputError("as_labels draws the volume itself as labels, so labels cannot apply: remove one")
-        styled_as_scan = recipe.given("look", *LOOK).keys() - {"projection"} and not recipe.given(*LABEL_STYLES)
-        may_be_labels = recipe.as_labels is None and not (recipe.labels or styled_as_scan)
-        declared = partial(self._memo.call, "declares labels", declares_labels, recipe.volume)
-        if isinstance(recipe.volume, Segmentation) or ((recipe.as_labels or may_be_labels) and declared()):
-            return (), self._labels(recipe, recipe.scan, None)
-        channels = self._channels(recipe)
-        if recipe.as_labels or (
-            may_be_labels and len(channels) == 1 and self._memo.call("holds labels", holds_labels, channels[0])
-        ):
-            if channels[0].hints.kind == "labels" or self._moves(recipe, recipe.scan):
-                return (), self._labels(recipe, recipe.scan, None)
-            return (), self._memo.call("own labels", load_labels, channels[0])
-        return channels, None
+    def _is_labels(self, recipe: Recipe) -> bool:
+        """Whether the volume itself is drawn as labels. Asking for a look says that it is not."""
+        if recipe.as_labels or isinstance(recipe.volume, Segmentation):
+            if recipe.labels:
+                raise InputError("the volume itself is drawn as labels, so labels cannot apply: remove one")
+            return True
+        has_look = recipe.given("look", *LOOK).keys() - {"projection"} and not recipe.given(*LABEL_STYLES)
+        if recipe.as_labels is False or recipe.labels or has_look:
+            return False
+
+        def find_out() -> bool:
+            if declares_labels(recipe.volume):
+                return True
+            first, *others = self._channels(recipe)
+            if found := not others and holds_labels(first):
+                self._voxels = Memo()  # labels are read in a way of their own
+            return found
+
+        return self._memo.get("is labels", _unmoving(recipe.scan), find_out)
 
     def _channels(self, recipe: Recipe) -> tuple[Volume, ...]:
         series = self._series("scan", recipe.scan, _open_channels)
@@ -88,35 +91,44 @@ class Reader:
         frame = self._frame(recipe, recipe.scan)
         read = partial(series.at, frame)
         if self._keep_as_read:
-            channels = self._memo.get("scan as read", (series, frame), read)
-            return channels if keep_table else self._memo.get("scan", channels, lambda: without_table(channels))
-        return self._memo.get(("scan", frame is _ALL), (series, frame, keep_table), lambda: without_table(read()))
+            channels = self._voxels.get("scan as read", (series, frame), read)
+            return channels if keep_table else self._voxels.get("scan", channels, lambda: without_table(channels))
+        return self._voxels.get(("scan", frame is _ALL), (series, frame, keep_table), lambda: without_table(read()))
 
-    def _beside(self, recipe: Recipe, source: SourceOptions, base: Volume, what: str) -> Volume:
-        series, frame = self._series(what, source, _open_one), self._frame(recipe, source)
-        return self._memo.get(
-            (what, _key(source), frame is _ALL),
-            (series, frame, replace(recipe.scan, frame=None)),
-            lambda: aligned(series.at(frame)[0], base, what),
+    def _overlay(self, recipe: Recipe, source: SourceOptions, base: Volume) -> Volume:
+        series, frame = self._series(("overlay", _key(source)), source, _open_overlay), self._frame(recipe, source)
+        return self._voxels.get(
+            ("overlay", _key(source), source.frame, frame is _ALL),
+            (series, frame, _unmoving(recipe.scan)),
+            lambda: aligned(series.at(frame)[0], base, "the overlay"),
         )
 
+    def _mask(self, recipe: Recipe, source: SourceOptions, base: Volume) -> Volume:
+        def read(frame: Any) -> Volume:
+            if frame is _ALL:
+                return envelope([read(number)] for number in range(self._count(source)))[0]
+            with without_notes() if frame and source.frame is None else nullcontext():
+                return load_mask(source.volume, base, frame=frame, **reading_keywords(source))
+
+        frame = self._frame(recipe, source)
+        return self._voxels.get(("mask", frame is _ALL), (source, frame, _unmoving(recipe.scan)), lambda: read(frame))
+
     def _labels(self, recipe: Recipe, source: SourceOptions, base: Volume | None) -> Segmentation:
-        frame, inputs = self._frame(recipe, source), (replace(source, frame=None), replace(recipe.scan, frame=None))
+        frame, inputs = self._frame(recipe, source), (_unmoving(source), _unmoving(recipe.scan))
         read = partial(load_labels, source.volume, scan=base, **reading_keywords(source))
         if not self._moves(recipe, source):
-            return self._memo.get("labels", (inputs, frame), lambda: read(frame=frame))
-        whole = self._memo.get("all labels", inputs, lambda: _all_labels(read, self._count(source)))
+            return self._voxels.get("labels", (inputs, frame), lambda: read(frame=frame))
+        whole = self._voxels.get("all labels", inputs, lambda: _all_labels(read, self._count(source)))
         if frame is _ALL:
             return whole
         with without_notes():
-            return self._memo.get("labels", (inputs, frame), lambda: whole.with_layers(read(frame=frame).layers))
+            return self._voxels.get("labels", (inputs, frame), lambda: whole.with_layers(read(frame=frame).layers))
 
-    def _series(self, what: str, source: SourceOptions, opener: _Opener) -> "_Series":
-        slot = what if what == "scan" else (what, _key(source))
-        return self._memo.call(("open", slot), _Series, replace(source, frame=None), opener)
+    def _series(self, slot: Hashable, source: SourceOptions, opener: _Opener) -> "_Series":
+        return self._voxels.call(("open", slot), _Series, _unmoving(source), opener)
 
     def _count(self, source: SourceOptions) -> int:
-        return self._memo.call(("count", _key(source)), count_frames_in, replace(source, frame=None))
+        return self._memo.call(("count", _key(source)), count_frames_in, _unmoving(source))
 
     def _moves(self, recipe: Recipe, source: SourceOptions) -> bool:
         """Whether `source` is a time series that follows the recipe's frame."""
@@ -125,16 +137,13 @@ class Reader:
 
     def _frame(self, recipe: Recipe, source: SourceOptions) -> Any:
         """The frame of `source` to read: a number, None for its default, or _ALL."""
-        if source is recipe.scan and recipe.frame is not None:
+        if source is recipe.scan and recipe.frame is not None:  # the reader refuses a frame that nothing has
             others = recipe.sources[1:]
             if not others or count_time_points(others, self._count) == 1:
                 return recipe.frame
         if self._moves(recipe, source):
             return _ALL if recipe.time_series else recipe.frame
         return None if source is recipe.scan else source.frame
-
-
-_ALL = object()
 
 
 class _Series:
@@ -161,9 +170,13 @@ def _open_channels(source: SourceOptions) -> Callable[[int | None], tuple[Volume
     return channel_reader(source.volume, **reading_keywords(source))
 
 
-def _open_one(source: SourceOptions) -> Callable[[int | None], tuple[Volume, ...]]:
-    read = frame_reader(source.volume, **reading_keywords(source))
+def _open_overlay(source: SourceOptions) -> Callable[[int | None], tuple[Volume, ...]]:
+    read = frame_reader(source.volume, in_scan=True, **reading_keywords(source))
     return lambda frame: (read(frame),)
+
+
+def _unmoving(source: SourceOptions) -> SourceOptions:
+    return replace(source, frame=None)
 
 
 def _key(source: SourceOptions) -> Hashable:

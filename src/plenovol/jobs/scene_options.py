@@ -144,7 +144,7 @@ class LayerOptions:
     )
     hide: Sequence[int | str] | None = option("do not draw these labels", "LABEL...", extended=True)
     colors: Mapping[Any, Vector | str] | None = option(
-        "colours of labels, such as liver=#aa5533 7=green",
+        f"colours of labels, such as liver=#aa5533 7=green; {ALL_LABELS} is all others",
         "LABEL=COLOUR...",
         "the file's",
         extended=True,
@@ -185,7 +185,7 @@ class CutOptions:
         "keep a box: its lowest and its highest corner, in RAS mm", "X0 Y0 Z0, X1 Y1 Z1", live=True, **_SETS_SCENE
     )
     cutaway: tuple[Vector, Vector] | str | None = option(
-        "remove a corner, such as anterior-superior-left, or a box: X0 Y0 Z0 X1 Y1 Z1 in RAS mm", "CORNER..."
+        "remove a corner, such as anterior-superior-left, or a box: X0 Y0 Z0 X1 Y1 Z1 in RAS mm; or none", "CORNER..."
     )
     mask: SourceOptions | Source | None = option("draw only where this volume is not zero", "VOLUME")
     keep_table: bool | None = option("keep a CT's table and head holder", FLAG, "left out", negatable=True)

@@ -60,6 +60,8 @@ def opacity_of(style: LayerLook) -> float:
 def styled(labels: Segmentation, label_opacity: Mapping[str, float] | None = None, **styles: Any) -> Segmentation:
     """`styles` are show, hide and colors. Unless `label_opacity` covers all, a label that wraps others is faded."""
     opacities: dict[Any, float] = dict(label_opacity or {})
+    if ALL_LABELS in (colors := dict(styles.get("colors", {}))):
+        styles["colors"] = dict.fromkeys(labels.numbers.tolist(), colors.pop(ALL_LABELS)) | colors
     labels = labels.changed(**styles) if styles else labels
     hidden = labels.opacities == 0
     if (others := opacities.pop(ALL_LABELS, None)) is None:

@@ -109,7 +109,10 @@ def _by_label(name: str, value: Any, check: Callable[[str, Any], Any]) -> dict[s
     if not isinstance(value, Mapping):
         raise InputError(f"{name} is a table whose keys are the names or numbers of labels")
     keys = _label_keys(name, value)
-    return {str(key): check(f"{name} of {key}", item) for key, item in zip(keys, value.values(), strict=True)}
+    return {
+        str(key): check(f"{name} of {'all labels' if key == ALL_LABELS else key}", item)
+        for key, item in zip(keys, value.values(), strict=True)
+    }
 
 
 def _share(name: str, value: Any) -> float:
@@ -124,6 +127,8 @@ def _label_opacity(value: Any) -> dict[str, float]:
 
 def _cutaway(value: Any) -> Any:
     if isinstance(value, str):
+        if value == NONE:
+            return None
         corner_signs(value)
         return value
     return _box("cutaway", value)
