@@ -28,13 +28,14 @@ class Tab:
     """Speaks as the page does. `seen` keeps every header."""
 
     def __init__(self, socket):
-        self.socket, self.seen = socket, []
+        self.socket, self.seen, self.id = socket, [], 0
         self.send("open")
         self.about, _ = self.receive()
-        self.settings, self.id = self.about["settings"], 0
+        self.settings = self.about["initial"]
 
     def send(self, type, **fields):
-        self.socket.send(json.dumps({"type": type, **fields}))
+        self.id += 1
+        self.socket.send(json.dumps({"type": type, "id": self.id, **fields}))
 
     def receive(self):
         header, _, payload = self.socket.recv(PATIENCE).partition(b"\n")
@@ -43,11 +44,13 @@ class Tab:
 
     def ask(self, type, **fields):
         self.send(type, settings=self.settings, **fields)
-        return self.receive()[0]
+        while (header := self.receive()[0]).get("to") != self.id:
+            pass
+        return header
 
     def move(self, mode="parallax", view=(0, 0), **changes):
-        self.settings, self.id = self.settings | changes, self.id + 1
-        self.send("show", id=self.id, mode=mode, view=view, settings=self.settings)
+        self.settings = self.settings | changes | {"mode": mode}
+        self.send("show", view=view, settings=self.settings)
 
     def show(self, mode="parallax", **changes):
         """The header of the checked answer with its `pixels`, or else of the problem."""
@@ -56,7 +59,8 @@ class Tab:
             header, _ = self.receive()
             if header["type"] == "problem":
                 return header
-            if header.get("id") == self.id and header["checked"]:
+            if header.get("to") == self.id and header["checked"]:
                 count, height, width = (header["pictures"][key] for key in ("count", "height", "width"))
-                pixels = b"".join(self.receive()[1] for _ in range(count))
+                pictures = [self.receive() for _ in range(count)]
+                pixels = b"".join(payload for _, payload in sorted((h["index"], p) for h, p in pictures))
                 return header | {"pixels": np.frombuffer(pixels, np.uint8).reshape(count, height, width, 3)}

@@ -13,13 +13,13 @@ from pydantic import TypeAdapter
 
 from plenovol.fields.player.headers import FieldHeader, FinishedField, Picture
 from plenovol.viewer.messages import Request
-from plenovol.viewer.replies import Reply
+from plenovol.viewer.replies import Answer, Reply
 
 PACKAGE = Path(__file__).parents[1] / "src" / "plenovol"
 # Each file declares these types and all that they hold, but imports what an earlier file has declared.
 FILES = {
     PACKAGE / "fields/player/page/headers.d.ts": {"PlayerHeader": FieldHeader | FinishedField | Picture},
-    PACKAGE / "viewer/page/messages.d.ts": {"Request": Request, "Reply": Reply},
+    PACKAGE / "viewer/page/messages.d.ts": {"Request": Request, "Answer": Answer, "Reply": Reply},
 }
 _BANNER = "// Written by `make types` from the Python models: change those, not this file."
 _SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
@@ -48,6 +48,8 @@ def typescript(schema: Schema) -> str:
             return "{\n" + "".join(f"  {name}: {typescript(part)};\n" for name, part in properties.items()) + "}"
         case {"additionalProperties": dict(values)}:
             return f"Record<string, {typescript(values)}>"
+        case {"additionalProperties": True}:
+            return "Record<string, unknown>"
         case {"type": str(name)} if name in _SCALARS:
             return _SCALARS[name]
     raise ValueError(f"no TypeScript type is known for the schema {schema}")

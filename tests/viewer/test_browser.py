@@ -1,8 +1,8 @@
-"""The page in a real Chromium. Its canvas has one pixel for each of the library's, so the two can be compared."""
+"""The page in a real Chromium."""
 
 import json
 import re
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from contextlib import closing
 from dataclasses import replace
 from io import BytesIO
@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from display_props import calibration_file, centroid, command, moving_ball, pixels, scan_file
 from patience import PATIENCE
+from viewer_page import at, control, differ, drag, export, opened, picture, press, saved_paths, unfold
 
 import plenovol as pv
 from plenovol.evaluation.metrics import psnr
@@ -19,48 +20,6 @@ from plenovol.fields.options import OutputOptions
 from plenovol.viewer.session import Session
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-SETTLED_PICTURE = """() => {
-  const ready = ':is(.player, .viewer:has([data-state="checked"])) [data-settled="true"] canvas';
-  return document.querySelector(ready)?.toDataURL();
-}"""
-
-
-def picture(page):
-    """Once the eye is at rest, and the picture is checked if there is a renderer."""
-    url = page.wait_for_function(SETTLED_PICTURE).json_value()
-    return pixels(BytesIO(b64decode(url.partition(",")[2])))[..., :3]
-
-
-def saving_ends(page):
-    page.wait_for_selector('.toast[data-kind="done"]', state="attached")  # It is visible only for a while.
-
-
-def at(page, x, y, selector=".picture"):
-    box = page.locator(selector).bounding_box()
-    return box["x"] + x * box["width"], box["y"] + y * box["height"]
-
-
-def drag(page, start, end, selector=".picture"):
-    page.mouse.move(*at(page, *start, selector))
-    page.mouse.down()
-    page.mouse.move(*at(page, *end, selector), steps=2)
-    page.mouse.up()
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def opened(page, viewer):
-    page.goto(viewer.address)
-    picture(page)
-    return lambda: viewer.studio.recipe_for(viewer.studio.latest)
-
-
-def differ(first, second):
-    return np.abs(first.astype(int) - second).max()
 
 
 def two_cards():
@@ -77,7 +36,7 @@ def two_cards():
 
 
 def test_parallax_and_refocus_are_the_librarys_and_need_no_round_trip(page, serve, monkeypatch):
-    field = pv.render(opened(page, serve(baseline=4))(), depth=True)
+    field = pv.render(opened(page, serve(baseline=4))())
     monkeypatch.setattr(Session, "receive", lambda _, text: requests.append(text))
     requests = []
     assert np.array_equal(picture(page), field.views[1, 2])
@@ -86,17 +45,9 @@ def test_parallax_and_refocus_are_the_librarys_and_need_no_round_trip(page, serv
         assert np.array_equal(picture(page), field.views[view])
 
     page.mouse.move(0, 0)
-    picture(page)
-    for ball in (8, 8, 9), (25, 20, 15):
-        x, y = field.rig.project(ball, 1, 2)
-        # A real click would move the pointer, and the eye would be anywhere on its way from the middle view.
-        place = dict(zip(("clientX", "clientY"), at(page, (x + 0.5) / 64, (y + 0.5) / 48), strict=True))
-        page.dispatch_event(".surface", "click", place)
-        picture(page)
-        focus = float(page.get_by_label("Focus").input_value()) + field.rig.camera.distance
-        assert focus == pytest.approx(field.depth[round(y), round(x)], abs=1.5)
-    page.get_by_label("Aperture").fill("1")
-    assert differ(picture(page), pv.refocus(field, depth=focus)) <= 2
+    control(page, "Focus").fill("-4")
+    control(page, "Aperture").fill("1")
+    assert differ(picture(page), pv.refocus(field, depth=field.rig.camera.distance - 4)) <= 2
     assert not requests
 
 
@@ -157,16 +108,16 @@ def test_the_controls_change_the_scene_that_is_saved(page, serve, tmp_path):
     points = recipe().look.transfer.points
     drag(page, (0.9, 0.6), (0.9, 0.01), ".transfer canvas")
     page.get_by_label("Colour of the point").fill("#00ff00")
-    page.get_by_label("Frame").fill("2")
+    page.get_by_label("Frame").fill("3")
     page.get_by_label("Clip plane").select_option("XZ")
-    page.get_by_label("Crop +x").fill("10")
-    page.get_by_text("Lighting").click()
+    control(page, "Crop +x").fill("10")
+    unfold(page, "Lighting")
     page.get_by_label("From above").fill("30")
     page.get_by_label("Method").select_option("warp")
     page.get_by_label("Depth", exact=True).select_option("OneDepth")
     press(page, "Save recipe")
     shown = picture(page)
-    saving_ends(page)
+    saved_paths(page)
 
     saved = pv.load_recipe(tmp_path / "plenovol-001.toml")
     added = [point[1:] for point in saved.look.transfer.points.tolist() if point not in points.tolist()]
@@ -180,9 +131,9 @@ def test_the_controls_change_the_scene_that_is_saved(page, serve, tmp_path):
     assert saved.look.lighting.direction[1] == pytest.approx(0.5)
     assert shown.any() and np.array_equal(shown, pv.render(saved).views[1, 2])
 
-    page.get_by_label("Frame").fill("0")
+    page.get_by_label("Frame").fill("1")
     assert "Nothing is visible" in page.wait_for_selector(".notice:not(:empty)").inner_text()
-    assert not page.locator(".picture").is_visible()
+    assert not page.locator(".picture").is_visible() and page.inner_text("footer") == "No picture"
     press(page, "Reset all")
     assert picture(page).any() and recipe().frame == 1
 
@@ -217,12 +168,11 @@ def test_every_mode_draws_and_the_split_follows_the_pointer(page, serve, tmp_pat
         assert "dB PSNR from the true picture" in page.inner_text("footer") and "warp" in page.inner_text(".times")
     assert all(shown.any() for shown in pictures) and len({shown.tobytes() for shown in pictures}) == len(pictures)
 
-    page.get_by_text("Export").click()
-    page.get_by_text("Stereo pair").click()
-    saving_ends(page)
+    export(page, "Stereo pair")
+    saved_paths(page)
     assert np.array_equal(pixels(tmp_path / "plenovol-001.png"), pictures[1])
 
-    page.locator(".pad circle").nth(11).click()
+    page.mouse.click(*at(page, 0.85, 0.8, ".pad"))
     page.mouse.move(*at(page, 0.25, 0.5))
     assert np.array_equal(picture(page), np.hstack([field.views[2, 3, :, :16], truth.views[2, 3, :, 16:]]))
     score = psnr(field.views[2, 3], truth.views[2, 3])
@@ -237,12 +187,12 @@ def test_one_file_gives_parallax_and_focuses_where_clicked(page, tmp_path):
     page.mouse.move(*at(page, 0.98, 0.02))
     assert psnr(picture(page), field.views[0, 4]) > 35
 
-    page.get_by_label("Aperture").fill("1")
+    control(page, "Aperture").fill("1")
     for x, disparity in (0.25, 2), (0.75, -1):
         page.mouse.click(*at(page, x, 0.5))
-        focus = -float(page.get_by_label("Focus").input_value())
+        focus = -float(control(page, "Focus").input_value())
         assert focus == pytest.approx(disparity, abs=0.15)
-    page.mouse.move(0, 615)
+    page.mouse.move(0, 715)
     assert psnr(picture(page), pv.refocus(field, focus)) > 35
 
 
@@ -258,7 +208,7 @@ def test_a_click_finds_the_same_focus_wherever_the_eye_has_got_to(page, tmp_path
             page.clock.run_for(milliseconds)
             page.mouse.down()
             page.mouse.up()
-            assert -float(page.get_by_label("Focus").input_value()) == pytest.approx(disparity, abs=0.1)
+            assert -float(control(page, "Focus").input_value()) == pytest.approx(disparity, abs=0.1)
         page.clock.resume()
 
 
@@ -287,18 +237,29 @@ def test_the_file_of_a_scan_names_nothing_and_has_a_limit(page, tmp_path, capsys
     assert "too much for a page" in capsys.readouterr().err
 
 
-# Stands in for a notebook: it loads the widget's module, and carries messages as anywidget's model does.
-NOTEBOOK = """async ({ script, style, live }) => {
+# Stands in for a notebook: it shows copies of the widget, and carries messages as anywidget's model does.
+NOTEBOOK = """async ({ script, style, state }) => {
   const module = await import(URL.createObjectURL(new Blob([script], { type: "text/javascript" })));
   document.head.append(Object.assign(document.createElement("style"), { textContent: style }));
   const decoded = (text) => new DataView(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
-  const on = async (_, listener) => {
+  const listeners = [];
+  const model = {
+    get: (name) => state[name],
+    set: (name, value) => (state[name] = value),
+    save_changes: () => setInKernel(state.kept),
+    send: toKernel,
+    on: (_, listener) => listeners.push(listener),
+  };
+  window.showCopy = () => module.default.render({ el: document.body.appendChild(document.createElement("p")), model });
+  showCopy();
+  (async () => {
     for (;;) {  // one poll at a time, so that the messages stay in order
-      for (const [header, buffers] of JSON.parse(await fromKernel())) listener(header, buffers.map(decoded));
+      for (const [message, buffers] of JSON.parse(await fromKernel())) {
+        for (const listener of listeners) listener(message, buffers.map(decoded));
+      }
       await new Promise(requestAnimationFrame);
     }
-  };
-  module.default.render({ el: document.body, model: { get: () => live, send: toKernel, on } });
+  })();
 }"""
 
 
@@ -309,13 +270,18 @@ def test_the_widget_runs_the_same_page_over_the_kernels_channel(page, tmp_path, 
     scan, options, outbox = scan_file(tmp_path), {"grid": (3, 3), "size": (64, 64)}, SimpleQueue()
     field = pv.render(scan, **options)
     widget = pv.view(scan, **options) if live else pv.view(field)
-    widget.send = lambda header, buffers: outbox.put((header, [b64encode(part).decode() for part in buffers or ()]))
-    page.expose_function("toKernel", lambda text: widget._handle_custom_msg(text, []))
+    widget.send = lambda message, buffers: outbox.put((message, [b64encode(part).decode() for part in buffers or ()]))
+    page.expose_function("toKernel", lambda message: widget._handle_custom_msg(message, []))
+    page.expose_function("setInKernel", lambda text: setattr(widget, "kept", text))
     page.expose_function("fromKernel", lambda: json.dumps([outbox.get() for _ in range(outbox.qsize())]))
-    page.evaluate(NOTEBOOK, {"script": widget._esm, "style": widget._css, "live": widget.get_state().get("live")})
+    state = {name: getattr(widget, name, None) for name in ("live", "kept")}
+    page.evaluate(NOTEBOOK, {"script": widget._esm, "style": widget._css, "state": state})
     assert psnr(picture(page), field.views[1, 1]) > 35
     if live:
         page.get_by_label("Method").select_option("direct")
         picture(page)
         assert widget.recipe.method == "direct"
+        page.evaluate("() => { showCopy() }")
+        page.wait_for_function("() => document.querySelectorAll('[data-state=checked]').length === 2")
+        assert page.get_by_label("Method").nth(1).input_value() == "direct"
     widget.close()

@@ -22,9 +22,9 @@ from unittest.mock import Mock
 
 import plenovol as pv
 from plenovol.cli.main import main
-from plenovol.viewer import saving
+from plenovol.viewer import casting
 
-saving.Bridge = lambda port: Mock(device=lambda: Mock(display=pv.Display(3, 2, (90, 80), 0.75)))
+casting.Bridge = lambda port: Mock(device=lambda: Mock(display=pv.Display(3, 2, (90, 80), 0.75)))
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, getattr(signal, sys.argv.pop(1)))
 main()
@@ -40,7 +40,8 @@ def running(tmp_path, *words, on_hangup="SIG_DFL", **environment):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        env=os.environ | {"TMPDIR": str(temporary), "BROWSER": "echo %s", **environment},
+        env=os.environ
+        | {"TMPDIR": str(temporary), "BROWSER": "echo %s", "XDG_STATE_HOME": str(tmp_path), **environment},
     ) as process:
         try:
             yield process, re.search(r"http://\S+", process.stdout.readline())[0], temporary
@@ -70,7 +71,7 @@ def test_a_signal_ends_it_quietly_and_leaves_no_cast_quilt(tmp_path, name):
         running(tmp_path, scan_file(tmp_path), "--no-browser") as (process, address, temporary),
         connected(address) as socket,
     ):
-        assert Tab(socket).ask("cast")["type"] == "done"
+        assert Tab(socket).ask("cast")["type"] == "cast"
         assert list(temporary.rglob("*.png"))
         process.send_signal(getattr(signal, name))
         output, errors = process.communicate(timeout=PATIENCE)

@@ -5,26 +5,21 @@ import re
 import numpy as np
 import pytest
 from display_props import LOOK, lopsided, scan_file
+from viewer_page import opened
 
 import plenovol as pv
 from plenovol.viewer.studio import Studio
 
 
 def test_the_papers_warp_is_the_one_that_python_and_the_command_mean(page, serve):
-    viewer = serve(method="warp")
-    page.goto(viewer.address)
-
-    def warp_once_drawn():
-        page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
-        page.wait_for_selector('[data-state="checked"]')
-        return viewer.studio.recipe_for(viewer.studio.latest).warp
-
-    assert warp_once_drawn() == pv.Warp()
+    recipe = opened(page, serve(method="warp"))
+    assert recipe().warp == pv.Warp()
     page.get_by_label("The paper's warp").check()
-    assert warp_once_drawn() == pv.Warp.paper()
+    assert recipe().warp == pv.Warp.paper()
     assert page.get_by_label("Depth", exact=True).input_value() == "TwoDepthFar"
+    assert "warp by TwoDepthFar" in page.inner_text("footer")
     page.get_by_label("The paper's warp").uncheck()
-    assert warp_once_drawn() == pv.Warp()
+    assert recipe().warp == pv.Warp()
 
 
 def test_options_come_back_from_the_page_as_they_went(tmp_path):
@@ -73,6 +68,6 @@ def test_a_micrograph_in_time_has_microns_and_no_patient_directions(page, serve,
 
 
 def test_a_scan_has_patient_directions(page, serve):
-    page.goto(serve(pv.Volume(lopsided())).address)
+    page.goto(serve(pv.Volume(lopsided(), np.eye(4))).address)
     page.wait_for_selector('[data-state="checked"]')
     assert page.text_content('[data-side="anterior"] text') == "A" and "Coronal" in page.text_content("body")

@@ -17,7 +17,8 @@ import plenovol as pv
 from plenovol.errors import Cancelled
 from plenovol.fields.displays import stereo
 from plenovol.fields.formats import tiled as quilt
-from plenovol.viewer import server, session
+from plenovol.support import resources
+from plenovol.viewer import pictures, server, session
 from plenovol.viewer.about import histogram
 from plenovol.viewer.drafts import Drafter
 from plenovol.viewer.messages import MOST_BYTES
@@ -72,10 +73,13 @@ def test_each_mode_shows_the_librarys_picture(serve):
     tab = serve(display=SMALL, method="warp").tab()
     recipe = pv.load_recipe(saved(tab, "recipe"))
     field, truth = pv.render(recipe), pv.render(recipe, method="reference")
-    expected = {"grid": quilt.mosaic, "quilt": quilt.quilt, "stereo": stereo.side_by_side, "anaglyph": stereo.anaglyph}
+    expected = {"quilt": quilt.quilt, "stereo": stereo.side_by_side, "anaglyph": stereo.anaglyph}
     for step, (mode, picture) in enumerate(expected.items()):
         tab.show(mode, camera=turned(tab, step + 1))  # so that each mode's draft is drawn too
         assert np.array_equal(tab.show(mode, camera=turned(tab, 0))["pixels"][0], picture(field))
+
+    sheet = np.hstack(field.views[0, :4]), np.hstack([*field.views[0, 4:], *0 * field.views[0, 4:]])
+    assert np.array_equal(tab.show("grid")["pixels"][0], np.vstack(sheet))  # One row of views is wrapped.
 
     split = tab.show("split", view=(0, 5))
     assert np.array_equal(split["pixels"], [field.views[0, 5], truth.views[0, 5]])
@@ -100,7 +104,7 @@ def test_of_the_moves_that_arrive_during_a_draft_only_the_last_is_drawn(serve, m
 
     def watched(self, text):
         receive(self, text)
-        if json.loads(text).get("id") == 50:
+        if json.loads(text).get("id") == 51:
             all_arrived.set()
 
     monkeypatch.setattr(Drafter, "draw", held)
@@ -110,8 +114,8 @@ def test_of_the_moves_that_arrive_during_a_draft_only_the_last_is_drawn(serve, m
         tab.move(camera=turned(tab, step))
         assert drafting.wait(PATIENCE)
     tab.show(camera=turned(tab, 49))
-    fields = [(header["id"], header["checked"]) for header in tab.seen if header["type"] == "field"]
-    assert fields == [(1, False), (50, False), (50, True)]
+    fields = [(header["to"], header["checked"]) for header in tab.seen if header["type"] == "field"]
+    assert fields == [(2, False), (51, False), (51, True)]
 
 
 def test_no_checked_render_starts_until_the_moves_pause(serve, monkeypatch):
@@ -122,7 +126,7 @@ def test_no_checked_render_starts_until_the_moves_pause(serve, monkeypatch):
         return render(*arguments, **options)
 
     monkeypatch.setattr(pv.Renderer, "render", noted)
-    monkeypatch.setattr(session, "STILL", PATIENCE)
+    monkeypatch.setattr(pictures, "STILL", PATIENCE)
     for step in range(5):
         tab.move(camera=turned(tab, step))
         assert [tab.receive()[0]["type"] for _ in range(2)] == ["field", "picture"]
@@ -136,7 +140,7 @@ def test_a_stale_render_really_stops(serve, monkeypatch, ending):
     def held(renderer, rig, **options):
         if options.get("method") == "direct":
             started.set()
-            options["cancel"].wait(PATIENCE)
+            resources._CANCEL.get().wait(PATIENCE)
         try:
             return render(renderer, rig, **options)
         except Cancelled:
@@ -196,7 +200,7 @@ def test_a_true_picture_stops_when_it_is_no_longer_wanted(serve, monkeypatch, ne
 
     def watched(self, text):
         receive(self, text)
-        if json.loads(text)["id"] == 2:
+        if json.loads(text)["id"] == 3:
             arrived.set()
 
     monkeypatch.setattr(pv.Renderer, "render", held)
@@ -221,14 +225,40 @@ def test_no_light_field_outlives_its_use(serve, monkeypatch):
     assert len(alive) <= 2  # the last, and its draft
 
 
-def test_two_tabs_keep_their_own_scenes_and_a_new_one_resumes(serve):
+def test_two_tabs_keep_their_own_scenes_and_a_new_one_starts_afresh(serve):
     viewer = serve()
     first, second = viewer.tab(), viewer.tab()
     before = first.show()["pixels"]
     assert (second.show(background=[1, 1, 1])["pixels"][:, 0, 0] == 255).all()
-    assert viewer.tab().settings["background"] == [1, 1, 1]
+    assert viewer.tab().settings["background"] == [0, 0, 0]
     first.show(camera=turned(first, 1))
     assert np.array_equal(first.show(camera=turned(first, 0))["pixels"], before)
+
+
+def test_a_question_goes_ahead_of_a_render_which_is_then_taken_up_again(serve, monkeypatch):
+    tab, started, render = serve().tab(), threading.Event(), pv.Renderer.render
+
+    def held(renderer, rig, **options):
+        if rig.shape != (1, 1) and not started.is_set():
+            started.set()
+            resources._CANCEL.get().wait(PATIENCE)
+        return render(renderer, rig, **options)
+
+    monkeypatch.setattr(pv.Renderer, "render", held)
+    tab.move()
+    assert started.wait(PATIENCE)
+    for side in "left", "right":
+        tab.send("side", settings=tab.settings, name=side)
+    while not tab.receive()[0].get("checked"):
+        pass
+    answers = [(header["type"], header["to"]) for header in tab.seen if "to" in header]
+    assert answers == [("open", 1), ("field", 2), ("side", 3), ("side", 4), ("field", 2)]
+
+
+def test_the_middle_view_comes_first_and_no_depth_is_found_unasked(serve):
+    tab = serve().tab()
+    assert "depth" not in tab.show()["times"]
+    assert tab.seen[-12]["index"] == 1 * 4 + 2
 
 
 def test_a_time_series_has_one_look_and_camera_for_all_frames(serve, tmp_path):
@@ -244,10 +274,10 @@ def test_a_time_series_has_one_look_and_camera_for_all_frames(serve, tmp_path):
 
 def test_presets_and_sides_are_the_librarys(serve):
     viewer = serve()
-    tab, volume = viewer.tab(), viewer.studio.volume
+    tab, volume = viewer.tab(), viewer.studio.scene.volume
     points = pv.choose_look(volume, preset="glass").transfer.points.tolist()
-    assert tab.ask("preset", name="glass")["look"]["points"] == points
-    camera = pv.frame(pv.Renderer(viewer.studio.recipe.scene(volume)), "left", size=(64, 48))
+    assert tab.ask("restyle", preset="glass")["layers"][0]["look"]["points"] == points
+    camera = pv.frame(pv.Renderer(viewer.studio.scene), "left", size=(64, 48))
     assert tab.ask("side", name="left")["camera"]["position"] == list(camera.position)
 
 
@@ -255,10 +285,10 @@ def test_exports_are_numbered_and_overwrite_nothing(serve, tmp_path):
     (tmp_path / "plenovol-041.png").write_text("mine")
     tab = serve(display=SMALL).tab()
     shown = tab.show("quilt")["pixels"][0]
-    for name in tab.about["exports"].keys() - {"native", "quilt"}:
+    for name in (names := tab.about["exports"].keys() - {"native", "quilt", "keyframes", "turntable", "time_series"}):
         assert saved(tab, name).endswith(tab.about["exports"][name]["suffix"])
     assert np.array_equal(pixels(path := saved(tab, "quilt")), shown)
-    assert path == str(tmp_path / "plenovol-049_qs3x2a0.75.png")
+    assert path == str(tmp_path / f"plenovol-{42 + len(names):03}_qs3x2a0.75.png")
     assert (tmp_path / "plenovol-041.png").read_text() == "mine"
 
 
@@ -276,8 +306,8 @@ def test_cast_shows_the_devices_own_quilt_from_a_private_folder(serve, monkeypat
             casts.append(path)
 
     casts = []
-    monkeypatch.setattr("plenovol.viewer.saving.Bridge", Bridge)
-    assert serve(bridge_port=7).tab().ask("cast")["text"] == "Showing on Looking Glass 1 (portrait)"
+    monkeypatch.setattr("plenovol.viewer.casting.Bridge", Bridge)
+    assert serve(bridge_port=7).tab().ask("cast")["text"].startswith("Showing on Looking Glass 1 (portrait)")
     picture = pixels(casts[0])
     assert picture.shape == (80, 90, 3) and casts[0].parent.stat().st_mode & 0o077 == 0
     tiles = picture.reshape(2, 40, 3, 30, 3).max(axis=4) > 8
@@ -287,6 +317,7 @@ def test_cast_shows_the_devices_own_quilt_from_a_private_folder(serve, monkeypat
 def test_bad_messages_are_explained_and_survived(serve, tmp_path):
     tab = serve().tab()
     good = tab.settings
+    (scan,) = good["layers"]
     for text in ("", "{", "[]", b"\xff\x00", '{"type": "load", "path": "scan.npy"}', "[" * 10_000):
         tab.socket.send(text)
         assert "cannot use this request" in tab.receive()[0]["text"]
@@ -300,12 +331,15 @@ def test_bad_messages_are_explained_and_survived(serve, tmp_path):
         ({"display": "../visual.json"}, "unknown display"),
         ({"focus": float("nan")}, "focus"),
         ({"camera": good["camera"] | {"position": good["camera"]["target"]}}, "zero length"),
-        ({"look": good["look"] | {"points": [[0, 1, 1, 1, 0]]}}, "nothing is visible"),
+        ({"layers": [scan | {"look": scan["look"] | {"points": [[0, 1, 1, 1, 0]]}}]}, "nothing is visible"),
+        ({"layers": [scan, scan]}, "scene of 2 layers"),
+        ({"mode": "panel"}, "--calibration"),
     ):
         assert cause in tab.show(**changes)["text"]
         tab.settings = good
-    for kind in ("save", "preset", "side"):
-        assert "unknown" in tab.ask(kind, name="../scan.npy")["text"]
+    for kind, key in ("save", "name"), ("side", "name"), ("restyle", "preset"), ("restyle", "colormap"):
+        assert "unknown" in tab.ask(kind, **{key: "../scan.npy"})["text"]
+    assert "cannot use this request" in tab.ask("side", name=7)["text"]  # It has the request's id.
     assert tab.show()["pixels"].any()
     assert [path.name for path in tmp_path.iterdir()] == ["scan.npy"]
 
@@ -324,6 +358,9 @@ def test_nothing_is_answered_without_this_viewers_token(serve, capfd):
     response = get(viewer.address)
     assert response.status == 200 and "Set-Cookie" not in response.headers
     assert (response.headers["Referrer-Policy"], response.headers["Cache-Control"]) == ("no-referrer", "no-store")
+    run = get(bare, "/run")
+    assert run.status == 200 and token not in run.text and get(bare, "/run", Host="other.example").status == 403
+    assert get(f"{bare}?token={run.text}").status == 403
     assert viewer.tab().about["shape"] and len(token) >= 32
     assert token not in "".join(capfd.readouterr())
 

@@ -1,10 +1,12 @@
 """Files that appear whole or not at all."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from plenovol.errors import InputError
@@ -38,3 +40,26 @@ def replacing(path: Path) -> Iterator[Path]:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def next_numbered(folder: Path, prefix: str) -> Iterator[Path]:
+    """Yield a path such as `prefix`-007, whose number no file in `folder` has, nor gets from any other process."""
+
+    def taken() -> set[int]:
+        matches = (re.match(rf"{re.escape(prefix)}-(\d+)", path.name) for path in folder.iterdir())
+        return {int(match[1]) for match in matches if match}
+
+    check_writable(folder / prefix)
+    for number in count(max(taken(), default=0) + 1):
+        claim = folder / f".{prefix}-{number:03}.claim"
+        try:
+            claim.touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        try:
+            if number not in taken():  # by a process that has since given up its claim
+                yield folder / f"{prefix}-{number:03}"
+                return
+        finally:
+            claim.unlink(missing_ok=True)

@@ -46,8 +46,11 @@ def core_count() -> int:
 
 @contextmanager
 def cancelled_by(event: Event | None) -> Iterator[None]:
-    """Once `event` is set, parallel work in this block raises `Cancelled` before its next item."""
-    token = _CANCEL.set(event)
+    """Once `event` is set, parallel work in this block raises `Cancelled` before its next item.
+
+    With None, the event of an enclosing block still holds.
+    """
+    token = _CANCEL.set(event or _CANCEL.get())
     try:
         yield
     finally:

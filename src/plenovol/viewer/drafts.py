@@ -10,7 +10,8 @@ from plenovol.core.lightfield import LightField
 from plenovol.core.rig import Rig
 from plenovol.fields.displays.stereo import SEPARATION
 from plenovol.jobs.job import Job
-from plenovol.viewer.messages import Mode
+from plenovol.jobs.recipe import Recipe
+from plenovol.viewer.settings import Mode
 
 _TARGET_SECONDS = 0.015
 _LEAST_SIDE, _MOST_SIDE = 192, 512  # pixels along a view's longer side
@@ -26,7 +27,7 @@ class Drafter:
         self._side = 256.0
 
     def draw(self, job: Job, mode: Mode) -> LightField:
-        rig = _views_needed(job.rig(), mode)
+        rig = _views_needed(job.rig(), mode, separation_in(job.recipe))
         side = _SIDE_STEP * round(self._side / _SIDE_STEP) * math.sqrt(min(_MOST_VIEWS / math.prod(rig.shape), 1))
         scale = min(side / max(rig.camera.size), 1)
         width, height = (math.ceil(scale * length) for length in rig.camera.size)
@@ -39,11 +40,16 @@ class Drafter:
         return replace(field, views=views, rig=_resized(rig, width, height))
 
 
-def _views_needed(rig: Rig, mode: Mode) -> Rig:
+def separation_in(recipe: Recipe) -> float:
+    """The degrees between the eyes of a stereo pair."""
+    return recipe.output.separation or SEPARATION
+
+
+def _views_needed(rig: Rig, mode: Mode, separation: float) -> Rig:
     if mode in ("grid", "quilt", "panel"):
         return rig
     if mode in ("stereo", "anaglyph"):
-        half = min(rig.camera.distance * math.tan(math.radians(SEPARATION / 2)), np.ptp(rig.right) / 2)
+        half = min(rig.camera.distance * math.tan(math.radians(separation / 2)), np.ptp(rig.right) / 2)
         return Rig(rig.camera, (-half, half), parallel=rig.parallel)
     return Rig(rig.camera, parallel=rig.parallel)
 

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from threading import Thread
 
 from plenovol.viewer.saving import Saver
+from plenovol.viewer.series import Studios
 from plenovol.viewer.server import Server
-from plenovol.viewer.studio import Studio
 
 _REDIRECT = """<!doctype html>
 <meta charset="utf-8">
@@ -22,9 +22,9 @@ _REDIRECT = """<!doctype html>
 """
 
 
-def launch(studio: Studio, saver: Saver, listener: socket.socket, *, open_browser: bool) -> None:
-    """Serve `studio` on `listener` until SIGINT, SIGTERM or SIGHUP, and then close `saver`. For the main thread."""
-    server = Server(studio, saver, listener)
+def launch(studios: Studios, saver: Saver, listener: socket.socket, secret: bytes, *, open_browser: bool) -> None:
+    """Serve `studios` on `listener` until SIGINT, SIGTERM or SIGHUP, and then close `saver`. For the main thread."""
+    server = Server(studios, saver, listener, secret)
     with _stopped_by_hangup(server), closing(saver), ExitStack() as stack, suppress(KeyboardInterrupt):
         print(f"The viewer is at {server.address} (Ctrl-C stops it)", flush=True)
         if open_browser:

@@ -1,13 +1,20 @@
-"""What a page is told. `make types` derives page/messages.d.ts from these and from the requests."""
+"""What a page is told. `make types` derives page/messages.d.ts from these and from the requests.
+
+An answer has the `type` of its request.
+"""
 
 from typing import Literal
 
 from plenovol.core.settings import Heuristic, Method, Warp
-from plenovol.fields.player.headers import FieldHeader, Header, Picture, Table
-from plenovol.looks.formats.native import LightingTable, LookTable
+from plenovol.fields.player.headers import FieldHeader, Header, LengthUnit, Picture, Table
+from plenovol.looks.formats.native import LightingTable
 from plenovol.support.checks import Vector
-from plenovol.viewer.messages import Mode, Pose, Settings
-from plenovol.viewer.saving import Export
+from plenovol.viewer.exports import Export
+from plenovol.viewer.settings import Layer, Mode, Moment, Pose, Settings
+
+
+class _Answer(Header):
+    to: int | None
 
 
 class Histogram(Table):
@@ -16,16 +23,27 @@ class Histogram(Table):
     counts: list[int]
 
 
+class LayerFacts(Table):
+    name: str
+    histogram: Histogram
+
+
+class LabelList(Table):
+    """`colors` are #rrggbb."""
+
+    numbers: list[int]
+    names: list[str]
+    colors: list[str]
+
+
+class Greys(Table):
+    window: float
+    level: float
+
+
 class PanelSize(Table):
     width: int
     height: int
-
-
-class LengthUnit(Table):
-    """For showing lengths, which are all sent in mm."""
-
-    name: str
-    mm: float
 
 
 class Warps(Table):
@@ -33,26 +51,40 @@ class Warps(Table):
     paper: Warp
 
 
-class Opened(Header):
-    """The volume and the choices on offer. `initial` are the recipe's settings, and `settings` those last shown."""
+class Opened(_Answer):
+    """The volume and the choices on offer. Settings that were made for one `scene` suit only that.
 
-    type: Literal["opened"] = "opened"
+    `scan_drawn` is false where the volume is itself the labels. `usual_display` is that of a quilt, unless one is
+    chosen. The payload is the calibration's phases, if there is a `panel`: see `Calibration.phases`.
+    """
+
+    type: Literal["open"] = "open"
+    scene: str
     name: str
+    series: int | None
+    series_choices: list[tuple[int | None, str]]
     shape: tuple[int, int, int]
     spacing: Vector
     anatomical: bool
     unit: LengthUnit
     bounds: tuple[Vector, Vector]
-    histogram: Histogram
     frames: int
+    scan_drawn: bool
+    layers: list[LayerFacts]
+    labels: LabelList | None
+    cut_greys: Greys
+    may_have_table: bool
     presets: list[str]
+    colormaps: list[str]
     methods: list[Method]
     heuristics: list[Heuristic]
     warps: Warps
+    grids: list[tuple[int, int]]
+    sizes: list[tuple[int, int]]
     displays: list[str]
+    usual_display: str
     exports: dict[str, Export]
     initial: Settings
-    settings: Settings
     panel: PanelSize | None = None
     default_lighting: LightingTable = LightingTable()
 
@@ -67,9 +99,9 @@ class Legend(Table):
 
 
 class LiveField(FieldHeader):
-    """The answer to the request `id`: a draft, or else `checked`. `estimated_psnr` is in dB, from true pixels."""
+    """A draft, or else `checked`. Its cameras converge on `focus`. `estimated_psnr` is in dB, from true pixels."""
 
-    id: int
+    to: int
     mode: Mode
     checked: bool
     focus: float
@@ -77,6 +109,8 @@ class LiveField(FieldHeader):
     caption: str
     legend: Legend | None
     method: str
+    heuristic: str | None
+    display: str | None
     times: dict[str, float]
     estimated_psnr: float | Literal["exact"] | None
 
@@ -88,28 +122,51 @@ class Waiting(Header):
     text: str
 
 
-class ChosenLook(Header):
-    type: Literal["chosen"] = "chosen"
-    look: LookTable
+class Restyled(_Answer):
+    type: Literal["restyle"] = "restyle"
+    layers: tuple[Layer, ...]
 
 
-class ChosenCamera(Header):
-    type: Literal["chosen"] = "chosen"
+class Framed(_Answer):
+    type: Literal["side"] = "side"
     camera: Pose
 
 
-class Done(Header):
-    type: Literal["done"] = "done"
+class Picked(_Answer):
+    """The `focus` that makes it sharp, and the number of its `label`."""
+
+    type: Literal["pick"] = "pick"
+    focus: float | None
+    label: int | None
+
+
+class Recorded(_Answer):
+    type: Literal["keyframe"] = "keyframe"
+    keyframe: Moment
+
+
+class Refusals(_Answer):
+    """Why each choice that would be refused would be, by keys such as "method:learned" and "grid:12x12"."""
+
+    type: Literal["refusals"] = "refusals"
+    reasons: dict[str, str]
+
+
+class Saved(_Answer):
+    type: Literal["save"] = "save"
+    text: str
+    path: str
+
+
+class Casting(_Answer):
+    type: Literal["cast"] = "cast"
     text: str
 
 
-class Problem(Header):
-    """`request` is the type of the request that failed, if it could be read, and `id` is its id, if it had one."""
-
+class Problem(_Answer):
     type: Literal["problem"] = "problem"
     text: str
-    request: str | None
-    id: int | None
 
 
-Reply = Opened | LiveField | Picture | Waiting | ChosenLook | ChosenCamera | Done | Problem
+Answer = Opened | Restyled | Framed | Picked | Recorded | Refusals | Saved | Casting | Problem
+Reply = Answer | LiveField | Picture | Waiting

@@ -2,25 +2,24 @@
 
 import asyncio
 import json
-import re
-import secrets
 import socket
 from collections.abc import Awaitable, Callable
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, wait
+from contextlib import suppress
 from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Request, Response, WebSocket, WebSocketDisconnect
-from fastapi.requests import HTTPConnection
 from fastapi.responses import PlainTextResponse
 
 from plenovol.errors import Cancelled, InputError
 from plenovol.fields.player.assets import joined_script
+from plenovol.viewer.access import Access, is_own
 from plenovol.viewer.assets import PAGE, viewer_style
 from plenovol.viewer.messages import MOST_BYTES
 from plenovol.viewer.saving import Saver
+from plenovol.viewer.series import Studios
 from plenovol.viewer.session import Session
-from plenovol.viewer.studio import Studio
 
 MOST_TABS = 8  # each may hold a light field
 _REFUSAL = "Open the whole address that the viewer printed, with its token. Each run of the viewer has a new one."
@@ -32,8 +31,11 @@ _HEADERS = {
 }
 
 
-def listen(port: int) -> socket.socket:
-    """Port 0 is any free one."""
+def listen(port: int, usual: int = 0) -> socket.socket:
+    """Port 0 is the `usual` one if that is free, or else any free one."""
+    if usual and not port:
+        with suppress(InputError):
+            return listen(usual)
     if not 0 <= port <= 65535:
         raise InputError(f"port must be from 0 to 65535, not {port}")
     try:
@@ -48,16 +50,18 @@ def listen(port: int) -> socket.socket:
 class Server(uvicorn.Server):
     """Start it with `run([listener])`. Whoever has `address` can use it.
 
-    The token stays in the address and is never a cookie, which a browser would send to every port of this machine.
+    A tab of an earlier server that had the same `secret` and port may use it too.
     """
 
-    def __init__(self, studio: Studio, saver: Saver, listener: socket.socket) -> None:
-        token = secrets.token_hex(24)
-        self.address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
+    def __init__(self, studios: Studios, saver: Saver, listener: socket.socket, secret: bytes) -> None:
+        port, self._saver = listener.getsockname()[1], saver
+        access = Access(secret, port)
+        self.address = f"http://127.0.0.1:{port}/?token={access.token}"
         super().__init__(
             uvicorn.Config(
-                _app(studio, saver, token),
+                _app(studios, saver, access),
                 log_level="error",  # at "info" it would log each address, token included
+                lifespan="off",
                 proxy_headers=False,
                 ws_max_size=MOST_BYTES,
                 ws_per_message_deflate=False,
@@ -66,30 +70,32 @@ class Server(uvicorn.Server):
             )
         )
 
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Files that were asked for are written first, and their pages told, unless Ctrl-C comes again."""
+        if self._saver.busy:
+            with suppress(OSError):  # The terminal may have closed.
+                print("Finishing what is being saved (Ctrl-C again abandons it)", flush=True)
+        while self._saver.busy and not self.force_exit:
+            await asyncio.sleep(0.05)
+        self._saver.abandon()
+        await super().shutdown(sockets)
 
-def _is_allowed(request: HTTPConnection, token: str) -> bool:
-    """Host stops a site that points its own name at this machine. Any port will do, for the sake of SSH tunnels."""
-    host = request.headers.get("host", "")
-    return (
-        secrets.compare_digest(request.query_params.get("token", "").encode(), token.encode())
-        and re.fullmatch(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", host) is not None
-        and request.headers.get("origin") in (None, f"http://{host}")
-    )
 
-
-def _app(studio: Studio, saver: Saver, token: str) -> FastAPI:
+def _app(studios: Studios, saver: Saver, access: Access) -> FastAPI:
     no_telemetry: Any = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
     app = FastAPI(openapi_url=None, telemetry=no_telemetry)
     files = {
-        "": ((PAGE / "index.html").read_text("utf-8").format(token=token), "text/html"),
+        "": ((PAGE / "index.html").read_text("utf-8").format(token=access.token, key=access.key), "text/html"),
         "viewer.css": (viewer_style(), "text/css"),
         "viewer.js": (joined_script(PAGE / "served.js"), "text/javascript"),  # an import would carry no token
+        "run": (access.run, "text/plain"),
     }
     sessions: set[Session] = set()
 
     @app.middleware("http")
     async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        response = await answer(request) if _is_allowed(request, token) else PlainTextResponse(_REFUSAL, 403)
+        allowed = is_own(request) if request.url.path == "/run" else access.allows(request)
+        response = await answer(request) if allowed else PlainTextResponse(_REFUSAL, 403)
         response.headers.update(_HEADERS)
         return response
 
@@ -102,12 +108,12 @@ def _app(studio: Studio, saver: Saver, token: str) -> FastAPI:
 
     @app.websocket("/socket")
     async def converse(page: WebSocket) -> None:
-        if not _is_allowed(page, token):
+        if not access.allows(page):
             return await page.close()
         await page.accept()
         if len(sessions) >= MOST_TABS:
-            return await page.close(1013, f"The viewer is open in {MOST_TABS} tabs: close one, and reload this one.")
-        sessions.add(session := Session(studio, saver, _sender(page)))
+            return await page.close(1013, f"The viewer is open in {MOST_TABS} tabs: close one.")
+        sessions.add(session := Session(studios, saver, _sender(page)))
         try:
             while (message := await page.receive())["type"] == "websocket.receive":
                 session.receive(message.get("text") or message.get("bytes") or "")
@@ -124,9 +130,17 @@ def _sender(page: WebSocket) -> Callable[[dict[str, Any], bytes], None]:
 
     def send(header: dict[str, Any], payload: bytes) -> None:
         message = b"\n".join([json.dumps(header, allow_nan=False).encode(), payload])
+        sending = page.send_bytes(message)
         try:
-            asyncio.run_coroutine_threadsafe(page.send_bytes(message), loop).result()
-        except (WebSocketDisconnect, RuntimeError, CancelledError):
+            sent = asyncio.run_coroutine_threadsafe(sending, loop)
+        except RuntimeError:  # The server has stopped.
+            sending.close()
+            raise Cancelled from None
+        try:
+            while not wait([sent], 1).done and loop.is_running():
+                pass
+            sent.result(0)
+        except (WebSocketDisconnect, RuntimeError, CancelledError, TimeoutError):
             raise Cancelled from None
 
     return send

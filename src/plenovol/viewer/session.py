@@ -1,41 +1,48 @@
-"""One page's requests, answered in turn on a thread of their own. A newer request replaces an older one."""
+"""One page's requests, in the order that matters.
+
+Files are written in turn by the saver. Questions are answered in turn, ahead of any picture. Of pictures, and then of
+casts, only the newest is wanted; one that a question interrupts is taken up again.
+"""
 
 import logging
-import math
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from contextlib import suppress
 from functools import partial
-from threading import Event, Lock
+from threading import Lock
+from time import monotonic
 from typing import Any
 
-from plenovol.core.lightfield import LightField
-from plenovol.core.rig import Rig
 from plenovol.errors import Cancelled, InputError
-from plenovol.fields.player.wire import field_messages
-from plenovol.viewer import modes
+from plenovol.fields.player.headers import Message
+from plenovol.support.resources import cancelled_by
+from plenovol.viewer import pictures
 from plenovol.viewer.about import opening
-from plenovol.viewer.drafts import Drafter
-from plenovol.viewer.messages import Cast, Choose, Open, Request, Save, Settings, Show, parse_request
-from plenovol.viewer.replies import ChosenCamera, ChosenLook, Done, LiveField, Opened, Problem, Waiting
+from plenovol.viewer.keyframes import moment_now
+from plenovol.viewer.messages import (
+    AskKeyframe,
+    AskRefusals,
+    Cast,
+    Open,
+    Pick,
+    Request,
+    Restyle,
+    Save,
+    Show,
+    Side,
+    Unusable,
+    parse_request,
+)
+from plenovol.viewer.modes import COMPARING
+from plenovol.viewer.picking import picked
+from plenovol.viewer.refusals import refusals
+from plenovol.viewer.replies import Casting, Framed, Opened, Problem, Recorded, Refusals, Restyled, Saved
+from plenovol.viewer.restyling import restyled
 from plenovol.viewer.saving import Saver
-from plenovol.viewer.studio import Studio
+from plenovol.viewer.series import Studios
 
-STILL = 0.15  # seconds without a change before the checked render starts
-_CLICK_TO_FOCUS = ("parallax", "anaglyph", "panel")  # the modes that need the depth map
-
-
-@dataclass
-class _Checked:
-    """The whole light field of some settings, and the true pixels of those of its views that have been compared."""
-
-    settings: Settings
-    field: LightField
-    true_views: dict[tuple[int, int], modes.Pixels]
-
-
-def _compared_view(request: Show) -> tuple[int, int] | None:
-    return request.view if request.mode in modes.COMPARING else None
+_Work = Request | Unusable
 
 
 class Session:
@@ -45,150 +52,129 @@ class Session:
     """
 
     def __init__(
-        self, studio: Studio, saver: Saver, send: Callable[[dict[str, Any], bytes], None], jpeg: bool = False
+        self, studios: Studios, saver: Saver, send: Callable[[dict[str, Any], bytes], None], jpeg: bool = False
     ) -> None:
-        self._studio, self._saver, self._send, self._jpeg = studio, saver, send, jpeg
+        self._studios, self._saver, self._send_to_page = studios, saver, send
+        self._studio = studios.first  # keeps the series on show open
+        self._pictures = pictures.Pictures(self._send, jpeg)
         self._worker, self._lock = ThreadPoolExecutor(1), Lock()
-        self._waiting: dict[str, Request | InputError] = {}  # the newest of each kind
-        self._running: Request | InputError | None = None
-        # Set when the running request's light field, or its true view, is no longer wanted.
-        self._stale, self._stale_truth = Event(), Event()
+        self._questions: deque[_Work] = deque()
+        self._newest: dict[type, _Work] = {}  # the Show and the Cast that are not finished
+        self._changed_at = 0.0
+        self._running: _Work | None = None
+        self._stops = pictures.Stops()
         self._busy = False
-        self._drafter = Drafter()
-        self._checked: _Checked | None = None
 
     def receive(self, text: str | bytes) -> None:
         """Returns at once."""
-        request: Request | InputError
-        try:
-            request = parse_request(text)
-        except InputError as error:
-            request = error
+        request = parse_request(text)
+        if isinstance(request, Save):
+            self._saver.later(partial(self._answer_or_explain, request))
+            return
         with self._lock:
-            if isinstance(request, Show | Choose):
-                self._waiting.pop("show", None)
-                self._cancel_unwanted(request)
-            self._waiting[getattr(request, "type", "refused")] = request
+            if isinstance(request, Show | Cast):
+                self._newest[type(request)], self._changed_at = request, monotonic()
+            else:
+                self._questions.append(request)
+            self._make_way_for(request)
             if not self._busy:
                 self._busy = True
                 self._worker.submit(self._work)
 
     def close(self) -> None:
-        """A file that is being written is finished."""
-        with self._lock:
-            self._waiting.clear()
-            self._stale.set()
-            self._stale_truth.set()
+        """Files that were asked for are still written."""
+        self._drop_all()
         self._worker.shutdown(wait=False)
 
-    def _cancel_unwanted(self, newer: Show | Choose) -> None:
-        running = self._running
-        if not (isinstance(running, Show) and isinstance(newer, Show) and running.settings == newer.settings):
-            self._stale.set()
-            self._stale_truth.set()
-        elif _compared_view(running) != _compared_view(newer):
-            self._stale_truth.set()
+    def _drop_all(self) -> None:
+        with self._lock:
+            self._questions.clear()
+            self._newest.clear()
+            for stop in vars(self._stops).values():
+                stop.set()
+
+    def _send(self, header: dict[str, Any], payload: bytes) -> None:
+        try:
+            self._send_to_page(header, payload)
+        except Cancelled:
+            self._drop_all()  # or the picture would be taken up again
+            raise
+
+    def _make_way_for(self, request: _Work) -> None:
+        running, stops = self._running, self._stops
+        if isinstance(request, AskRefusals | Unusable) or (isinstance(request, Cast) and isinstance(running, Show)):
+            return
+        if isinstance(request, Show):
+            stops.sending.set()
+        if not (isinstance(running, Show) and isinstance(request, Show) and pictures.serves(running, request)):
+            stops.render.set()
+            stops.truth.set()
+        elif request.settings.mode not in COMPARING or request.view != running.view:
+            stops.truth.set()
 
     def _work(self) -> None:
         while (request := self._next()) is not None:
-            try:
+            with suppress(Cancelled):
                 self._answer_or_explain(request)
-            except Cancelled:
-                continue
+                self._finish(request)
 
-    def _next(self) -> Request | InputError | None:
+    def _finish(self, request: _Work) -> None:
         with self._lock:
-            self._running = self._waiting.pop(next(iter(self._waiting))) if self._waiting else None
-            self._stale, self._stale_truth = Event(), Event()
-            self._busy = self._running is not None
+            if self._newest.get(type(request)) is request:
+                del self._newest[type(request)]
+
+    def _next(self) -> _Work | None:
+        with self._lock:
+            self._running = (
+                self._questions.popleft() if self._questions else self._newest.get(Show, self._newest.get(Cast))
+            )
+            self._stops, self._busy = pictures.Stops(), self._running is not None
             return self._running
 
-    def _answer_or_explain(self, request: Request | InputError) -> None:
+    def _answer_or_explain(self, request: _Work) -> None:
         try:
-            return self._answer(request)
+            answer = self._answer(request)
         except Cancelled:
             raise
         except (InputError, OSError) as error:
-            text = str(error)
+            answer = Problem(to=request.id, text=str(error)).message()
         except Exception:
             logging.getLogger(__name__).exception("the viewer failed at a request")
             text = "the viewer failed at this request: its terminal has the details"
-        problem = Problem(text=text, request=getattr(request, "type", None), id=getattr(request, "id", None))
-        return self._send(*problem.message())
+            answer = Problem(to=request.id, text=text).message()
+        if answer:
+            self._send(*answer)
 
-    def _answer(self, request: Request | InputError) -> None:
+    def _answer(self, request: _Work) -> Message | None:
+        if isinstance(request, Unusable):
+            raise InputError(request.cause)
+        if isinstance(request, Open):
+            self._studio = self._studios.of(request.series)
+            about, phases = opening(self._studio)
+            return Opened(to=request.id, series_choices=self._studios.choices, **about).message(phases)
+        to, settings, stops = request.id, request.settings, self._stops
+        studio = self._studios.of(settings.series)
         match request:
-            case InputError():
-                raise request
-            case Open():
-                about, phases = opening(self._studio)
-                self._send(*Opened(**about).message(phases))
             case Show():
-                self._show(request)
-            case Choose(type="preset"):
-                self._send(*ChosenLook(look=self._studio.preset(request.name)).message())
-            case Choose():
-                self._send(*ChosenCamera(camera=self._studio.framed(request.settings, request.name)).message())
+                self._pictures.show(studio, request, self._changed_at, stops)
+                return None
+            case Restyle():
+                return Restyled(to=to, layers=restyled(studio, request)).message()
+            case Side():
+                return Framed(to=to, camera=studio.framed(settings, request.name)).message()
+            case Pick():
+                return picked(studio, request).message()
+            case AskKeyframe():
+                return Recorded(
+                    to=to, keyframe=moment_now(settings, studio.tight_recipe(settings), request.time)
+                ).message()
+            case AskRefusals():
+                return Refusals(to=to, reasons=refusals(studio, settings, self._saver.folder)).message()
             case Save():
-                self._send(*Done(text=self._saver.save(request.settings, request.name)).message())
+                path, text = self._saver.save(studio, settings, request.name)
+                return Saved(to=to, text=text, path=str(path)).message()
             case Cast():
-                self._send(*Done(text=self._saver.cast(request.settings)).message())
-
-    def _show(self, request: Show) -> None:
-        studio, settings, stale = self._studio, request.settings, self._stale
-        draft_recipe = studio.recipe_for(settings, draft=True)
-        if self._checked is None or self._checked.settings != settings:
-            self._checked = None
-            # A draft is never cancelled: during a drag, none would ever be finished.
-            with studio.job(draft_recipe) as job:
-                draft = self._drafter.draw(job, request.mode)
-            studio.latest = settings
-            self._present(request, draft, modes.show(draft, request.mode), checked=False)
-            if stale.wait(STILL):
-                return
-            recipe = studio.recipe_for(settings)
-            with studio.job(recipe) as job:
-                options = recipe.keywords("Renderer.render")
-                field = job.renderer.render(job.rig(), **options, depth=True, cancel=stale)
-            self._checked = _Checked(settings, field, {})
-
-        field = self._checked.field
-        shown = modes.inspect(field, request, partial(self._true_view, self._checked), studio.volume)
-        self._present(request, field, shown, checked=True)
-
-    def _true_view(self, checked: _Checked, row: int, column: int) -> modes.Pixels:
-        """Only this view is rendered, and only once, since true pixels are slow."""
-        field, rig = checked.field, checked.field.rig
-        assert rig is not None
-        if field.method == "reference":
-            return field.views[row, column]
-        if (row, column) not in checked.true_views:
-            self._send(*Waiting(text=f"Rendering the true picture of view ({row}, {column})…").message())
-            alone = Rig(rig.camera, (rig.right[column],), (rig.down[row],), rig.parallel)
-            with self._studio.job(self._studio.recipe_for(checked.settings)) as job:
-                truth = job.renderer.render(alone, "reference", cancel=self._stale_truth)
-            checked.true_views[row, column] = truth.views[0, 0]
-        return checked.true_views[row, column]
-
-    def _present(self, request: Show, field: LightField, shown: modes.Shown, *, checked: bool) -> None:
-        messages = field_messages(
-            LiveField,
-            field if request.mode in _CLICK_TO_FOCUS else replace(field, depth=None),
-            shown.pictures,
-            shown.pixel_aspect,
-            self._jpeg,
-            id=request.id,
-            mode=request.mode,
-            checked=checked,
-            focus=request.settings.focus,
-            background=request.settings.background,
-            caption=shown.caption,
-            legend=shown.legend,
-            method=field.method,
-            times=field.times,
-            estimated_psnr="exact" if field.estimated_psnr == math.inf else field.estimated_psnr,
-        )
-        for header, payload in messages:
-            if checked and self._stale.is_set():
-                return
-            self._send(header, payload)
+                if stops.render.wait(self._changed_at + pictures.STILL - monotonic()):
+                    raise Cancelled
+                with cancelled_by(stops.render):
+                    return Casting(to=to, text=self._saver.caster.cast(studio, settings)).message()

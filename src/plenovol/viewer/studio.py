@@ -1,97 +1,112 @@
-"""One open volume and its renderer, which every page shares, and the job that a page's settings make."""
+"""One open scene and its renderer, which every page shares, and the recipe that a page's settings make."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
 from plenovol.core.camera import Camera
-from plenovol.core.display import DISPLAY_FOV, DISPLAYS, Display
-from plenovol.core.rig import DEFAULT_VIEW_ANGLE, Rig
-from plenovol.core.scene import Look
+from plenovol.core.display import Display
+from plenovol.core.lightfield import LightField
+from plenovol.core.rig import Rig
 from plenovol.core.settings import unsuited_options
 from plenovol.errors import InputError, NothingVisible
 from plenovol.fields.displays.calibration import load_calibration
 from plenovol.fields.displays.native import check_fit
-from plenovol.fields.options import OutputOptions
 from plenovol.fields.output import Contents
 from plenovol.fields.player.wire import check_fits
+from plenovol.jobs.changes import BY_DEFAULT
 from plenovol.jobs.job import Job
-from plenovol.jobs.options import OPTIONS
+from plenovol.jobs.options import FACE, OPTIONS
 from plenovol.jobs.recipe import Recipe
-from plenovol.looks.choose import choose_look
-from plenovol.looks.formats.native import LookTable
-from plenovol.readers.load import count_frames
+from plenovol.jobs.sources import count_time_points
 from plenovol.rendering.comfort import moved_back, overflow
 from plenovol.rendering.framing import frame
-from plenovol.support import checks
-from plenovol.viewer.messages import LIVE, Pose, Settings
+from plenovol.viewer.keyframes import keyframes_for
+from plenovol.viewer.labels import label_looks_of, label_options
+from plenovol.viewer.layers import layer_options, layers_of
+from plenovol.viewer.rigs import Rigs, camera_of, display_camera, pose_of
+from plenovol.viewer.settings import FLAGS, LIVE, Pose, Settings
+from plenovol.viewer.stored import ViewerTable, viewer_table
 
-CALIBRATED = "calibrated"
-_LONGER_LENS = math.tan(math.radians(Camera.fov / 2)) / math.tan(math.radians(DISPLAY_FOV / 2))
+# A page gives these in other terms.
+_TRANSLATED = ("unlit", "occlusion", "size", "grid", "baseline", "display", "cone", "depthiness")
+_MOTION = ("turntable", "rock", "rock_angle", "time_series", "at")
 
 
 class Studio:
-    """`initial` are the settings that the recipe asked for, and `latest` those that a page last showed.
+    """It remembers nothing of any page. `initial` are the settings that the recipe asked for.
 
-    `volume` is what looks are chosen from: for a time series, each voxel at its brightest.
+    `scene` is the one that it opened with: for a time series, each voxel at its brightest. `calibration` is on offer
+    even where the recipe is for a grid.
     """
 
-    def __init__(self, recipe: Recipe) -> None:
-        contents = Contents.of_rig(recipe.outline)
+    def __init__(self, recipe: Recipe, calibration: Path | None = None) -> None:
+        still: dict[str, Any] = dict.fromkeys(_MOTION) | {"at": 0 if recipe.keyframes else None}
+        self.asked = recipe = replace(recipe.with_absolute_paths(), **still)
+        contents, stored = Contents.of_rig(recipe.outline), ViewerTable.in_recipe(recipe)
         check_fits(contents.shape)
         if recipe.output.calibration:
             check_fit(contents, load_calibration(recipe.output.calibration))
-        recipe = recipe.with_absolute_paths()
-        self.frames = count_frames(recipe.volume, **recipe.keywords("count_frames"))
-        recipe = replace(recipe, turntable=None, time_series=None)
-        whole_series = self.frames > 1 and recipe.frame is None
-        job = Job(replace(recipe, time_series=True) if whole_series else recipe, will_change=True)
+        self.rigs = Rigs(
+            recipe, Path(panel).absolute() if (panel := recipe.output.calibration or calibration) else None
+        )
+        self.frames = count_time_points([replace(recipe.scan, frame=None), *recipe.sources[1:]])
+        job = Job(self.as_opened(recipe), will_change=True)
+        self._jobs, self._lock = {bool(job.recipe.time_series): job}, Lock()
 
-        self.volume, self.calibration = job.scene.volume, recipe.output.calibration
-        self.displays: dict[str, Display] = dict(DISPLAYS)
-        self.initial = self.latest = self._settings_of(recipe, job)
+        self.scene, self.channels = job.scene, job.assembly.channels
+        self.anatomical = self.scene.volume.anatomical and self.scene.volume.hints.placed
+        self.initial = self._settings_of(job, stored)
         self.recipe = replace(
-            replace(job.pinned(), time_series=None),
-            **dict.fromkeys(("unlit", "size", "grid", "baseline", "display", "cone", "depthiness", "chosen_with")),
-            output=OutputOptions(),
+            job.pinned(),
+            **dict.fromkeys((*_TRANSLATED, *_MOTION, "keyframes")),
+            output=replace(recipe.output, calibration=None),
+            viewer=None,
         )
-        self._job, self._lock = job, Lock()
-        self._look = self.initial.look, self.initial.look.to_look()
         # A recipe for a display opens with its own camera, even one that crops the scene.
-        self._opening_room = self._display_room(self.initial, self._tight_recipe(self.initial)) if recipe.quilt else 1.0
-        self._last_room: tuple[Display | None, float] = recipe.quilt, 1.0
-
-    def _settings_of(self, recipe: Recipe, job: Job) -> Settings:
-        scene, rig, name = job.scene, job.rig(), None
-        camera = rig.camera
+        self._opening_room = 1.0
         if recipe.quilt:
-            known = (name for name, display in DISPLAYS.items() if display == recipe.quilt)
-            name = CALIBRATED if self.calibration else next(known, "custom")
-            self.displays[name] = recipe.quilt
-            camera = _with_display_lens(replace(camera, size=Camera.size, aspect=None), recipe.quilt, -1)
-        angle = math.degrees(math.atan(recipe.baseline / camera.distance)) if recipe.baseline else DEFAULT_VIEW_ANGLE
-        live = {name: OPTIONS[name].neutral for name in LIVE} | recipe.given(*LIVE)
-        live["focus"] = 0  # the camera has been refocused already
+            self._opening_room = self._display_room(self.initial, self.tight_recipe(self.initial)) / stored.room
+        self._previewed: tuple[Settings, Job] | None = None
+        self._last_room: tuple[Display | None, float] = recipe.quilt, stored.room
+
+    def _settings_of(self, job: Job, stored: ViewerTable) -> Settings:
+        recipe, scene, chosen = job.recipe, job.scene, job.pinned().chosen_with or {}
+        lit_by_hand = recipe.given("unlit", "occlusion") or "look" not in chosen.get(BY_DEFAULT, ())
+        own_lighting = bool(lit_by_hand) and scene.projection == "composite"
         return Settings(
-            camera=_pose(camera),
-            look=LookTable.from_look(Look(scene.transfer, scene.lighting, scene.projection)),
+            **{name: OPTIONS[name].neutral for name in LIVE} | recipe.given(*LIVE),
+            **self.rigs.settings_of(job, stored),
+            **{name: bool(getattr(recipe, name)) for name in FLAGS} | {"color_bar": recipe.wants_color_bar},
+            caption=recipe.caption or "",
+            series=recipe.series,
             frame=recipe.frame or 0,
-            grid=(8, 8) if recipe.quilt else recipe.grid or (8, 8),
-            size=camera.size,
-            view_angle=angle,
-            display=name,
-            **live,
+            layers=layers_of(job),
+            labels=label_looks_of(job),
+            cutaway=scene.cutaway,
+            grey_cuts=scene.cut_face is not None,
+            cut_window=chosen.get("cut_window"),
+            cut_level=chosen.get("cut_level"),
+            mode="quilt" if stored.mode == "panel" and not self.rigs.calibration else stored.mode,
+            aperture=stored.aperture,
+            own_lighting=own_lighting if stored.own_lighting is None else stored.own_lighting,
         )
+
+    def as_opened(self, recipe: Recipe) -> Recipe:
+        """With the frame that looks are chosen from: the one that was asked for, or else all at once."""
+        if self.frames == 1 or self.asked.frame is not None:
+            return replace(recipe, frame=self.asked.frame)
+        return replace(recipe, frame=None, time_series=True)
 
     def recipe_for(self, settings: Settings, display: Display | None = None, *, draft: bool = False) -> Recipe:
         """`display` stands in for the one that the settings name.
 
         A `draft` keeps the room last measured for its display, since measuring takes longer than drawing it.
         """
-        recipe = self._tight_recipe(settings, display)
+        recipe = self.tight_recipe(settings, display)
         if not (recipe.quilt and recipe.camera):
             return recipe
         measured_for, room = self._last_room
@@ -100,80 +115,102 @@ class Studio:
             self._last_room = recipe.quilt, room
         return replace(recipe, camera=moved_back(recipe.camera, room)) if room > 1 else recipe
 
+    def with_keyframes(self, settings: Settings, recipe: Recipe, **options: Any) -> Recipe:
+        """The `recipe` of these `settings` as an animation, with further `options`; or as it is, if they make none."""
+
+        def camera_for(pose: Pose) -> Camera:
+            camera = camera_of(settings.but(camera=pose))
+            return moved_back(display_camera(camera, recipe.quilt), room) if recipe.quilt and room else camera
+
+        room = _room_in(recipe, settings)
+        keyframes = keyframes_for(settings.keyframes, camera_for)
+        return replace(recipe, keyframes=keyframes, **options) if keyframes else recipe
+
+    def recipe_at(self, settings: Settings, time: float | None, *, draft: bool = False) -> Recipe:
+        """The still at this `time` of the keyframes; with None, that of the settings themselves."""
+        if time is None:
+            return self.recipe_for(settings, draft=draft)
+        if (previewed := self._previewed) is None or previewed[0] != settings:
+            with self.job(self.with_keyframes(settings, self.recipe_for(settings), at=0)) as job:
+                previewed = self._previewed = settings, job
+        return previewed[1].still(time)
+
+    def recipe_to_keep(self, settings: Settings) -> Recipe:
+        """One from which the viewer opens with these settings again. An animation on a screen has one view."""
+        still = self.recipe_for(settings)
+        recipe = self.with_keyframes(settings, still, grid=None, baseline=None)
+        return replace(recipe, viewer=viewer_table(settings, recipe, _room_in(still, settings)) or None)
+
+    def tight_recipe(self, settings: Settings, display: Display | None = None, afresh: Collection[int] = ()) -> Recipe:
+        """With no room yet for what the outer views of a display sweep sideways. See `layer_options` for `afresh`."""
+        if settings.frame >= self.frames:
+            raise InputError(f"frame {settings.frame} is beyond the last, {self.frames - 1}")
+        scene = layer_options(settings.layers, self.recipe, afresh) | label_options(settings.labels)
+        scene |= {"frame": settings.frame if self.frames > 1 else None, "cutaway": settings.cutaway}
+        scene |= {name: on for name in FLAGS if (on := getattr(settings, name)) != getattr(self.initial, name)}
+        scene |= {"caption": settings.caption or None}
+        face = {name: getattr(settings, name) for name in FACE}
+        if any(value != getattr(self.initial, name) for name, value in face.items()):
+            scene |= {"cut_face": None} | (face if settings.grey_cuts else {})
+        elif settings.grey_cuts:
+            scene["chosen_with"] = (scene["chosen_with"] or {}) | {name: given for name, given in face.items() if given}
+        rig = self.rigs.options(settings, display)
+        return replace(self.recipe, **scene).changed(**rig, **_live_options(settings, "display" in rig))
+
     def _display_room(self, settings: Settings, recipe: Recipe) -> float:
         """How many times further back a display's camera must stand to crop no more than the grid's does.
 
         It is measured before the user's zoom, which it would otherwise undo.
         """
         assert recipe.quilt
-        fov = min(self.initial.camera.fov, Camera.fov)
-        unzoomed = Camera(**settings.camera.model_dump(exclude={"fov"}), fov=fov, size=settings.size)
+        unzoomed = replace(camera_of(settings), fov=min(self.initial.camera.fov, Camera.fov))
         try:
             with self.job(recipe) as job:
                 cropped = max(overflow(job.renderer, Rig(unzoomed)), 1)
-                return job.display_room(_display_camera(unzoomed, recipe.quilt), cropped)
+                return job.display_room(display_camera(unzoomed, recipe.quilt), cropped)
         except NothingVisible:
             return 1.0
 
-    def _tight_recipe(self, settings: Settings, display: Display | None = None) -> Recipe:
-        """With no room yet for what the outer views of a display sweep sideways."""
-        if settings.frame >= self.frames:
-            raise InputError(f"frame {settings.frame} is beyond the last, {self.frames - 1}")
-        table, look = self._look  # The renderer keeps its tables for as long as it gets the same object.
-        if settings.look != table:
-            self._look = _, look = settings.look, settings.look.to_look()
-        camera = Camera(**settings.camera.model_dump(), size=settings.size)
-        options: dict[str, Any] = {"look": look, "frame": settings.frame if self.frames > 1 else None}
-        if display is None and settings.display is not None:
-            checks.choice("display", settings.display, self.displays)
-            display = self.displays[settings.display]
-            if settings.display == CALIBRATED:
-                options |= {"output": OutputOptions(calibration=self.calibration), "cone": display.cone}
-        if display:
-            check_fits((1, display.views, *display.tile[::-1]))
-            camera = _display_camera(camera, display)
-            options |= {"display": display}
-        else:
-            check_fits((*settings.grid, *settings.size[::-1]))
-            baseline = camera.distance * math.tan(math.radians(settings.view_angle))
-            options |= {"grid": settings.grid, "baseline": baseline}
-        return self.recipe.changed(
-            camera=camera, **options, **_live_options(settings, "display" if display else "grid")
-        )
-
     @contextmanager
     def job(self, recipe: Recipe) -> Iterator[Job]:
-        """For one thread at a time, since neither the renderer nor the DICOM reader can be shared."""
-        with self._lock:
-            yield self._job.changed(recipe)
+        """For one thread at a time, since neither the renderer nor the DICOM reader can be shared.
 
-    def preset(self, name: str) -> LookTable:
-        return LookTable.from_look(choose_look(self.volume, preset=name or None))
+        A whole time series has a job of its own, so that going to one frame and back does not read all frames again.
+        """
+        with self._lock:
+            if (whole := bool(recipe.time_series)) not in self._jobs:
+                self._jobs[whole] = Job(recipe, will_change=True)
+            yield self._jobs[whole].changed(recipe)
+
+    def frames_of(self, recipe: Recipe) -> Iterator[LightField]:
+        """Those of an animation. Pages have the renderer between one and the next."""
+        with self.job(recipe) as job:
+            frames = job.frames()
+        while True:
+            with self._lock:
+                field = next(frames, None)
+            if field is None:
+                return
+            yield field
 
     def framed(self, settings: Settings, side: str) -> Pose:
-        with self.job(self._tight_recipe(settings)) as job:
-            return _pose(frame(job.renderer, side, size=settings.size))
+        """A camera that holds every frame of a time series."""
+        recipe = self.tight_recipe(settings.but(mode="parallax", display=None))
+        with self.job(replace(recipe, frame=None, time_series=True) if self.frames > 1 else recipe) as job:
+            return pose_of(frame(job.renderer, side, size=settings.size))
 
 
-def _live_options(settings: Settings, rig: str) -> dict[str, Any]:
-    """A page keeps the settings of other methods and of the other kind of `rig`; a recipe must not have them."""
-    unsuited = unsuited_options(settings.method)
+def _room_in(recipe: Recipe, settings: Settings) -> float | None:
+    """How many times further back its camera stands than the `settings` say; None unless it is for a display."""
+    if not (recipe.quilt and recipe.camera):
+        return None
+    return max(recipe.camera.distance / display_camera(camera_of(settings), recipe.quilt).distance, 1)
+
+
+def _live_options(settings: Settings, for_display: bool) -> dict[str, Any]:
+    """A page keeps the settings of other methods and of the other kind of rig; a recipe must not have them."""
+    unsuited, rig = unsuited_options(settings.method), "display" if for_display else "grid"
     values = {
         name: getattr(settings, name) for name in LIVE if name not in unsuited and OPTIONS[name].only_for in (None, rig)
     }
     return {name: None if value == OPTIONS[name].neutral else value for name, value in values.items()}
-
-
-def _pose(camera: Camera) -> Pose:
-    return Pose(position=camera.position, target=camera.target, up=camera.up, fov=camera.fov)
-
-
-def _display_camera(camera: Camera, display: Display) -> Camera:
-    return replace(_with_display_lens(camera, display, 1), size=display.tile, aspect=display.aspect)
-
-
-def _with_display_lens(camera: Camera, display: Display, direction: int) -> Camera:
-    """Give a grid's camera a display's longer lens, and move it back to see all. `direction` -1 undoes that."""
-    narrower = max(camera.size[0] / camera.size[1] / display.aspect, 1)
-    slope = math.tan(math.radians(camera.fov / 2)) / _LONGER_LENS**direction
-    return replace(moved_back(camera, (_LONGER_LENS * narrower) ** direction), fov=2 * math.degrees(math.atan(slope)))

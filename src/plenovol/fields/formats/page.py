@@ -35,8 +35,9 @@ def check_output(output: Output) -> None:
         raise output.refuse(str(error)) from None
 
 
-def write_page(field: LightField, path: Path) -> None:
-    messages = [(header, b64encode(payload).decode()) for header, payload in finished_field(field)]
+def write_page(field: LightField, path: Path, aperture: float = 0.0) -> None:
+    """The page opens with `aperture`, from 0 to 1."""
+    messages = [(header, b64encode(payload).decode()) for header, payload in finished_field(field, aperture)]
     text = json.dumps(messages, allow_nan=False).replace("<", r"\u003c")  # No text can end the script.
     script = joined_script(PAGE / "standalone.js")
     path.write_text(_TEMPLATE.format(style=player_style(), messages=text, script=script), "utf-8")

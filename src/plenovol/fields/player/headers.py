@@ -25,6 +25,13 @@ class ViewOffsets(Table):
     across: list[float]
 
 
+class LengthUnit(Table):
+    """For showing lengths, which are all sent in mm."""
+
+    name: str
+    mm: float
+
+
 class FieldCamera(Table):
     """`axes` are right, down and forward. `height` is that of the picture at the target, in mm.
 
@@ -36,6 +43,8 @@ class FieldCamera(Table):
     height: float
     convergence: float
     disparity_scale: float
+    anatomical: bool
+    unit: LengthUnit
 
 
 class PictureShape(Table):
@@ -48,7 +57,7 @@ class PictureShape(Table):
 
 
 class FieldHeader(Header):
-    """Its payload is the disparity map as float32, or empty. Its `pictures` follow, one a message.
+    """Its payload is the disparity map as float32, or empty. Its `pictures` follow, one a message, in any order.
 
     `size` is a view's width and height. `centre` is the row and column of the middle view.
     """
@@ -64,9 +73,10 @@ class FieldHeader(Header):
 
 
 class FinishedField(FieldHeader):
-    """`focus_range` is the disparity of the farthest content and of the nearest."""
+    """`focus_range` is the disparity of the farthest content and of the nearest. It opens with `aperture`."""
 
     focus_range: tuple[float, float]
+    aperture: float
 
 
 class Picture(Header):

@@ -9,12 +9,14 @@ from imagecodecs import jpeg8_encode
 from numpy.typing import NDArray
 
 from plenovol.core.lightfield import LightField
+from plenovol.core.volume import length_unit
 from plenovol.errors import InputError
 from plenovol.fields.analysis.refocus import focus_range, view_offsets
 from plenovol.fields.player.headers import (
     FieldCamera,
     FieldHeader,
     FinishedField,
+    LengthUnit,
     Message,
     Picture,
     PictureShape,
@@ -46,12 +48,15 @@ def _camera(field: LightField) -> FieldCamera | None:
     if field.rig is None or field.estimated_psnr is None:  # a photograph's rig has no millimetres, and no left or right
         return None
     camera = field.rig.camera
+    unit, unit_mm = length_unit(camera.distance / camera.focal_length[1], field.anatomical)
     return FieldCamera(
         axes=camera.axes.tolist(),
         distance=camera.distance,
         height=camera.distance * camera.size[1] / camera.focal_length[1],
         convergence=field.rig.convergence,
         disparity_scale=field.rig.baseline * camera.focal_length[0],
+        anatomical=field.anatomical,
+        unit=LengthUnit(name=unit, mm=unit_mm),
     )
 
 
@@ -61,6 +66,7 @@ def field_messages(
     """A header of this `kind`, whose own fields are `extras`, and then `pictures`, as JPEG or as plain bytes.
 
     `pictures` [picture, y, x, rgb] are the field's views, or made from them. `aspect` is their `pixel_aspect`.
+    The middle view is sent first.
     """
     rows, columns, view_height, view_width, _ = field.views.shape
     count, height, width, _ = pictures.shape
@@ -75,13 +81,17 @@ def field_messages(
         pictures=PictureShape(count=count, width=width, height=height, aspect=aspect * width / height),
         **extras,
     ).message(field.disparity.tobytes() if field.rig and field.depth is not None else b"")
-    for index, picture in enumerate(pictures):
+    middle = field.centre[0] * columns + field.centre[1]
+    for index in sorted(range(count), key=lambda index: index != middle):
+        picture = pictures[index]
         pixels = jpeg8_encode(picture, level=92, subsampling="444") if jpeg else picture.tobytes()
         yield Picture(index=index, jpeg=jpeg).message(bytes(pixels))
 
 
-def finished_field(field: LightField) -> Iterator[Message]:
+def finished_field(field: LightField, aperture: float = 0.0) -> Iterator[Message]:
     """For a page that has no renderer behind it."""
     check_fits(field.views.shape[:4])
     views, extremes = field.views.reshape(-1, *field.views.shape[2:]), focus_range(field, 2).tolist()
-    return field_messages(FinishedField, field, views, pixel_aspect(field), jpeg=True, focus_range=extremes)
+    return field_messages(
+        FinishedField, field, views, pixel_aspect(field), jpeg=True, focus_range=extremes, aperture=aperture
+    )

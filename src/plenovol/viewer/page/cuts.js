@@ -1,10 +1,11 @@
-// The controls of the clip plane and the crop box.
-/** @import { ClipPlane, Opened, Settings } from "./messages.d.ts" */
-/** @import { Change } from "./viewer.js" */
-import { html, rangeInput, row, slider } from "../../fields/player/page/dom.js";
-import { AXIS_ENDS, SIDES } from "../../fields/player/page/marks.js";
-import { plus } from "../../fields/player/page/maths.js";
-import { button, inWords, select, shownIf } from "./controls.js";
+// The controls of what is cut away, and of how the cuts look.
+/** @import { Desk } from "./desk.js" */
+/** @import { ClipPlane } from "./messages.d.ts" */
+import { html, slider } from "../../fields/player/page/dom.js";
+import { inWords } from "../../fields/player/page/lens.js";
+import { clamp, plus } from "../../fields/player/page/maths.js";
+import { boxControls } from "./box.js";
+import { button, buttonRow, flag, numberSlider, select, shownIf, toggle } from "./controls.js";
 import { axesOf } from "./orbit.js";
 import { dot, scaled } from "./vectors.js";
 
@@ -13,15 +14,8 @@ const PATIENT_PLANES = { Sagittal: [1, 0, 0], Coronal: [0, 1, 0], Axial: [0, 0, 
 /** @type {Record<string, number[]>} */
 const AXIS_PLANES = { YZ: [1, 0, 0], XZ: [0, 1, 0], XY: [0, 0, 1] };
 
-/** @type {(label: string, onclick: () => void) => HTMLElement} */
-const buttonRow = (label, onclick) => html("div.row", {}, html("span"), button(label, onclick));
-
-/**
- * @param {Settings} settings
- * @param {Change} change
- * @param {Opened} about
- */
-export function clipControls(settings, change, { bounds, anatomical, unit }) {
+/** @param {Desk} desk */
+function clipControls({ about: { bounds, anatomical, unit }, settings, change }) {
   const planes = anatomical ? PATIENT_PLANES : AXIS_PLANES;
   const plane = () => settings.clip[0] ?? { point: [0, 0, 0], normal: [0, 0, 1] };
   /** @param {Partial<ClipPlane>} parts */
@@ -54,34 +48,93 @@ export function clipControls(settings, change, { bounds, anatomical, unit }) {
     (to) => setPlane({ point: plus(plane().point, along(), to - offset()) }),
     (mm) => inWords(unit, [mm], 3),
   );
-  const flip = buttonRow("Keep the other side", () => setPlane({ normal: scaled(plane().normal, -1) }));
+  const flip = buttonRow(button("Keep the other side", () => setPlane({ normal: scaled(plane().normal, -1) })));
   return [
-    select("Clip plane", ["None", ...Object.keys(planes), ["Oblique", "Facing the camera"]], kind, choose),
-    shownIf(() => settings.clip.length, html("div", {}, position, flip)),
+    select("Clip plane", ["None", ...Object.keys(planes), "Facing the camera"], kind, choose),
+    shownIf(() => settings.clip.length, position, flip),
   ];
 }
 
-/**
- * @param {Settings} settings
- * @param {Change} change
- * @param {Opened} about
- */
-export function cropControls(settings, change, { bounds, anatomical }) {
-  const box = () => settings.crop ?? bounds;
-  const sliders = (anatomical ? SIDES : AXIS_ENDS).map((sides, axis) => {
-    const limits = { min: bounds[0][axis], max: bounds[1][axis] };
-    const gap = (limits.max - limits.min) / 100;
-    const ends = sides.map((side, end) => {
-      /** @param {number} value */
-      const set = (value) => {
-        const apart = end ? Math.max(value, box()[0][axis] + gap) : Math.min(value, box()[1][axis] - gap);
-        change({ crop: box().with(end, box()[end].with(axis, apart)) });
-      };
-      return rangeInput(`Crop ${side}`, limits, () => box()[end][axis], set);
-    });
-    const name = anatomical ? sides.map((side) => side[0].toUpperCase()).join("–") : "xyz"[axis];
-    return row(`Crop ${name}`, html("div.pair", {}, ...ends));
-  });
-  const uncrop = buttonRow("Remove the crop", () => change({ crop: null }));
-  return [...sliders, shownIf(() => settings.crop, uncrop)];
+/** @param {Desk} desk */
+function cropControls({ about, settings, change }) {
+  const remove = button("Remove the crop", () => change({ crop: null }));
+  const faces = boxControls(
+    "Crop",
+    about,
+    about.bounds,
+    () => settings.crop ?? about.bounds,
+    (crop) => change({ crop }),
+  );
+  const heading = html("span", {}, `Crop, in ${about.unit.name}`);
+  return [
+    html(
+      "div.row",
+      {},
+      heading,
+      shownIf(() => settings.crop, remove),
+    ),
+    ...faces,
+  ];
+}
+
+/** @param {Desk} desk */
+function cutawayControls({ about, settings, change }) {
+  const margin = Math.max(...about.spacing);
+  const bounds = about.bounds.map((corner, end) => corner.map((length) => length + (end ? margin : -margin)));
+  // From the camera's target to the corner that faces it. Where two do, it takes the upper right one.
+  function nearCorner() {
+    const [right, down, forward] = axesOf(settings.camera);
+    const towards = plus(plus(scaled(forward, -1), right, 0.05), down, -0.02);
+    const middle = settings.camera.target.map((length, axis) =>
+      clamp(length, about.bounds[0][axis], about.bounds[1][axis]),
+    );
+    return bounds.map((corner, end) =>
+      corner.map((length, axis) => (towards[axis] > 0 === end > 0 ? length : middle[axis])),
+    );
+  }
+  const faces = boxControls(
+    "Cutaway",
+    about,
+    bounds,
+    () => settings.cutaway ?? bounds,
+    (cutaway) => change({ cutaway }),
+  );
+  return [
+    toggle(
+      "Cut away a corner",
+      () => Boolean(settings.cutaway),
+      (on) => change({ cutaway: on ? nearCorner() : null }),
+    ),
+    shownIf(() => settings.cutaway, ...faces),
+  ];
+}
+
+/** @param {Desk} desk */
+export function cutControls(desk) {
+  const { about, settings, change } = desk;
+  const { low, high } = about.layers[0].histogram;
+  const greys = [
+    numberSlider(
+      "Cut window",
+      () => ({ min: (high - low) / 500, max: high - low }),
+      () => settings.cut_window ?? about.cut_greys.window,
+      (cut_window) => change({ cut_window }),
+      () => ({ min: (high - low) / 1e6 }),
+    ),
+    numberSlider(
+      "Cut level",
+      () => ({ min: low, max: high }),
+      () => settings.cut_level ?? about.cut_greys.level,
+      (cut_level) => change({ cut_level }),
+    ),
+  ];
+  return [
+    ...clipControls(desk),
+    ...cropControls(desk),
+    ...cutawayControls(desk),
+    flag(desk, "Grey values on cuts", "grey_cuts"),
+    shownIf(() => settings.grey_cuts, ...greys),
+    about.labels !== null && flag(desk, "Spare the labels", "spare_labels"),
+    about.may_have_table && flag(desk, "Keep the table", "keep_table"),
+  ];
 }

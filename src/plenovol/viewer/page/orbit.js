@@ -1,15 +1,13 @@
-// Orbit, pan and zoom, by pointer, wheel and keys.
+// Orbit, pan and zoom, by pointer, fingers, wheel and keys.
 /** @import { Pose } from "./messages.d.ts" */
 /** @import { ModeViewport } from "./modes.js" */
+import { arrowKeys, onKeys } from "../../fields/player/page/dom.js";
 import { clamp, plus } from "../../fields/player/page/maths.js";
-import { cross, dot, normalised, rotated, scaled } from "./vectors.js";
+import { cross, distanceBetween, dot, normalised, rotated, scaled } from "./vectors.js";
 
 const CLICK = 4; // pixels that a click may wander
 const KEY_STEP = 0.04; // heights of the picture
-/** @type {Record<string, number[]>} */
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-/** @type {Record<string, number>} */
-const ZOOM_KEYS = { "+": 0.9, "=": 0.9, "-": 1 / 0.9 };
+const KEY_ZOOM = 0.9;
 
 /**
  * Right, down and forward.
@@ -67,44 +65,53 @@ function panned(camera, [x, y], height) {
 const zoomed = (camera, factor) => ({ ...camera, fov: clamp(camera.fov * factor, 0.2, 100) });
 
 /**
+ * One pointer orbits or pans; two pinch to zoom, and pan. The result says whether the last press was a drag.
  * @param {ModeViewport} viewport
- * @param {{getCamera: () => Pose, setCamera: (camera: Pose) => void, onClick: (event: MouseEvent) => void}} actions
+ * @param {() => Pose} getCamera
+ * @param {(camera: Pose) => void} setCamera
  */
-export function steer(viewport, { getCamera, setCamera, onClick }) {
+export function steer(viewport, getCamera, setCamera) {
   const { surface, picture } = viewport;
-  /** @type {number[] | null} */
-  let last = null;
-  let dragged = false;
+  /** @type {Map<number, number[]>} where each pressed pointer last moved the camera */
+  const pointers = new Map();
+  const gesture = { dragged: false };
 
-  /** @type {(by: number[], pan: boolean) => void} */
-  const move = (by, pan) =>
-    setCamera(pan ? panned(getCamera(), by, viewport.field?.camera?.height ?? 0) : orbited(getCamera(), by));
+  /** @type {(camera: Pose, by: number[], pan: boolean) => Pose} */
+  const moved = (camera, by, pan) =>
+    pan ? panned(camera, by, viewport.field?.camera?.height ?? 0) : orbited(camera, by);
   surface.oncontextmenu = (event) => event.preventDefault();
   surface.onpointerdown = (event) => {
-    [last, dragged] = [[event.clientX, event.clientY], false];
+    pointers.set(event.pointerId, [event.clientX, event.clientY]);
+    gesture.dragged = pointers.size > 1;
     surface.setPointerCapture(event.pointerId);
   };
   surface.onpointermove = (event) => {
-    if (!last || !event.isPrimary) return;
-    const by = plus([event.clientX, event.clientY], last, -1);
-    if (!dragged && Math.hypot(...by) < CLICK) return;
-    [last, dragged] = [plus(last, by), true];
-    move(scaled(by, 1 / (picture.clientHeight || surface.clientHeight)), event.shiftKey || event.buttons > 1);
+    const [last, now] = [pointers.get(event.pointerId), [event.clientX, event.clientY]];
+    if (!last || (!gesture.dragged && distanceBetween(now, last) < CLICK)) return;
+    pointers.set(event.pointerId, now);
+    gesture.dragged = viewport.dragging = true;
+    const by = scaled(plus(now, last, -1), 1 / (pointers.size * (picture.clientHeight || surface.clientHeight)));
+    const other = [...pointers.values()].find((place) => place !== now);
+    const pinch = other ? Math.max(distanceBetween(last, other), 1) / Math.max(distanceBetween(now, other), 1) : 1;
+    setCamera(moved(zoomed(getCamera(), pinch), by, Boolean(other) || event.shiftKey || event.buttons > 1));
   };
-  surface.onlostpointercapture = () => {
-    last = null;
+  surface.onlostpointercapture = (event) => {
+    pointers.delete(event.pointerId);
+    viewport.dragging = false;
   };
-  surface.onclick = (event) => dragged || onClick(event);
   surface.onwheel = (event) => {
     event.preventDefault();
-    setCamera(zoomed(getCamera(), Math.exp(clamp(event.deltaY, -100, 100) / 800)));
+    // A pinch on a touchpad comes as small turns of the wheel, with Ctrl.
+    setCamera(zoomed(getCamera(), Math.exp(clamp(event.deltaY * (event.ctrlKey ? 8 : 1), -100, 100) / 800)));
   };
-  surface.onkeydown = (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (ARROWS[event.key]) move(scaled(ARROWS[event.key], KEY_STEP), event.shiftKey);
-    else if (ZOOM_KEYS[event.key]) setCamera(zoomed(getCamera(), ZOOM_KEYS[event.key]));
-    else return;
-    event.preventDefault();
-    event.stopPropagation(); // A notebook has its own use for these keys.
-  };
+  /** @param {number} factor */
+  const zoom = (factor) => () => setCamera(zoomed(getCamera(), factor));
+  onKeys(surface, {
+    ...arrowKeys((way, { shiftKey }) => setCamera(moved(getCamera(), scaled(way, KEY_STEP), shiftKey))),
+    "+": zoom(KEY_ZOOM),
+    "=": zoom(KEY_ZOOM),
+    "-": zoom(1 / KEY_ZOOM),
+  });
+  surface.addEventListener("keydown", () => Object.assign(gesture, { dragged: false }), true);
+  return gesture;
 }

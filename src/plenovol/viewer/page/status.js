@@ -11,11 +11,15 @@ const duration = (seconds) => (seconds < 1 ? `${Math.round(1000 * seconds)} ms` 
 function closeness(psnr) {
   if (psnr === null) return [];
   if (psnr === "exact") return ["The true picture"];
-  return ["About ", html("b", {}, `${psnr.toFixed(1)} dB`), " PSNR from the true picture"];
+  return [
+    html("span", {}, "About "),
+    html("b", {}, `${psnr.toFixed(1)} dB`),
+    html("span", {}, " PSNR from the true picture"),
+  ];
 }
 
 export function statusBar() {
-  const [badge, what, quality, times] = [html("b.badge"), html("span"), html("span.quality"), html("span.times")];
+  const [badge, what, quality, times] = [html("b.badge"), html("span.what"), html("span.quality"), html("span.times")];
   quality.title = "Estimated over all views. Higher is closer.";
   const node = html("footer", {}, badge, what, quality, times);
 
@@ -24,7 +28,7 @@ export function statusBar() {
    * @param {string} text
    */
   function setState(state, text) {
-    node.dataset.state = state;
+    if (node.dataset.state !== state) node.dataset.state = state;
     assign(badge, { textContent: text });
   }
 
@@ -34,7 +38,9 @@ export function statusBar() {
     if (!field.checked && performance.now() - describedAt < READABLE) return;
     describedAt = field.checked ? -Infinity : performance.now();
     const views = field.rows * field.columns > 1 ? `${field.rows} × ${field.columns} views` : "1 view";
-    assign(what, { textContent: `${views} of ${field.size.join(" × ")} · ${field.checked ? field.method : "draft"}` });
+    const rig = `${views} of ${field.size.join(" × ")}${field.display ? ` for the display ${field.display}` : ""}`;
+    const method = `${field.method}${field.heuristic ? ` by ${field.heuristic}` : ""}`;
+    assign(what, { textContent: `${rig} · ${field.checked ? method : "draft"}` });
     quality.replaceChildren(...closeness(field.estimated_psnr));
     const stages = Object.entries(field.times);
     const total = stages.reduce((sum, [, seconds]) => sum + seconds, 0);
@@ -42,5 +48,9 @@ export function statusBar() {
     times.replaceChildren(...parts, html("b", {}, duration(total)));
   }
 
-  return { node, setState, describe };
+  function clear() {
+    for (const part of [what, quality, times]) part.replaceChildren();
+  }
+
+  return { node, setState, describe, clear };
 }

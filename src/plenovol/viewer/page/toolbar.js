@@ -1,11 +1,12 @@
-// The modes, and the buttons that cast, export and save.
-/** @import { Export, Opened } from "./messages.d.ts" */
-/** @import { Mode } from "./viewer.js" */
-import { assign, html, live } from "../../fields/player/page/dom.js";
+// The modes, undo and redo, and the buttons that cast, export and save.
+/** @import { Desk } from "./desk.js" */
+/** @import { Export, Settings } from "./messages.d.ts" */
+import { assign, html, live, onKeys, refresh } from "../../fields/player/page/dom.js";
+import { inWords } from "../../fields/player/page/lens.js";
 import { capitalised } from "../../fields/player/page/viewport.js";
-import { button, inWords } from "./controls.js";
+import { button, iconButton, refusable } from "./controls.js";
 
-/** @type {[mode: Mode, tooltip: string][][]} */
+/** @type {[mode: Settings["mode"], tooltip: string][][]} */
 const MODE_GROUPS = [
   [
     ["parallax", "Move the pointer to look around"],
@@ -23,47 +24,67 @@ const MODE_GROUPS = [
     ["epipolar", "One line of every view, stacked"],
   ],
 ];
-const UNCALIBRATED = "Start the viewer with --calibration and the display's visual.json";
 
-/**
- * @param {Opened} about
- * @param {{mode: () => Mode, setMode: (mode: Mode) => void, save: (name: string) => void, cast: () => void}} actions
- */
-export function toolbar(about, { mode, setMode, save, cast }) {
-  /** @param {[Mode, string]} entry */
-  const tab = ([name, tooltip]) => {
-    const node = button(capitalised(name), () => setMode(name), tooltip);
-    if (name === "panel" && !about.panel) assign(node, { disabled: true, title: UNCALIBRATED });
-    return live(node, () => assign(node, { ariaPressed: mode() === name }));
+/** @param {Desk} desk */
+function modeTabs(desk) {
+  const groups = MODE_GROUPS.map((group) =>
+    group.map(([mode, tooltip]) => {
+      const tab = button(capitalised(mode), () => desk.change({ mode }), tooltip);
+      refusable(tab, () => desk.refusals[`mode:${mode}`]);
+      return live(tab, () => assign(tab, { ariaPressed: desk.settings.mode === mode }));
+    }),
+  );
+  return html("nav", { ariaLabel: "Modes" }, ...groups.map((tabs) => html("div.tabs", {}, ...tabs)));
+}
+
+/** @param {Desk} desk */
+function exportMenu(desk) {
+  const summary = html("summary", {}, "Export");
+  const menu = html("details.menu", {}, summary);
+  const close = () => {
+    if (menu.contains(document.activeElement)) summary.focus();
+    menu.open = false;
   };
-  const menu = html("details.menu", {}, html("summary", {}, "Export"));
   /** @param {[string, Export]} entry */
-  const item = ([name, { label, suffix, needs }]) => {
-    const node = button(label, () => {
-      menu.open = false;
-      save(name);
-    });
-    if (needs === "calibration" && !about.panel) assign(node, { disabled: true, title: UNCALIBRATED });
+  const item = ([name, { label, suffix }]) => {
+    const node = button(label, () => [close(), desk.save(name)]);
     node.append(html("small", {}, suffix));
-    return node;
+    return refusable(node, () => desk.refusals[`export:${name}`]);
   };
-  menu.append(html("div", {}, ...Object.entries(about.exports).map(item)));
-  menu.onpointerleave = (event) => {
-    if (event.pointerType === "mouse") menu.open = false;
-  };
+  menu.append(html("div", {}, ...Object.entries(desk.about.exports).map(item)));
+  onKeys(menu, { Escape: close });
+  for (const type of ["pointerdown", "focusin"]) {
+    desk.root.addEventListener(type, ({ target }) => {
+      menu.open &&= menu.contains(/** @type {Node} */ (target));
+    });
+  }
+  return menu;
+}
+
+/** @param {Desk} desk */
+export function toolbar(desk) {
+  const { about, store, root } = desk;
+  // They stay focusable when there is nothing to do, or the keyboard would lose its place.
+  const undo = iconButton("undo", "Undo", () => store.undo(), "Undo (Ctrl+Z)");
+  const redo = iconButton("redo", "Redo", () => store.redo(), "Redo (Ctrl+Shift+Z)");
+  live(undo, () => assign(undo, { ariaDisabled: !store.canUndo }));
+  live(redo, () => assign(redo, { ariaDisabled: !store.canRedo }));
+
+  const cast = button("Cast", () => desk.toggleCasting(), "Keep a Looking Glass showing this, through its Bridge");
+  live(cast, () => assign(cast, { ariaPressed: desk.casting }));
+  const fold = iconButton("panel", "Settings", () => {
+    root.dataset.panel = `${root.dataset.panel !== "true"}`;
+    refresh(root);
+  });
+  live(fold, () => assign(fold, { ariaExpanded: root.dataset.panel }));
 
   const voxels = `${about.shape.join(" × ")} voxels of ${inWords(about.unit, about.spacing, 3)}`;
+  const recipe = button("Save recipe", () => desk.save("recipe"), "A file that render and view both open");
   return html(
     "header",
     {},
-    html("div.title", { title: voxels }, html("b", {}, "plenovol"), html("span.name", {}, about.name)),
-    html("nav", {}, ...MODE_GROUPS.map((group) => html("div.tabs", {}, ...group.map(tab)))),
-    html(
-      "div.actions",
-      {},
-      button("Cast", cast, "Show this on a Looking Glass, through Looking Glass Bridge"),
-      button("Save recipe", () => save("recipe"), "A file from which plenovol render makes the same pixels"),
-      menu,
-    ),
+    html("div.title", { title: voxels }, html("h1", {}, "plenovol"), html("span.name", {}, about.name)),
+    modeTabs(desk),
+    html("div.actions", {}, undo, redo, cast, recipe, exportMenu(desk), fold),
   );
 }

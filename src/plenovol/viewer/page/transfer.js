@@ -1,184 +1,203 @@
-// The transfer function, edited over the histogram. A point is [value, red, green, blue, opacity].
+// The editor of a transfer function, by pointer, keys and typed numbers.
+/** @import { Points } from "./curve.js" */
 /** @import { Histogram } from "./messages.d.ts" */
-import { html, live, placeIn, refresh } from "../../fields/player/page/dom.js";
-import { clamp, plus } from "../../fields/player/page/maths.js";
-import { button, colourBox, hexOf, numberBox, rounded } from "./controls.js";
+import { arrowKeys, html, live, onKeys, refresh } from "../../fields/player/page/dom.js";
+import { clamp } from "../../fields/player/page/maths.js";
+import { colourBox, iconButton, numberBox } from "./controls.js";
+import { handlesOf, neighboursOf, pointAt, reshaped } from "./curve.js";
+import { Plot } from "./plot.js";
 
-const [WIDTH, HEIGHT, MARGIN, FLOOR, STRIP] = [288, 156, 8, 126, 10]; // CSS pixels; the colour strip is below FLOOR
 const REACH = 9; // pixels from a handle within which it is grabbed
-const MOST_HANDLES = 40; // With more points, only the chosen one has a handle.
-const POWER = 3; // The opacity axis is stretched near zero, where 0.002 and 0.02 look quite different.
+const NUDGE = 2; // pixels that an arrow key moves it
+const EDITOR_NAME =
+  "Transfer function. The arrow keys move the chosen point, Page Up and Page Down choose another, " +
+  "Enter adds one and Delete removes it.";
 
 /**
- * The point that the curve passes through at `value`.
- * @param {number[][]} points
- * @param {number} value
+ * A "reset" event on its node undoes any zoom.
+ * @param {object} curve
+ * @param {() => Histogram} curve.histogram
+ * @param {() => Points} curve.points
+ * @param {(points: Points) => void} curve.setPoints
+ * @param {() => (by: number) => void} curve.startShift gives the function that moves the curve from where it is now
  */
-function pointAt(points, value) {
-  const last = points.length - 1;
-  const after = points.findIndex((point) => point[0] > value);
-  const [low, high] = after < 0 ? [points[last], points[last]] : [points[Math.max(after - 1, 0)], points[after]];
-  const share = high[0] > low[0] ? (value - low[0]) / (high[0] - low[0]) : 0;
-  return [
-    value,
-    ...plus(low, plus(high, low, -1), share)
-      .slice(1)
-      .map((channel) => clamp(channel)),
-  ];
-}
-
-/**
- * @param {Histogram} histogram
- * @param {() => number[][]} getPoints
- * @param {(points: number[][]) => void} setPoints
- */
-export function transferEditor(histogram, getPoints, setPoints) {
-  const canvas = html("canvas", { width: 2 * WIDTH, height: 2 * HEIGHT, tabIndex: 0, ariaLabel: "Transfer function" });
-  let [low, high] = [histogram.low, histogram.high];
+export function transferEditor({ histogram, points, setPoints, startShift }) {
+  const plot = new Plot();
+  const { canvas } = plot;
   let chosen = 0;
-  /** @type {((to: number[]) => void) | null} */
+  /** @type {((event: MouseEvent) => void) | null} */
   let drag = null;
 
-  /** @param {number} value */
-  const xOf = (value) => MARGIN + ((WIDTH - 2 * MARGIN) * (value - low)) / (high - low);
-  /** @param {number} opacity */
-  const yOf = (opacity) => FLOOR - (FLOOR - MARGIN) * opacity ** (1 / POWER);
-  /** @param {number} x */
-  const valueAt = (x) => low + ((high - low) * (x - MARGIN)) / (WIDTH - 2 * MARGIN);
-  /** @param {number} y */
-  const opacityAt = (y) => clamp((FLOOR - y) / (FLOOR - MARGIN)) ** POWER;
-  /** @param {MouseEvent} event */
-  const pointerAt = (event) => placeIn(canvas, event).map((share, axis) => share * (axis ? HEIGHT : WIDTH));
   const current = () => {
-    chosen = Math.min(chosen, getPoints().length - 1);
-    return getPoints()[chosen];
+    chosen = Math.min(chosen, points().length - 1);
+    return points()[chosen];
   };
+  /** @type {{of?: Points, all: number[]}} */
+  let found = { all: [] };
+  const handles = () => {
+    if (found.of !== points()) found = { of: points(), all: handlesOf(points()) };
+    return found.all;
+  };
+  const neighbours = () => neighboursOf(points(), chosen, handles());
+  /** @type {(all: Points, neighbours: number[]) => {min: number, max: number}} */
+  const roomBetween = (all, [before, after]) => ({
+    min: all[before]?.[0] ?? -Infinity,
+    max: all[after]?.[0] ?? Infinity,
+  });
 
-  /** @param {number[]} pointer */
-  function handleAt([x, y]) {
-    const distances = getPoints().map((point) => Math.hypot(xOf(point[0]) - x, yOf(point[4]) - y));
-    return distances.findLastIndex((distance) => distance < REACH && distance === Math.min(...distances));
+  /** @param {{points: Points, index: number}} result */
+  function adopt(result) {
+    chosen = result.index;
+    setPoints(result.points);
   }
 
-  function edit({ value = current()[0], colour = current().slice(1, 4), opacity = current()[4] }) {
-    const points = getPoints();
-    const inOrder = clamp(value, points[chosen - 1]?.[0] ?? -Infinity, points[chosen + 1]?.[0] ?? Infinity);
-    setPoints(points.with(chosen, [inOrder, ...colour, clamp(opacity)]));
+  /** Returns the function that moves the point `index` of `all`. */
+  function mover(all = points(), index = chosen, around = neighbours()) {
+    const { min, max } = roomBetween(all, around);
+    const ridesOnColours = around[1] - around[0] > 2;
+    return (value = all[index][0], opacity = all[index][4]) => {
+      const inOrder = clamp(value, min, max);
+      const point = ridesOnColours ? pointAt(all, inOrder) : all[index].with(0, inOrder);
+      adopt(reshaped(all, index, around, [point.with(4, opacity)]));
+    };
   }
 
-  const remove = () => getPoints().length > 1 && setPoints(getPoints().toSpliced(chosen, 1));
+  /**
+   * As `mover`, for a new point.
+   * @param {number} value
+   */
+  function adder(value) {
+    const index = points().filter((point) => point[0] <= value).length;
+    const all = points().toSpliced(index, 0, pointAt(points(), value));
+    const moved = handles().map((handle) => (handle < index ? handle : handle + 1));
+    return mover(all, index, neighboursOf(all, index, moved));
+  }
+
+  function add() {
+    const [value] = current();
+    const { min, max } = roomBetween(points(), neighbours());
+    const [other] = [max, min, ...plot.span].filter((end) => Number.isFinite(end) && end !== value);
+    adder((value + other) / 2)();
+  }
+
+  const remove = () => handles().length > 1 && adopt(reshaped(points(), chosen, neighbours(), []));
+
+  /** @param {number[]} colour */
+  function recolour(colour) {
+    const [before, after] = neighbours();
+    const point = current().toSpliced(1, 3, ...colour);
+    adopt({ points: points().toSpliced(before + 1, after - before - 1, point), index: before + 1 });
+  }
+
+  /** @param {0 | 1} side */
+  function step(side) {
+    const index = neighbours()[side];
+    chosen = points()[index] ? index : side ? 0 : points().length - 1;
+    refresh(root);
+  }
+
+  /** @param {MouseEvent} event */
+  function handleAt(event) {
+    const { x, y } = plot.pointerAt(event);
+    const all = [...handles(), chosen];
+    const distances = all.map((index) => plot.placeOf(points()[index])).map((at) => Math.hypot(at[0] - x, at[1] - y));
+    return all[distances.findLastIndex((distance) => distance < REACH && distance === Math.min(...distances))];
+  }
 
   canvas.onpointerdown = (event) => {
-    const [x, y] = pointerAt(event);
-    const [points, hit] = [getPoints(), handleAt([x, y])];
+    canvas.focus({ preventScroll: true }); // A number that is being typed belongs to the point chosen until now.
     canvas.setPointerCapture(event.pointerId);
-    if (hit < 0 && y > FLOOR) {
-      drag = ([to]) => setPoints(points.map(([value, ...rest]) => [value + valueAt(to) - valueAt(x), ...rest]));
+    const [start, hit] = [plot.pointerAt(event), handleAt(event)];
+    if (hit === undefined && start.onStrip) {
+      const shift = startShift();
+      drag = (to) => shift(plot.valueAt(plot.pointerAt(to).x) - plot.valueAt(start.x));
       return;
     }
-    drag = ([toX, toY]) => edit({ value: valueAt(clamp(toX, MARGIN, WIDTH - MARGIN)), opacity: opacityAt(toY) });
-    chosen = hit < 0 ? points.filter(([value]) => value <= valueAt(x)).length : hit;
-    if (hit < 0) setPoints(points.toSpliced(chosen, 0, pointAt(points, valueAt(x)).with(4, opacityAt(y))));
+    chosen = hit ?? chosen;
+    const move = hit === undefined ? adder(plot.valueAt(start.x)) : mover();
+    drag = (to) => {
+      const { x, y } = plot.pointerAt(to);
+      move(clamp(plot.valueAt(x), ...plot.span), plot.opacityAt(y));
+    };
+    if (hit === undefined) drag(event);
     refresh(root);
   };
   canvas.onpointermove = (event) => {
-    const at = pointerAt(event);
-    canvas.style.cursor = handleAt(at) >= 0 ? "grab" : at[1] > FLOOR ? "ew-resize" : "crosshair";
-    drag?.(at);
+    const { onStrip } = plot.pointerAt(event);
+    canvas.style.cursor = handleAt(event) !== undefined ? "grab" : onStrip ? "ew-resize" : "crosshair";
+    drag?.(event);
   };
   canvas.onlostpointercapture = () => {
     drag = null;
   };
-  canvas.onkeydown = (event) => {
-    if (["Delete", "Backspace"].includes(event.key)) remove();
-  };
   canvas.onwheel = (event) => {
     event.preventDefault();
-    const [middle, factor] = [valueAt(pointerAt(event)[0]), Math.exp(clamp(event.deltaY, -100, 100) / 500)];
-    const values = getPoints().map(([value]) => value);
-    const [least, most] = [Math.min(histogram.low, ...values), Math.max(histogram.high, ...values)];
-    if (factor * (high - low) < (most - least) / 1000) return;
-    [low, high] = [low, high].map((end) => clamp(middle + factor * (end - middle), least, most));
+    const [middle, factor] = [plot.valueAt(plot.pointerAt(event).x), Math.exp(clamp(event.deltaY, -100, 100) / 500)];
+    const [least, most] = [Math.min(histogram().low, points()[0][0]), Math.max(histogram().high, pointsEnd())];
+    if (factor * (plot.span[1] - plot.span[0]) < (most - least) / 1000) return;
+    plot.span = plot.span.map((end) => clamp(middle + factor * (end - middle), least, most));
     refresh(root);
   };
+  const pointsEnd = () => points()[points().length - 1][0];
+  onKeys(canvas, {
+    ...arrowKeys(([right, down], { shiftKey }) => {
+      const [[x, y], pixels] = [plot.placeOf(current()), shiftKey ? 5 * NUDGE : NUDGE];
+      mover()(
+        right ? plot.valueAt(x + pixels * right) : undefined,
+        down ? plot.opacityAt(y + pixels * down) : undefined,
+      );
+    }),
+    PageUp: () => step(0),
+    PageDown: () => step(1),
+    Enter: add,
+    Delete: remove,
+    Backspace: remove,
+  });
 
-  /** @param {CanvasRenderingContext2D} pen */
-  function drawHistogram(pen) {
-    const { counts } = histogram;
-    /** @param {number} bin */
-    const edge = (bin) => xOf(histogram.low + ((histogram.high - histogram.low) * bin) / counts.length);
-    const tallest = Math.log1p(Math.max(...counts));
-    pen.beginPath();
-    counts.forEach((count, bin) => {
-      pen.rect(edge(bin), FLOOR, edge(bin + 1) - edge(bin), (-(FLOOR - MARGIN) * Math.log1p(count)) / tallest);
-    });
-    pen.fillStyle = "#272d37";
-    pen.fill();
-  }
-
-  /** @param {CanvasRenderingContext2D} pen */
-  function drawCurve(pen) {
-    const curve = new Path2D();
-    for (let x = 0; x <= WIDTH; x += 0.5) {
-      const [, red, green, blue, opacity] = pointAt(getPoints(), valueAt(x));
-      curve.lineTo(x, yOf(opacity));
-      pen.fillStyle = hexOf([red, green, blue]);
-      pen.fillRect(x, FLOOR + 4, 0.5, STRIP);
-      pen.globalAlpha = 0.45;
-      pen.fillRect(x, yOf(opacity), 0.5, FLOOR - yOf(opacity));
-      pen.globalAlpha = 1;
-    }
-    Object.assign(pen, { strokeStyle: "#e6e9ef", lineWidth: 1.25 });
-    pen.stroke(curve);
-    getPoints().forEach((point, index, points) => {
-      if (index !== chosen && points.length > MOST_HANDLES) return;
-      const handle = new Path2D();
-      handle.arc(xOf(point[0]), yOf(point[4]), index === chosen ? 5.5 : 4, 0, 2 * Math.PI);
-      Object.assign(pen, { fillStyle: hexOf(point.slice(1, 4)), strokeStyle: index === chosen ? "#5ac8fa" : "#fff" });
-      pen.lineWidth = index === chosen ? 2.5 : 1.25;
-      pen.fill(handle);
-      pen.stroke(handle);
-    });
-  }
-
+  /** @type {Histogram | undefined} the one that the plot's span was fitted to */
+  let fitted;
   /** @type {unknown[]} what the canvas was last drawn from */
   let drawn = [];
   live(canvas, () => {
-    const state = [current(), getPoints(), low, high];
-    if (state.every((part, index) => part === drawn[index])) return;
+    if (fitted !== histogram()) [fitted, plot.span] = [histogram(), [histogram().low, histogram().high]];
+    const state = [current(), points(), plot.span];
+    if (state.some((part, index) => part !== drawn[index])) plot.draw(histogram(), points(), handles(), chosen);
     drawn = state;
-    const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-    pen.reset();
-    pen.scale(2, 2);
-    drawHistogram(pen);
-    drawCurve(pen);
-    Object.assign(pen, { fillStyle: "#8b94a3", font: "10px system-ui, sans-serif" });
-    for (const [index, align] of /** @type {const} */ (["left", "center", "right"]).entries()) {
-      const value = low + (index / 2) * (high - low);
-      pen.textAlign = align;
-      pen.fillText(`${high - low > 50 ? Math.round(value) : rounded(value, 3)}`, xOf(value), HEIGHT - 3);
-    }
   });
 
-  const fields = [
-    colourBox(
-      "Colour of the point",
-      () => current().slice(1, 4),
-      (colour) => edit({ colour }),
+  const title = "Click to add a point. Drag the colour strip to shift them all. Scroll to zoom.";
+  Object.assign(canvas, { tabIndex: 0, role: "application", ariaLabel: EDITOR_NAME, title });
+  const value = numberBox(
+    "Value",
+    () => current()[0],
+    (to) => mover()(to),
+    () => roomBetween(points(), neighbours()),
+  );
+  const opacity = numberBox(
+    "Opacity",
+    () => current()[4],
+    (to) => mover()(undefined, to),
+    () => ({ min: 0, max: 1 }),
+    3,
+  );
+  const root = html(
+    "div.transfer",
+    {},
+    canvas,
+    html(
+      "div.point",
+      {},
+      iconButton("previous", "Previous point", () => step(0)),
+      iconButton("next", "Next point", () => step(1)),
+      colourBox("Colour of the point", () => current().slice(1, 4), recolour),
+      html("label", {}, html("span", {}, "Value"), value),
+      html("label", {}, html("span", {}, "Opacity"), opacity),
+      iconButton("add", "Add a point", add),
+      iconButton("close", "Remove the point", remove),
     ),
-    numberBox(
-      "Value",
-      () => rounded(current()[0]),
-      (value) => edit({ value }),
-    ),
-    numberBox(
-      "Opacity",
-      () => rounded(current()[4], 2),
-      (opacity) => edit({ opacity }),
-    ),
-    button("×", remove, "Remove the point"),
-  ];
-  canvas.title = "Click to add a point. Drag the colour strip to shift them all. Scroll to zoom.";
-  const root = html("div.transfer", {}, canvas, html("div.point", {}, ...fields));
+  );
+  root.addEventListener("reset", () => {
+    [fitted, chosen] = [undefined, 0];
+  });
   return root;
 }

@@ -65,6 +65,31 @@ export function assign(node, properties) {
   }
 }
 
+/** @type {Record<string, number[]>} Right and down. */
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+/**
+ * Gives keys to `node`. Any other key, and any with Ctrl, Alt or Meta, is left to the browser.
+ * @param {GlobalEventHandlers} node
+ * @param {Record<string, (event: KeyboardEvent) => unknown>} actions by the key's name
+ */
+export function onKeys(node, actions) {
+  node.addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || !actions[event.key]) return;
+    event.preventDefault();
+    event.stopPropagation(); // A notebook has its own use for these keys.
+    actions[event.key](event);
+  });
+}
+
+/**
+ * The actions of the four arrow keys, for `onKeys`.
+ * @param {(way: number[], event: KeyboardEvent) => void} move
+ * @returns {Record<string, (event: KeyboardEvent) => void>}
+ */
+export const arrowKeys = (move) =>
+  Object.fromEntries(Object.entries(ARROWS).map(([key, way]) => [key, (event) => move(way, event)]));
+
 /** @type {(label: string, ...controls: Child[]) => HTMLElement} */
 export const row = (label, ...controls) => html("label.row", {}, html("span", {}, label), ...controls);
 
@@ -89,14 +114,18 @@ export function rangeInput(label, limits, get, set) {
  * @param {(value: number) => string | number} format
  */
 export function slider(label, limits, get, set, format = (value) => value.toFixed(2)) {
-  const output = live(html("output"), (node) => assign(node, { value: format(get()) }));
-  return row(label, rangeInput(label, limits, get, set), output);
+  const input = rangeInput(label, limits, get, set);
+  const output = live(html("output", { ariaHidden: "true" }), (node) => {
+    assign(node, { value: format(get()) });
+    assign(input, { ariaValueText: node.value });
+  });
+  return row(label, input, output);
 }
 
 /**
  * Where a pointer is in an element: (0, 0) is its top left and (1, 1) its bottom right.
  * @param {Element} node
- * @param {MouseEvent} event
+ * @param {{clientX: number, clientY: number}} event
  */
 export function placeIn(node, event) {
   const box = node.getBoundingClientRect();

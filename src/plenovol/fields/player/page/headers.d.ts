@@ -11,10 +11,12 @@ export type FieldCamera = {
   height: number;
   convergence: number;
   disparity_scale: number;
+  anatomical: boolean;
+  unit: LengthUnit;
 };
 
 /**
- * Its payload is the disparity map as float32, or empty. Its `pictures` follow, one a message.
+ * Its payload is the disparity map as float32, or empty. Its `pictures` follow, one a message, in any order.
  *
  * `size` is a view's width and height. `centre` is the row and column of the middle view.
  */
@@ -30,7 +32,7 @@ export type FieldHeader = {
 };
 
 /**
- * `focus_range` is the disparity of the farthest content and of the nearest.
+ * `focus_range` is the disparity of the farthest content and of the nearest. It opens with `aperture`.
  */
 export type FinishedField = {
   type: "field";
@@ -42,6 +44,15 @@ export type FinishedField = {
   camera: FieldCamera | null;
   pictures: PictureShape;
   focus_range: number[];
+  aperture: number;
+};
+
+/**
+ * For showing lengths, which are all sent in mm.
+ */
+export type LengthUnit = {
+  name: string;
+  mm: number;
 };
 
 /**

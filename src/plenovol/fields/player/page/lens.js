@@ -1,8 +1,8 @@
 // A synthetic aperture, and finding the focus. An eye is a fractional [row, column]; a focus is a disparity.
-/** @import { FieldCamera, FieldHeader } from "./headers.d.ts" */
+/** @import { FieldCamera, FieldHeader, LengthUnit } from "./headers.d.ts" */
 /** @import { Painter, Tap } from "./painter.js" */
 /** @import { Field } from "./viewport.js" */
-import { clamp, interpolated, plus } from "./maths.js";
+import { clamp, interpolated, plus, rounded } from "./maths.js";
 
 const PATCH = 24; // pixels along the side of the square that a search compares
 const TRIALS = 48; // disparities that it tries
@@ -11,13 +11,13 @@ const TRIALS = 48; // disparities that it tries
  * The eye's x and y from the rig's camera, in baselines: the pixels that a point of unit disparity moves the other way.
  * @type {(field: FieldHeader, eye: number[]) => number[]}
  */
-const offsetOf = ({ offsets }, [row, column]) => [
+export const offsetOf = ({ offsets }, [row, column]) => [
   interpolated(offsets.across, column),
   interpolated(offsets.down, row),
 ];
 
 /**
- * The views that the aperture takes in, each shifted so that the plane in focus lines up.
+ * The views that the aperture takes in, each shifted so that the plane in focus lines up. See also aperture.py.
  * @param {FieldHeader} field
  * @param {number[]} eye
  * @param {number} aperture from 0, a pinhole, to 1
@@ -98,4 +98,8 @@ export function searchedDisparity(painter, field, eye, focus, pixel, [far, near]
  * @type {(camera: FieldCamera, disparity: number) => number}
  */
 export const depthBeyondTarget = (camera, disparity) =>
-  1 / (disparity / camera.disparity_scale + camera.convergence) - camera.distance;
+  Number((1 / (disparity / camera.disparity_scale + camera.convergence) - camera.distance).toFixed(9));
+
+/** @type {(unit: LengthUnit, lengths: number[], digits: number) => string} `lengths` are in mm. */
+export const inWords = (unit, lengths, digits) =>
+  `${lengths.map((mm) => rounded(mm / unit.mm, digits)).join(" × ")} ${unit.name}`;

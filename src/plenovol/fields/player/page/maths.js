@@ -13,3 +13,6 @@ export function interpolated(values, index) {
   const before = Math.floor(index);
   return values[before] + (index - before) * (values[Math.ceil(index)] - values[before]);
 }
+
+/** @type {(value: number, digits?: number) => number} */
+export const rounded = (value, digits = 4) => Number(value.toPrecision(digits));

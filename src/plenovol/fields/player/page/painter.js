@@ -4,7 +4,7 @@ import { html } from "./dom.js";
 import { BLEND, COVER } from "./shaders.js";
 
 /** @typedef {{width: number, height: number}} Size */
-/** @typedef {Size & {texture: WebGLTexture}} Views */
+/** @typedef {Size & {count: number, texture: WebGLTexture}} Views */
 /** @typedef {[shiftX: number, shiftY: number, view: number, weight: number]} Tap */
 
 const VIEWS_UNIT = 0;
@@ -25,7 +25,9 @@ export function painterFor(parent) {
 }
 
 export class Painter {
-  canvas = html("canvas", { role: "img", ariaLabel: "The light field" });
+  canvas = html("canvas", { ariaHidden: "true" });
+  /** @type {Views | undefined} the last light field's room, since clearing new room takes longer than drawing */
+  #spare;
 
   constructor() {
     /** @type {WebGLContextAttributes} */
@@ -45,14 +47,21 @@ export class Painter {
    */
   allocate({ width, height, count }) {
     const { gl } = this;
+    const spare = this.#spare;
+    if (spare && count > 1) {
+      this.#spare = undefined;
+      if (spare.width === width && spare.height === height && spare.count === count) return spare;
+      gl.deleteTexture(spare.texture);
+    }
     const texture = this.#texture(VIEWS_UNIT, gl.TEXTURE_2D_ARRAY, gl.LINEAR);
     gl.texStorage3D(gl.TEXTURE_2D_ARRAY, 1, gl.RGB8, width, height, count);
-    return { texture, width, height };
+    return { texture, width, height, count };
   }
 
   /** @param {Views} [views] */
   release(views) {
-    if (views) this.gl.deleteTexture(views.texture);
+    if (views && views.count > 1 && !this.#spare) this.#spare = views;
+    else if (views) this.gl.deleteTexture(views.texture);
   }
 
   /**
