@@ -49,7 +49,7 @@ def spikes(count, width, opacity):
         stripes(1000, 0.999),
         pv.TransferFunction(stripes(1000, 0.9).points, 0.02),
         stripes(60_000, 0.1),
-        pv.TransferFunction(stripes(60_000, np.linspace(0, 0.9, 60_000) * (np.arange(60_000) % 2)).points),
+        stripes(60_000, np.linspace(0, 0.9, 60_000) * (np.arange(60_000) % 2)),
         pv.TransferFunction(spikes(400, 1e-4, 0.9), 0.2),
         pv.TransferFunction(spikes(400, 5e-4, 0.9), 0.004),
     ],
@@ -73,10 +73,8 @@ def test_every_flat_region_shows_its_own_entry(draw, count, projection, opacity)
 
 def test_a_spike_thinner_than_a_fine_level_is_a_sheet_of_the_right_opacity(draw):
     """An opacity of up to 0.5 over 2e-6 of the values, which rise by 0.1 a mm."""
-    spike = pv.TransferFunction([[0.400003, 1, 1, 1, 0], [0.400004, 1, 1, 1, 0.5], [0.400005, 1, 1, 1, 0]], 1e-2)
-    scene = pv.Scene(
-        centred(0.5 + 0.1 * coordinates((11, 11, 11))[..., 1]), pv.TransferFunction(spike.points, 1e-5), None
-    )
+    spike = pv.TransferFunction([[0.400003, 1, 1, 1, 0], [0.400004, 1, 1, 1, 0.5], [0.400005, 1, 1, 1, 0]], 1e-5)
+    scene = pv.Scene(centred(0.5 + 0.1 * coordinates((11, 11, 11))[..., 1]), spike, None)
     depth = 2e-6 / 0.1 / 1e-5 * (1 - np.log(2))
     assert draw(scene, front_camera(size=(4, 4), fov=1)) == pytest.approx(255 * (1 - np.exp(-depth)), abs=6)
 
@@ -90,6 +88,11 @@ def test_lit_clouds_agree_with_the_naive_twin_by_every_method(make_renderer):
     assert naive.psnr(renderer.render(small, "direct").views[0, 0], naive.cast(scene, small, samples=4000)) > 34
     truth = Truth(renderer, rig, 300)
     assert truth.psnr(renderer.render(rig)) >= default_quality(rig, truth, renderer.render(rig, "direct")) - 0.3
+
+
+def test_an_inverted_volume_is_drawn_alike(draw):
+    scenes = (pv.Scene(centred(RAMP.data, inverted=inverted), stripes(1000, 0.9), None) for inverted in (False, True))
+    assert naive.psnr(*(draw(scene, CAMERA) for scene in scenes)) > 44
 
 
 def test_holes_stay_empty(draw):
@@ -117,12 +120,13 @@ def bands(count):
     [
         RAINBOW.points,
         SURFACE.points,
-        [[0.5, 1, 1, 1, 0], [0.5, 1, 1, 1, 1]],
+        [[0.5, 1, 0, 0, 0], [0.500002, 0, 1, 1, 1]],
         colour_map(257),
         colour_map(4096),
         bands(100),
+        [[0.5, 1, 0, 0, 0], [0.501, 1, 1, 1, 1], [0.502, 1, 1, 1, 0]],
     ],
-    ids=["rainbow", "surface", "step", "257 colours", "4096 colours", "100 bands"],
+    ids=["rainbow", "surface", "step", "257 colours", "4096 colours", "100 bands", "shell"],
 )
 def test_ordinary_functions_keep_the_quick_kernels(points):
     assert not PreparedScene(pv.Scene(centred(clouds()), pv.TransferFunction(points))).is_mixture

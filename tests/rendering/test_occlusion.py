@@ -147,10 +147,9 @@ WALL_LABEL = pv.Segmentation(centred((X < -20).astype(np.uint8)))
         replace(FLOOR, labels=WALL_LABEL),
         replace(FLOOR, labels=WALL_LABEL, crop=((-19, -50, -50), (50, 50, 50)), spare_labels=True),
         replace(FLOOR, opacity=0, labels=pv.Segmentation(centred((np.minimum(X, Y) < -20).astype(np.uint8)))),
-        solid(50 - RADIUS / 10, cutaway=((-20, -20, -50), (50, 50, 50))),
         solid(50 - RADIUS / 10, mask=centred(np.minimum(X, Y) < -20)),
     ],
-    ids=["overlay", "mirrored overlay", "label", "spared label", "labels alone", "cutaway", "mask"],
+    ids=["overlay", "mirrored overlay", "label", "spared label", "labels alone", "mask"],
 )
 def test_a_corner_is_as_dark_whatever_makes_it(light, scene):
     assert light(scene, BESIDE_WALL) == pytest.approx(light(CORNER, BESIDE_WALL), abs=0.08)
@@ -174,6 +173,13 @@ def test_a_corner_is_as_dark_whatever_makes_it(light, scene):
 )
 def test_what_is_removed_or_unlit_neither_casts_nor_takes_a_shadow(light, scene):
     assert light(scene, BESIDE_WALL).min() > 0.98
+
+
+def test_a_cutaways_faces_stay_bright_but_a_label_that_it_spares_keeps_its_shadows(light):
+    opened = solid(50 - RADIUS / 10, cutaway=((-20, -20, -50), (50, 50, 50)), spare_labels=True)
+    assert light(opened, INTO_CORNER).min() > 0.99
+    corner = pv.Segmentation(centred((np.minimum(X, Y) < -12).astype(np.uint8)))
+    assert light(replace(opened, labels=corner), INTO_CORNER).min() < 0.5
 
 
 def test_the_light_volume_is_made_only_for_a_new_look_or_cut(make_renderer, monkeypatch):

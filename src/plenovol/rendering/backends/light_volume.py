@@ -1,13 +1,15 @@
 """The light volume: ambient occlusion on a coarse grid, which every view and method reads.
 
 A line through a point is blocked only if matter lies both ways along it, and only as far as that matter is denser than
-the point's own. So flat and convex things stay unshadowed whatever their normals, and none are needed.
+the point's own. So flat and convex things stay unshadowed, whichever way they face and however soft they are.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import product
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ from numpy.typing import NDArray
 
 from plenovol.core.volume import Volume
 from plenovol.kernels.cpu.light_volume import RIM, Occluder, add_occluder, block_lines
-from plenovol.kernels.inputs import FULL_SHADOW, LABELS, PADDING, Affine, Occlusion
+from plenovol.kernels.inputs import FULL_SHADOW, LABELS, PADDING, Affine, Grid, Occlusion
 from plenovol.kernels.lanes import single
 from plenovol.kernels.simd import WIDTH
 from plenovol.rendering.backends.grid import VoxelGrid, flat_grid
@@ -23,21 +25,19 @@ from plenovol.rendering.backends.label_grid import LabelGrid
 from plenovol.rendering.backends.parts import PreparedPart, grid_in_mixture
 from plenovol.support.resources import in_parallel
 
-REACH = 1 / 5  # of the scene's size: matter this far away counts 1/e as much
+_REACH = 1 / 5  # of the scene's size: matter this far away counts 1/e as much
 _CELLS = 40, 112  # across the scene's size: no more than it has voxels, if that is within these
 _THINNEST = 1 / 8  # of the longest side: a thinner one counts as this in the scene's size
 _LIFT = 1.25  # cells off a surface, where its light is read
+_FACE_DEPTH = 1.5  # cells behind the faces of a cutaway that take no shadow
 _AIR = 2  # cells around all that is visible, whose light its outer surfaces take
-# Each line steps to a cell two away. Those along x could not be followed a row at a time, so no axis has one.
+# 36 lines, in steps of (2, 1, 0), (2, 1, 1) or (2, 2, 1) cells in any order, which are all about as long.
 _STEPS = np.array([step for step in product(range(-2, 3), repeat=3) if step > (0, 0, 0) and 1 in np.abs(step)])
 _STEPS = _STEPS[np.abs(_STEPS).max(axis=1) == 2]
 _STEP_LENGTH = float(np.linalg.norm(_STEPS, axis=1).mean())
 _GROUPS = 2  # of lines, which are followed side by side. Each takes two more copies of the grid.
 _LEAST_LIGHT = 1e-3  # deep in opaque matter there is less, and no shadow
 _SHEETS_PER_JOB = 4
-
-
-_NO_SHADOW = flat_grid(np.zeros((4, 4, 4), np.int16), np.zeros(3, int))
 
 
 class Lattice(NamedTuple):
@@ -51,19 +51,36 @@ class LightVolume:
     """For the lit `parts` of a scene, within `mask`."""
 
     def __init__(self, scan: Volume, parts: Sequence[PreparedPart], mask: PreparedPart | None) -> None:
-        self.lattice = _lattice(scan, parts)
-        open_share = 1 - _occlusion(_clear_shares(self.lattice, parts, mask), self.lattice)
-        light = open_share * open_share * open_share  # the share itself leaves shallow creases too faint to read
-        shadow = np.pad(np.rint(FULL_SHADOW * (1 - light)).astype(np.int16), PADDING)
-        self._shadow = flat_grid(shadow, np.subtract(self.lattice.shape[::-1], 1))
+        self._lattice = lattice = _lattice(scan, parts)
+        light = 1 - _occlusion(_clear_shares(lattice, parts, mask), lattice)
+        light *= light * light  # the open share itself leaves shallow creases too faint to read
+        # Labels that a cutaway spares keep their shadows within it.
+        cuts = {bool(len(part.cutaway)): part for part in parts}
+        self._shadows = {
+            is_cut: _shadow_grid((1 - light) * _outside_cutaway(lattice, part) if is_cut else 1 - light)
+            for is_cut, part in cuts.items()
+        }
 
     def shading(self, part: PreparedPart, strength: float) -> PreparedPart:
         """The part, reading this light volume."""
-        cell_from_voxel = np.linalg.solve(self.lattice.world_from_cell, part.content.grid.world_from_voxel)
-        occlusion = Occlusion(
-            single(strength), single(_LIFT * self.lattice.cell), self._shadow, _affine(cell_from_voxel)
-        )
+        cell_from_voxel = np.linalg.solve(self._lattice.world_from_cell, part.content.grid.world_from_voxel)
+        lift, shadow = single(_LIFT * self._lattice.cell), self._shadows[bool(len(part.cutaway))]
+        occlusion = Occlusion(single(strength), lift, shadow, _affine(cell_from_voxel))
         return replace(part, medium=part.medium._replace(occlusion=occlusion))
+
+
+def _shadow_grid(shadow: NDArray[np.float32]) -> Grid:
+    levels = np.pad((FULL_SHADOW * shadow + 0.5).astype(np.int16), PADDING)
+    return flat_grid(levels, np.subtract(shadow.shape[::-1], 1))
+
+
+def _outside_cutaway(lattice: Lattice, part: PreparedPart) -> NDArray[np.float32]:
+    """0 in the box and at its faces, which are what the cut is meant to show, and 1 a few cells behind them."""
+    planes = part.cutaway @ part.content.grid.voxel_from_world @ lattice.world_from_cell
+    planes = (planes / np.linalg.norm(planes[:, :3], axis=1, keepdims=True)).astype(np.float32)
+    z, y, x = np.ix_(*(np.arange(count, dtype=np.float32) for count in lattice.shape))
+    within = reduce(np.minimum, (a * x + (b * y + c * z + d) for a, b, c, d in planes))
+    return np.clip((-within - _FACE_DEPTH) / _FACE_DEPTH, 0, 1)
 
 
 def _affine(matrix: NDArray[Any]) -> Affine:
@@ -71,7 +88,7 @@ def _affine(matrix: NDArray[Any]) -> Affine:
     return x, y, z, origin
 
 
-NO_OCCLUSION = Occlusion(single(0), single(0), _NO_SHADOW, _affine(np.eye(4)))
+NO_OCCLUSION = Occlusion(single(0), single(0), _shadow_grid(np.zeros((1, 1, 1), np.float32)), _affine(np.eye(4)))
 
 
 def _lattice(scan: Volume, parts: Sequence[PreparedPart]) -> Lattice:
@@ -89,7 +106,7 @@ def _lattice(scan: Volume, parts: Sequence[PreparedPart]) -> Lattice:
     width, height, depth = WIDTH * math.ceil(counts[0] / WIDTH), int(counts[1]), int(counts[2])
     world_from_cell = np.eye(4)
     world_from_cell[:3] = np.column_stack([axes * cell, axes @ (middle + (first - RIM) * cell)])
-    return Lattice(world_from_cell, (depth + 2 * RIM, height + 2 * RIM, width + 2 * RIM), cell, REACH * size)
+    return Lattice(world_from_cell, (depth + 2 * RIM, height + 2 * RIM, width + 2 * RIM), cell, _REACH * size)
 
 
 def _corners(grid: VoxelGrid | LabelGrid) -> NDArray[np.float64]:
@@ -142,7 +159,7 @@ def _occlusion(clear: NDArray[np.float32], lattice: Lattice) -> NDArray[np.float
         block_lines(lattice.shape, offsets, fade, clear.ravel(), usual.ravel(), light, blocked)
         return blocked.reshape(clear.shape)
 
-    blocked = np.sum(in_parallel(follow, np.array_split(_STEPS @ [height * width, width, 1], _GROUPS)), axis=0)
+    blocked = reduce(iadd, in_parallel(follow, np.array_split(_STEPS @ [height * width, width, 1], _GROUPS)))
     blocked, usual = in_parallel(_blurred, [blocked, usual])
     return np.divide(blocked, len(_STEPS) * (usual + _LEAST_LIGHT))
 

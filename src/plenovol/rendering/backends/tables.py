@@ -17,10 +17,12 @@ from plenovol.support.resources import in_parallel
 
 _NEARBY = FINE_LEVELS // 32
 _OPAQUE = 64.0  # the optical depth of a step, in base 2, that stands for an opacity of 1
-_LEAST_CLEAR, _MOST_UNITS = 1e-9, 1e9  # they keep every optical depth finite
+_LEAST_CLEAR, _MOST_UNITS = 1e-9, 1e6  # they keep every optical depth finite
 _JUMP = 0.05  # in colour, from one fine level to the next
 _MOST_ROUNDING = 0.01  # of a function's look by its levels, as a root mean square; with more, it is drawn from nodes
-_PLACES = 0, 1 / 3, 2 / 3  # between a function's points, where that is measured
+_NEARLY_OPAQUE = 0.9
+_PLACES = 1 / 3, 2 / 3  # between a function's points, where that is measured too
+_WIDEST_JUMP = 4  # fine levels
 
 NO_DETAIL = np.zeros(0, np.int32), np.zeros(0, np.int32)
 
@@ -81,9 +83,8 @@ class TransferTables:
 
     def _optical_depth(self, opacity: NDArray[Any]) -> NDArray[np.float64]:
         """Of a nominal step, in base 2."""
-        depth = -np.log2(np.maximum(1 - opacity, _LEAST_CLEAR)) * min(
-            self.step / self._transfer.unit_distance, _MOST_UNITS
-        )
+        units = min(self.step / self._transfer.unit_distance, _MOST_UNITS)
+        depth = -np.log2(np.maximum(1 - opacity, _LEAST_CLEAR)) * units
         return np.where(opacity < 1, depth, np.maximum(depth, _OPAQUE))
 
     def _look(self, stored: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -101,14 +102,18 @@ class TransferTables:
     def _rounding(self, corners: NDArray[np.float64], levels: NDArray[Any], level_of: NDArray[np.uint16]) -> float:
         """How far the looks of `levels` are from the function's own, at and between its `corners`.
 
-        To misplace a jump by one fine level is no error.
+        To misplace a jump by one fine level is no error, and nor is the way that it rises.
         """
-        stored = (corners[:-1, None] + np.outer(np.diff(corners), _PLACES)).ravel()
+        gaps = np.diff(corners)
+        wide = gaps * self._scale > _WIDEST_JUMP
+        stored = np.append(corners, corners[:-1][wide, None] + np.outer(gaps[wide], _PLACES))
         true = self._look(stored)
-        densest = true[0].max()
+        # Towards an opacity of 1 the optical depth soars, over too few values to matter.
+        densest = min(true[0].max(), float(self._optical_depth(np.array(_NEARLY_OPAQUE))))
         around = np.clip(self._nearest_fine(stored) + np.array([[-1], [0], [1]]), 1, FINE_LEVELS - 1)
         rounded = _seen(self._optical_depth(levels[:, 3]), levels[:, :3], densest)[level_of[around]]
-        errors = _seen(*true, densest) - np.clip(_seen(*true, densest), rounded.min(axis=0), rounded.max(axis=0))
+        seen = _seen(*true, densest)
+        errors = seen - np.clip(seen, rounded.min(axis=0), rounded.max(axis=0))
         return float(np.sqrt(np.square(errors).max(axis=1).mean()))
 
     def _nearest_fine(self, stored: NDArray[Any]) -> NDArray[np.intp]:
@@ -151,7 +156,7 @@ def _span(transfer: TransferFunction, grid: VoxelGrid, maximum: bool) -> tuple[f
 
 def _seen(optical_depth: NDArray[Any], colour: NDArray[Any], densest: float) -> NDArray[np.float64]:
     """[value, 4]: a strength of up to 1, and the colour times that. Faint opacities add up, so they count for more."""
-    strength = np.sqrt((1 - np.exp2(-optical_depth)) / max(1 - 2**-densest, 1e-30))
+    strength = np.sqrt((1 - np.exp2(-np.minimum(optical_depth, densest))) / max(1 - 2**-densest, 1e-30))
     return strength[:, None] * np.column_stack([np.ones(len(colour)), colour])
 
 
