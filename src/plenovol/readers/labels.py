@@ -52,12 +52,15 @@ def load_labels(
         opened_layers = [open_volume(layer, labels=True, **options) for layer in source.layers]
         labels = source.with_layers([each.frame_reader(channel, spacing)(frame) for each in opened_layers])
     else:
-        layers = _layers(_opened(source, scan, options), frame, channel, spacing)
+        opened = _opened(source, scan, options)
+        layers = _layers(opened, frame, channel, spacing)
         with reading_source(source):
             labels = Segmentation(layers, layers[0].hints.label_names, layers[0].hints.label_colors)
         if not any(layer.data.any() for layer in layers):
             _log.warning("the labels are empty: every voxel is background")
         elif _is_like_a_scan(labels):
+            if opened.image is None:
+                raise InputError("found no DICOM segmentation, only a scan: give the SEG file, or the folder with it")
             _log.warning("the %d labels change from voxel to voxel, as a scan does: is it an overlay?", len(labels))
     return labels if scan is None else labels.with_layers([aligned(each, scan, "the labels") for each in labels.layers])
 
@@ -104,7 +107,7 @@ def declares_labels(source: Source | Segmentation) -> bool:
 
 def _is_like_a_scan(labels: Segmentation) -> bool:
     voxels = labels.layers[0].data
-    if labels.names or not _FEWEST_GREYS <= len(labels) <= voxels.size / _FEWEST_GREYS:
+    if labels.names or len(labels) < _FEWEST_GREYS:
         return False
     evidence, middle = LabelEvidence(), voxels.shape[2] // 2
     evidence.add(voxels[:, :, max(middle - 2, 0) : middle + 2])
@@ -132,8 +135,6 @@ def _layers(opened: OpenVolume, frame: int | None, channel: int | None, spacing:
 
 def _numbered(opened: OpenVolume, frame: int | None, channel: int | None, spacing: ArrayLike | None) -> Volume:
     volume = opened.frame_reader(channel, spacing)(frame)
-    if opened.image is None and volume.hints.unit:
-        raise InputError("found no DICOM segmentation, only a scan: give the SEG file, or the folder that holds it")
     with reading_source(opened.source):
         numbers = label_numbers(volume.data, volume.hints.kind == "labels")
     return replace(volume, data=numbers, colors=None, hints=replace(volume.hints, kind="labels"))

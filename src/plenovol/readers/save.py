@@ -161,3 +161,4 @@ def _slicer_keys(labels: Segmentation, layers: list[np.ndarray]) -> Iterator[tup
         yield from ((f"Segment{index}_{key}", value) for key, value in segment.items())
     yield "Segmentation_MasterRepresentation", "Binary labelmap"
     yield "Segmentation_ContainedRepresentationNames", "Binary labelmap|"
+    yield "Segmentation_ReferenceImageExtentOffset", "0 0 0"

@@ -21,7 +21,7 @@ def with_segments(image: Image, keys: Mapping[str, str], has_time: bool) -> Imag
     for key, value in keys.items():
         if match := _KEY.fullmatch(key):
             segments[int(match[1])][match[2]] = value
-    if not segments:
+    if not segments or not set("XYZ") <= set(image.layout.axes):
         return image
     if not has_time:
         image = replace(image, layout=Layout(image.layout.axes.replace("T", "C"), image.layout.shape))

@@ -44,7 +44,10 @@ def open_segmentation(slices: Sequence[Slice]) -> Image:
     image = layered([each.grid for each in files], read)
     assert image.layers
     with reading("the DICOM segmentation", private=True), pydicom_silenced():
-        image.layers()
+        try:
+            image.layers()
+        except (AttributeError, RuntimeError):  # how highdicom rejects a missing element, or a bad reference
+            raise InputError("it is damaged, or lacks an element that the standard requires") from None
     return image
 
 
