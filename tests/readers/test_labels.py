@@ -251,6 +251,8 @@ def test_a_networks_classes_become_labels_without_the_background():
     classes = np.stack([1 - LIVER - KIDNEY, LIVER, KIDNEY], axis=-1) * 0.8 + 0.05
     labels = load_labels(SimpleITK.GetImageFromArray(classes.transpose(2, 1, 0, 3), isVector=True))
     np.testing.assert_array_equal(labels.layers[0].data, LIVER + 2 * KIDNEY)
+    one_hot = load_labels((classes > 0.5).astype(np.uint8))
+    assert one_hot.voxel_counts().tolist() == [[KIDNEY.sum(), LIVER.sum()]] and one_hot.colors.max(axis=1).min() > 0.7
 
 
 @pytest.mark.parametrize("mode", ["RGB", "P"])

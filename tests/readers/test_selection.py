@@ -131,6 +131,7 @@ def test_the_whole_is_never_in_memory(tmp_path, monkeypatch, name):
         save_vtk(source, grid)
     else:
         source = dask.array.from_array(values, chunks=(32, 32, 64)) + 0
+        source[:2, :2, :2].compute()  # what Dask imports on first use is not to count
     tracemalloc.start()
     reduced = load_volume(source, reduce=8, **{"axes": "zyx"} if name == "a.npy" else {}).data
     part = load_volume(source, region=((0, 8), (0, 8), (0, 1024)), **{"axes": "zyx"} if name == "a.npy" else {}).data

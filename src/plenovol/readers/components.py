@@ -1,6 +1,6 @@
 """One volume from several channels: of their colour, or of a vector's magnitude."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from itertools import chain, repeat
 
@@ -46,20 +46,18 @@ def colour_labels(numbers: NDArray[np.uint32]) -> tuple[Voxels, Hints]:
     present = numbers_in(numbers)
     if not (present % 0x010101).any():
         return numbers.astype(np.uint8), Hints("labels")
-    if np.median(_faces(numbers)) == 0xFFFFFF:
-        numbers[numbers == 0xFFFFFF], present = 0, present[:-1]
-    colors = {each: ((each >> 16) / 255, (each >> 8 & 255) / 255, (each & 255) / 255) for each in present.tolist()}
+    is_painted = bool((present & 0xFEFEFE).any())  # rather than three classes, each a channel of 0 and 1
+    if (ground := np.median(_faces(numbers))) == (0xFFFFFF if is_painted else 0x010000):
+        numbers[numbers == ground], present = 0, present[present != ground]
+    shades = np.stack([present >> 16, present >> 8 & 255, present & 255], axis=-1) / 255
+    colors = dict(zip(present.tolist(), map(tuple, shades.tolist()), strict=True)) if is_painted else {}
     return numbers, Hints("labels", label_colors=colors)
 
 
-def magnitudes(channels: Sequence[Voxels], weights: Sequence[int]) -> Voxels:
+def magnitudes(channels: Iterable[Voxels], weights: Sequence[int]) -> Voxels:
     """The Euclidean norm of vectors, or the Frobenius norm of tensors."""
-    return np.sqrt(
-        sum(
-            np.square(each, dtype=float) * weight
-            for each, weight in zip(channels, chain(weights, repeat(1)), strict=False)
-        )
-    )
+    weighted = zip(channels, chain(weights, repeat(1)), strict=False)
+    return reduce(np.hypot, (np.multiply(each, weight**0.5, dtype=np.float32) for each, weight in weighted))
 
 
 def _white(channels: Sequence[Voxels]) -> int:

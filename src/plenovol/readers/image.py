@@ -190,13 +190,21 @@ class Image:
             self.read(0, channel, tuple(slice(0, size) for size in self.layout.volume_shape)), *self.scaling
         )
 
+    def interleaves(self, count: int) -> bool:
+        """Whether the first `count` channels are stored among one another, so that they are best read together."""
+        at, layout = self._channel_axis, self.layout
+        is_fast = at < max(map(layout.axes.index, "XYZ")) and 1 < count <= layout.shape[at]
+        return is_fast and not self.in_memory and len(set(map(self.dtype_of, range(count)))) == 1
+
+    @property
+    def _channel_axis(self) -> int:
+        return next((at for at, axis in enumerate(self.layout.axes) if axis == "C" and self.layout.shape[at] > 1), 0)
+
     def read_channels(self, frame: int, count: int, box: Box) -> list[Voxels]:
         """The stored values [i, j, k] of the first `count` channels, in one pass over the source."""
-        layout = self.layout
-        at = next((at for at, axis in enumerate(layout.axes) if axis == "C" and layout.shape[at] > 1), 0)
-        interleaved = at < max(map(layout.axes.index, "XYZ")) and 1 < count <= layout.shape[at]
-        if not interleaved or self.in_memory or len(set(map(self.dtype_of, range(count)))) > 1:
+        if not self.interleaves(count):
             return [self.read(frame, channel, box) for channel in range(count)]
+        at, layout = self._channel_axis, self.layout
         channels = [allocate(box_shape(box), self.dtype_of(0)) for _ in range(count)]
         for piece in pieces(box, piece_shape(box, self.volume_grain)):
             index = layout.index(frame, 0, piece)

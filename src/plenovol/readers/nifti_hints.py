@@ -1,10 +1,10 @@
 """What a NIfTI file says about its values: in its header, its extensions, its name and its BIDS sidecar."""
 
 import json
+import logging
 import re
 import struct
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -60,7 +60,9 @@ def described(image: Image, header: Any, extensions: Sequence[Extension], path: 
     elif intent in _STATISTICS or named:
         letter = named[1].lower().replace("f", "F") if named else ""
         hints = replace(hints, kind="statistic", unit=_STATISTICS.get(intent) or letter)
-    modality = "MR" if description.startswith("TE=") else str(sidecar.get("Modality")).replace("PET", "PT")
+    modality = (
+        "MR" if description.startswith("TE=") else str(sidecar.get("Modality")).strip().upper().replace("PET", "PT")
+    )
     is_afni = any(code == _AFNI_EXTENSION for code, _ in extensions)
     image = replace(
         image,
@@ -104,7 +106,10 @@ def _label_table(content: bytes) -> tuple[dict[int, str], dict[int, Vector]]:
 def _sidecar(path: Path) -> dict[str, Any]:
     """The JSON file that dcm2niix writes beside a volume. The volume can do without it."""
     sidecar = path.with_name(re.sub(r"(?i)\.(nii|hdr|img)(\.\w+)?$", ".json", path.name))
-    with suppress(OSError, ValueError, RecursionError):
-        if sidecar.is_file() and sidecar.stat().st_size <= _MOST_SIDECAR_BYTES:
-            return facts if isinstance(facts := json.loads(sidecar.read_bytes()), dict) else {}
-    return {}
+    if not sidecar.is_file() or sidecar.stat().st_size > _MOST_SIDECAR_BYTES:
+        return {}
+    try:
+        return facts if isinstance(facts := json.loads(sidecar.read_bytes()), dict) else {}
+    except (OSError, ValueError, RecursionError):
+        logging.getLogger(__name__).warning("ignored the .json file beside it, which cannot be read as JSON")
+        return {}

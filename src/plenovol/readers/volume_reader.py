@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -14,7 +15,7 @@ from plenovol.core.volume import Hints, SourceGrid, Volume, lengths_in_words
 from plenovol.errors import InputError
 from plenovol.readers.components import colour_labels, colour_numbers, magnitudes, values_and_colours
 from plenovol.readers.geometry import with_spacing
-from plenovol.readers.image import Image, Voxels, assembled, rescaled
+from plenovol.readers.image import Image, Voxels, rescaled
 from plenovol.readers.selection import Box, Selection
 from plenovol.support.checks import Vector
 
@@ -89,34 +90,31 @@ class VolumeReader:
         if self._selection.labels and not is_own:
             numbers = self._select(lambda box: [colour_numbers(image.read_channels(frame, count, box))], [np.uint32])
             return self._volume(*colour_labels(numbers[0]))
-        dtypes = list(map(image.dtype_of, range(count)))
-        channels = self._select(lambda box: image.read_channels(frame, count, box), dtypes, labels=False, spare=4)
-        values, colors = values_and_colours(channels, is_own)
+        values, colors = values_and_colours(self._channel_voxels(frame, count, labels=False, spare=4), is_own)
         return self._volume(values, hints, colors)
 
     def _magnitude(self, frame: int) -> Volume:
         image, components = self._image, self._image.channels
-
-        def read_piece(box: Box) -> Voxels:
-            channels = [rescaled(each, *image.scaling) for each in image.read_channels(frame, components.count, box)]
-            return magnitudes(channels, components.weights)
-
-        def read_box(box: Box) -> list[Voxels]:
-            return [assembled(read_piece, box, image.volume_grain, np.float32)]
-
+        channels = self._channel_voxels(frame, components.count, labels=False, spare=12)
         if self._channel is None:
             self._notes.append(f"read the magnitude of its {components.count} components: choose one with --channel")
-        return self._volume(self._select(read_box, [np.float32], labels=False)[0], image.hints[0])
+        scaled = (rescaled(each, *image.scaling) for each in channels)
+        return self._volume(magnitudes(scaled, components.weights), image.hints[0])
 
     def _stains(self, frame: int) -> tuple[Volume, ...]:
         image, count = self._image, min(self._image.channels.count, _MOST_STAINS)
         if self._channel is None and count < self._channels:
             self._notes.append(f"read channels 0 to {count - 1} of {self._channels}: choose another with --channel")
-        dtypes = list(map(image.dtype_of, range(count)))
-        channels = self._select(lambda box: image.read_channels(frame, count, box), dtypes)
-        return tuple(
-            self._volume(rescaled(each, *image.scaling), image.hints_of(at)) for at, each in enumerate(channels)
-        )
+        channels = enumerate(self._channel_voxels(frame, count))
+        return tuple(self._volume(rescaled(each, *image.scaling), image.hints_of(at)) for at, each in channels)
+
+    def _channel_voxels(self, frame: int, count: int, labels: bool | None = None, spare: int = 0) -> list[Voxels]:
+        """The first `count` channels, read in the order in which they are stored."""
+        image, dtypes = self._image, list(map(self._image.dtype_of, range(count)))
+        self._require_memory(dtypes, spare)
+        if image.interleaves(count):
+            return self._select(partial(image.read_channels, frame, count), dtypes, labels)
+        return [self._voxels(frame, channel, labels) for channel in range(count)]
 
     def _first_with_content(self, frame: int) -> Voxels:
         self._channel, voxels = 0, self._voxels(frame, 0)
@@ -133,22 +131,25 @@ class VolumeReader:
                 self._notes.append(f"channel {self._channel} is {name!r:.60}")
         return voxels
 
-    def _voxels(self, frame: int, channel: int) -> Voxels:
+    def _voxels(self, frame: int, channel: int, labels: bool | None = None) -> Voxels:
         image = self._image
         dtype = np.result_type(*(each.dtype_of(channel) for each in (image.layers() if image.layers else [image])))
-        return self._select(lambda box: [image.read(frame, channel, box)], [dtype])[0]
+        return self._select(lambda box: [image.read(frame, channel, box)], [dtype], labels)[0]
 
     def _select(
-        self, read_box: Callable[[Box], list[Voxels]], dtypes: list[Any], labels: bool | None = None, spare: int = 0
+        self, read_box: Callable[[Box], list[Voxels]], dtypes: list[Any], labels: bool | None = None
     ) -> list[Voxels]:
-        """The selection of what `read_box` gives. `spare` is the bytes for each voxel of what is then made from it."""
-        image, selection, shape = self._image, self._selection, self._image.layout.volume_shape
-        sizes = [np.dtype(dtype).itemsize for dtype in dtypes]
-        stored = 0 if image.in_memory and selection.reduce == 1 else sum(sizes)
+        image = self._image
+        self._require_memory(dtypes)
+        shape, labels = image.layout.volume_shape, image.declares_labels or labels
+        return self._selection.read_several(read_box, shape, dtypes, grain=image.volume_grain, labels=labels)
+
+    def _require_memory(self, dtypes: list[Any], spare: int = 0) -> None:
+        """`spare` is the bytes for each voxel of what will be made from these channels."""
+        image, sizes = self._image, [np.dtype(dtype).itemsize for dtype in dtypes]
+        stored = 0 if image.in_memory and self._selection.reduce == 1 else sum(sizes)
         scaled = 0 if image.scaling == (1, 0) else sum(max(size, 4) for size in sizes)
-        selection.require_memory(shape, stored + scaled + spare)
-        labels = True if image.declares_labels else labels
-        return selection.read_several(read_box, shape, dtypes, grain=image.volume_grain, labels=labels)
+        self._selection.require_memory(image.layout.volume_shape, stored + scaled + spare)
 
     def _volume(self, voxels: Voxels, hints: Hints, colors: NDArray[np.uint8] | None = None) -> Volume:
         return Volume(
