@@ -113,3 +113,11 @@ def test_a_camera_inside_a_label_sees_out_of_it(make_renderer):
     scene = alone(ball(11) + 1 * ball(3, centre=(0, -6, 0)), colors={1: "red", 2: "lime"})
     camera = pv.Camera((0, 3, 0), (0, -6, 0), fov=60, size=(33, 33))
     assert tuple(picture(make_renderer(scene), camera)[16, 16]) == (0, 255, 0)
+
+
+def test_a_star_in_a_name_stands_for_any_text():
+    labels = pv.Segmentation(centred(ball(3)), {1: "rib_left_1", 2: "Rib right [2]", 3: "ribbon", 4: "liver"})
+    assert labels.changed(show=["rib_*"]).opacities.tolist() == [1, 1, 0, 0]
+    assert labels.changed(hide=["*[2]"]).opacities.tolist() == [1, 0, 1, 1]
+    with pytest.raises(pv.InputError, match="there is no label"):
+        labels.find("kidney*")

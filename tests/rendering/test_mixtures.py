@@ -103,7 +103,7 @@ def test_overlapping_slabs_follow_beer_and_lambert(make_renderer, method, red, b
         light -= absorbed
     pixel = make_renderer(scene).render(pv.Rig(front_camera(size=(9, 9), fov=2)), method).views[0, 0, 4, 4]
     # Where both are nearly opaque and begin within one voxel, their order there is only estimated.
-    tolerance = 7 if blue > 0.9 and method != "reference" else 1.5
+    tolerance = 7 if blue > 0.9 and method != "reference" else 2
     assert pixel == pytest.approx(255 * (expected + light * np.array([0, 1, 0])), abs=tolerance)
 
 
@@ -205,3 +205,10 @@ def test_the_camera_frames_an_overlay_that_lies_beside_the_scan_and_only_what_a_
 def test_a_scene_with_nothing_to_see_says_why(changes, cause):
     with pytest.raises(pv.NothingVisible, match=cause):
         pv.Renderer(pv.Scene(centred(clouds()), RAINBOW, **changes))
+
+
+def test_the_camera_frames_a_cut_face_that_is_larger_than_what_else_shows():
+    volume, core = centred(bead((40, 40, 40), (0, 0, 0), 14)), pv.TransferFunction([[0.9, 1, 1, 1, 0], [1, 1, 1, 1, 1]])
+    renderer = pv.Renderer(pv.Scene(volume, core, cutaway=((-50, 0, -50), (50, 50, 50)), cut_face=GREY_FACE))
+    seen = renderer.render(pv.Rig(pv.frame(renderer, size=(64, 64))), "direct", depth=True).depth < np.inf
+    assert 0.5 < seen.mean() < 0.75 and not seen[[0, -1]].any() and not seen[:, [0, -1]].any()

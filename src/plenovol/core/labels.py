@@ -1,6 +1,8 @@
 """Segmentations: volumes whose values are names rather than amounts."""
 
 import difflib
+import fnmatch
+import glob
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -128,8 +130,11 @@ class Segmentation:
         return changed
 
     def find(self, key: LabelKey) -> list[int]:
-        """The indices of the labels with this name, whatever its case and spacing, or else with this number."""
-        if isinstance(key, str) and (numbers := self._by_name.get(_plain(key))):
+        """The indices of the labels with this name, whatever its case and spacing, or else with this number.
+
+        A * in a name stands for any text.
+        """
+        if isinstance(key, str) and (numbers := self._by_name.get(_plain(key)) or self._matching(_plain(key))):
             return np.searchsorted(self.numbers, numbers).tolist()
         if isinstance(key, Integral) or (isinstance(key, str) and key.strip().removeprefix("-").isdecimal()):
             number = int(key)
@@ -138,6 +143,10 @@ class Segmentation:
         close = difflib.get_close_matches(_plain(str(key)), list(self._by_name)[:2000], 3)
         names = ", ".join(repr(self.names[self._by_name[name][0]]) for name in close)
         raise InputError(f"there is no label {key!r}: " + (f"did you mean {names}?" if close else "info lists them"))
+
+    def _matching(self, pattern: str) -> list[int]:
+        names = fnmatch.filter(self._by_name, "*".join(map(glob.escape, pattern.split("*")))) if "*" in pattern else []
+        return [number for name in names for number in self._by_name[name]]
 
     @cached_property
     def _by_name(self) -> dict[str, list[int]]:

@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import overload
 
 from plenovol.kernels import simd
-from plenovol.kernels.compile import INLINED
 from plenovol.kernels.lanes import Array, Floats, Integers, Triple, for_one_ray
 from plenovol.kernels.simd import FLOATS, INDEX, INTEGERS, WIDTH, LanesType
 
@@ -161,7 +159,7 @@ def _define(function: Any, result: Any, emit: Callable[..., Any]) -> None:
     """`emit(reader, *further_arguments)` returns a vector, or a list of them for a tuple."""
 
     def typer(array: Any, index: Any, offset: Any = None, fraction: Any = None) -> Any:
-        return result if index == INTEGERS and isinstance(array, types.Array) else None
+        return result if index == INTEGERS else None
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         emitted = emit(_Reader(context, builder, signature, values), *values[2:])
@@ -180,25 +178,3 @@ _define(
     FLOATS,
     lambda reader, offsets: reader.greatest([reader.builder.extract_value(offsets, i) for i in range(4)]),
 )
-
-
-def _define_for_parts(function: Any) -> None:
-    """The same on `Voxels`, whose type is known only as the kernel runs."""
-
-    def values(voxels: Any, *where: Any) -> Any:
-        if len(voxels.shorts):
-            return function(voxels.shorts, *where)
-        return function(voxels.octets, *where) if len(voxels.octets) else function(voxels.singles, *where)
-
-    def labels(voxels: Any, *where: Any) -> Any:
-        return function(voxels.shorts, *where) if len(voxels.shorts) else function(voxels.words, *where)
-
-    @overload(function, jit_options=INLINED, strict=False)
-    def choose(voxels: Any, *_: Any) -> Any:
-        if isinstance(voxels, types.BaseNamedTuple):
-            return labels if function is fetch_pair else values
-        return None
-
-
-for _function in (fetch_mix, fetch_mix_3, fetch_greatest, fetch_pair):
-    _define_for_parts(_function)

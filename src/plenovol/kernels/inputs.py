@@ -61,7 +61,7 @@ class Space(NamedTuple):
 
     clearance: Array  # for each block, how many blocks away the nearest visible one is, flat, with x fastest
     row: int
-    sheet: int
+    sheet: int  # with 0, nothing is skipped
     half_spaces: Array  # rows (a, b, c, d) in voxel coordinates
 
 

@@ -33,6 +33,7 @@ from plenovol.kernels.occlusion import occluded
 from plenovol.kernels.rays import Ray, cell_at
 from plenovol.kernels.sampling import Cell
 from plenovol.kernels.shading import shade_point
+from plenovol.kernels.voxel_types import on_labels
 
 _MARGIN_MASK = (1 << MARGIN_BITS) - 1
 _DEEP = single(_MARGIN_MASK - 0.5)
@@ -75,7 +76,7 @@ def _sheet(grid: Grid, cell: Cell, offset: int, share: Floats) -> Sheet:
     )
 
 
-@device
+@on_labels
 def corners_of(grid: Grid, cell: Cell) -> Corners:
     return Corners(_sheet(grid, cell, 0, ONE - cell[3]), _sheet(grid, cell, grid.sheet, cell[3]))
 
@@ -143,7 +144,7 @@ def _signed_margin(word: Integers, label: Integers) -> Floats:
     return select(word >> MARGIN_BITS == label, _margin(word), ZERO - _margin(word))
 
 
-@device
+@on_labels
 def surface_slope(grid: Grid, cell: Cell, label: Integers) -> Triple:
     """The gradient per voxel of the margins, those of other labels counting as negative, under a cubic B-spline."""
     index, x, y, z = cell

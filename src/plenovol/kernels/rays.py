@@ -145,7 +145,7 @@ def _planes_to_exit(position: Floats, block: Integers, step: Floats, reach: Floa
 def skip_empty(medium: Medium, ray: Ray, plane: float, last: float, wanted: Mask) -> float:
     """The first plane from `plane` on whose stride a `wanted` ray may find visible; past `last` if none does."""
     space = medium.space
-    while plane < last:
+    while plane < last and space.sheet:
         x, y, z = inside(medium.grid, along(ray.origin, ray.step, place_on(ray, plane)))
         i, j, k = truncate(x) >> BLOCK_SHIFT, truncate(y) >> BLOCK_SHIFT, truncate(z) >> BLOCK_SHIFT
         reach = to_float(fetch(space.clearance, i + j * space.row + k * space.sheet) - 1) * _BLOCK

@@ -18,6 +18,7 @@ from plenovol.kernels.lanes import (
     truncate,
 )
 from plenovol.kernels.maths import along, clamp, mix, scaled, unpack_colour
+from plenovol.kernels.voxel_types import on_values
 
 Cell = tuple[Integers, Floats, Floats, Floats]  # the index of its first voxel, and a place within it
 _PEAK_SHARE = single(0.6)
@@ -45,15 +46,15 @@ def _in_sheet(grid: Grid, cell: Cell, offset: int) -> Floats:
     return mix(fetch_mix(grid.voxels, index, offset, x), fetch_mix(grid.voxels, index, offset + grid.row, x), y)
 
 
-@device
+@on_values
 def value_in(grid: Grid, cell: Cell) -> Floats:
     return mix(_in_sheet(grid, cell, 0), _in_sheet(grid, cell, grid.sheet), cell[3])
 
 
-@device
-def greatest_in(grid: Grid, cell: Cell) -> Floats:
-    """The greatest of the cell's eight voxels."""
-    return fetch_greatest(grid.voxels, cell[0], (0, grid.row, grid.sheet, grid.row + grid.sheet))
+@on_values
+def value_and_greatest(grid: Grid, cell: Cell) -> tuple[Floats, Floats]:
+    """The value, and the greatest of the cell's eight voxels."""
+    return value_in(grid, cell), fetch_greatest(grid.voxels, cell[0], (0, grid.row, grid.sheet, grid.row + grid.sheet))
 
 
 @device
@@ -94,7 +95,7 @@ def _sheet_slopes(grid: Grid, cell: Cell, offset: int) -> Triple:
     return mix(first, second, y), slope_x, _central_difference(before, first, second, after, y)
 
 
-@device
+@on_values
 def differences_in(grid: Grid, cell: Cell) -> Triple:
     """Central differences at the cell's corners, interpolated: twice the gradient per voxel.
 

@@ -94,10 +94,10 @@ def _outlines(prepared: PreparedScene) -> tuple[list[Outline], list[Outline]]:
         around_mask = np.zeros((0, 4)) if corners is None else box_half_spaces(corners.min(axis=0), corners.max(axis=0))
         for part in prepared.parts:
             half_spaces = np.vstack([part.half_spaces, around_mask])
-            if part.kind != FACE:  # the preview finds it
-                width = (part.spacing * (part.content.grid.last + 1)).max()
+            width = (part.spacing * (part.content.grid.last + 1)).max()
+            in_bulk.append(Outline(part, half_spaces, 1 / 255, width))
+            if part.kind != FACE:  # only the preview knows how much of the volume the cuts lay open
                 alone.append(Outline(part, half_spaces, _FAINTEST, max(2 * part.spacing.max(), width / _PREVIEW)))
-                in_bulk.append(Outline(part, half_spaces, 1 / 255, width))
     return _OUTLINES[prepared]
 
 

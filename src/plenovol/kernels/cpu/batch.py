@@ -25,7 +25,7 @@ from plenovol.kernels.lanes import (
     truncate,
 )
 from plenovol.kernels.rays import STRIDE, Ray, cell_at, place_on
-from plenovol.kernels.sampling import Cell, greatest_in, peak_between, sharpened, value_in
+from plenovol.kernels.sampling import Cell, peak_between, sharpened, value_and_greatest
 
 _BATCH = 8  # a batch ends with the stride that brings it to this many steps
 _MOST_EMPTY = 4  # empty strides in a row, before the distance map is asked again
@@ -63,7 +63,8 @@ class Seen(NamedTuple):
 def sample_at(medium: Medium, ray: Ray, plane: float) -> Sample:
     place = place_on(ray, plane)
     cell = cell_at(medium.grid, ray, place)
-    return Sample(place, cell, value_in(medium.grid, cell), greatest_in(medium.grid, cell))
+    value, greatest = value_and_greatest(medium.grid, cell)
+    return Sample(place, cell, value, greatest)
 
 
 @device

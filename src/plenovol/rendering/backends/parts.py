@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from plenovol.core.labels import Segmentation
 from plenovol.core.transfer import TransferFunction
+from plenovol.kernels.cpu.specks import COLUMNS
 from plenovol.kernels.inputs import Grid, Medium, Quadrature, Tables, Voxels
 from plenovol.kernels.lanes import single
 from plenovol.rendering.backends.grid import VoxelGrid
@@ -67,7 +68,7 @@ class Content(Protocol):
         """In mm: the tables give the opacity of this length."""
 
     @property
-    def specks(self) -> Specks | None: ...
+    def specks(self) -> Specks: ...
 
     def quadrature(self, precision: Precision, stride: float) -> Quadrature:
         """For strides of `stride` mm."""
@@ -94,18 +95,22 @@ class VolumeContent:
         return volume_specks(self.grid, self.tables)
 
     def quadrature(self, precision: Precision, stride: float) -> Quadrature:
-        return quadrature_of(precision, self.tables, stride, self._below_iso)
+        quadrature = quadrature_of(precision, self.tables, stride, self._below_iso)
+        # Where finer voxels of another part have halved the strides, each needs only half its steps.
+        if stride * precision.strides_per_voxel <= self.nominal_step and not self.tables.maximum:
+            quadrature.cut_from[:, :2] = quadrature.cut_from[:, 1:].copy()
+        return quadrature
 
 
-class FaceContent:
-    """What cuts lay open in a volume."""
-
-    specks = None
+class FaceContent(VolumeContent):
+    """What cuts lay open in a volume. Its tables are laid out as a maximum projection's."""
 
     def __init__(self, grid: VoxelGrid, transfer: TransferFunction) -> None:
-        tables = TransferTables(transfer, grid, maximum=True)
-        self.grid, self.kernel_tables, self.nominal_step = grid, tables.kernel_input, tables.step
-        self.occupancy = _occupancy(tables.visible(grid.block_low, grid.block_high), grid.last)
+        super().__init__(grid, TransferTables(transfer, grid, maximum=True), transfer, np.inf)
+
+    @cached_property
+    def specks(self) -> Specks:
+        return Specks(np.zeros((0, COLUMNS), np.float32), self.grid.world_from_voxel)
 
     def quadrature(self, precision: Precision, stride: float) -> Quadrature:
         return _surface_quadrature(precision, 1)

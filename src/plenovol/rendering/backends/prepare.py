@@ -170,7 +170,7 @@ class PreparedScene:
 
     @property
     def specks(self) -> SpeckSets:
-        return SpeckSets([specks for part in self.parts if (specks := part.content.specks)])
+        return SpeckSets([part.content.specks for part in self.parts])
 
 
 def _channels(volume: Volume, transfer: TransferFunction) -> list[tuple[Volume, TransferFunction]]:

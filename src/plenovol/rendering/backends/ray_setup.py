@@ -28,7 +28,7 @@ from plenovol.rendering.backends.parts import grid_in_mixture
 from plenovol.rendering.backends.precision import CONVERGED, Precision
 from plenovol.rendering.backends.prepare import PreparedPart, PreparedScene, floats
 
-# A mixture's own grid and space: one block that is never skipped, and never read.
+# A mixture's own grid and space: they are never read.
 _NO_GRID = Grid(np.zeros(1, np.int16), 1, 0, 0, floats([0, 0, 0]))
 _ALL_SPACE = Space(np.zeros(1, np.uint8), 0, 0, np.zeros((0, 4), np.float32))
 
