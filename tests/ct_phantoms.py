@@ -94,6 +94,12 @@ def casting(x, y, z):
     return [(((abs(x) < 50) & (abs(y) < 90)) | fins, 60)], []
 
 
+def vault(x, y, z):
+    """A dry arch of bone on two thick feet, over a rod that is as dense as flesh."""
+    radius = np.hypot(x, y)
+    return [((radius > 80) & (radius < 86) & (y > 0), 900), (np.hypot(abs(x) - 83, y) < 14, 900), (radius < 40, 30)], []
+
+
 def potted_plant(x, y, z):
     radius = np.hypot(x, y)
     return [((radius > 110) & (radius < 115) & (z < 20), 900), (radius < 30, 0)], []

@@ -3,7 +3,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from ct_phantoms import casting, head, legs, potted_plant, scanned, trunk
+from ct_phantoms import casting, head, legs, potted_plant, scanned, trunk, vault
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
@@ -72,6 +72,7 @@ def test_the_table_goes_and_all_anatomy_stays(subject, options, least):
         pytest.param(head, HEAD | {"holder": False}, id="a head"),
         pytest.param(head, HEAD | {"holder": False, "dry": True}, id="a dry skull"),
         pytest.param(head, HEAD | {"holder": False, "dry": True, "extent": (220, 250, 16)}, id="a slab of it"),
+        pytest.param(vault, HEAD | {"extent": (220, 250, 24)}, id="a slab of a skull phantom"),
         pytest.param(casting, {}, id="a casting"),
         pytest.param(potted_plant, {}, id="a potted plant"),
     ],

@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 from plenovol.looks.morphology import Mask, Pieces, Places, dilated, labelled, opened, places_of
 
 SOLID, DENSE = -500.0, 150.0  # HU: half way from air to tissue, and above all flesh
-_FOAM = -800.0  # the most that air, foam or a blanket is
-_FAT, _LUNG = -200.0, -900.0  # the least that most of these is
+_FOAM = -800.0  # air, foam and blankets are below this
+_FAT, _LUNG = -200.0, -900.0  # fat, and most of a lung, are above these
 # In mm: most walls are thinner than THIN, and all are thinner than THICK.
 THIN, THICK = 8.0, 17.0
 # In mm across the axis: more than a finger; more than a hand or an ear; more than any thin fold of a body.
 NARROW, WIDE, VAST = 30.0, 120.0, 240.0
 LONG = 80.0  # mm along the axis: more than an ear
+_MOST_DRIFT = 12  # cells from one slice to the next, or 45 degrees if that is less
 
 
 class Walls(NamedTuple):
@@ -110,7 +111,7 @@ class _Search:
         self._flanked = _flanked(body)
         labels, count = labelled(self._solid)
         self._loose = (np.bincount(labels[body], minlength=count) == 0).take(labels) & self._solid
-        self.axis = _Axis(board & self._in_the_open, np.ceil(gap / cell).astype(int))
+        self.axis = _Axis(board & self._in_the_open, np.ceil(np.minimum(gap / cell, _MOST_DRIFT)).astype(int))
         self.found, self.exact = np.zeros_like(body), np.zeros_like(body)
 
     def add_dense_walls(self) -> None:
@@ -118,8 +119,10 @@ class _Search:
         dense = self._dense & self._in_the_open & ~opened(self._dense, _radii(THICK, self._cell))
         flesh = self._solid & ~dilated(self._dense, np.ceil(2 / self._cell).astype(int))
         is_covered = dilated(flesh | self._body, _radii(THICK, self._cell))
-        # In a few slices, a skull is the same from end to end too.
-        pieces = Pieces(places_of(dense & ~self._body if self._is_short else dense), dense.shape)
+        if self._is_short:  # in a few slices a skull is the same too, so it is known by joining something thick
+            things = Pieces(places_of(self._dense), dense.shape)
+            dense[*things.places] &= (things.share(self._body) < 0.3) & ~self._body[*things.places]
+        pieces = Pieces(places_of(dense), dense.shape)
         lengths = self.axis.runs(pieces.places, dilated(dense, 1), self._long_run)
         goes_on, lasts = lengths >= self._run, lengths >= self._long_run
         is_bare = pieces.share(is_covered) < 0.8
@@ -165,8 +168,8 @@ class _Search:
         at_ends = np.argwhere(self.found[0] | self.found[-1]) * self._cell
         if not len(at_ends) or np.hypot(*np.ptp(at_ends, axis=0)) < WIDE:
             return False
-        centre = np.argwhere(self._body[0] | self._body[len(self._body) // 2] | self._body[-1]) * self._cell
-        hours = np.floor(np.arctan2(*(at_ends - centre.mean(axis=0)).T) * 6 / np.pi) % 12 if len(centre) else range(12)
+        centre = np.argwhere(self._body.any(axis=0)).mean(axis=0) * self._cell
+        hours = np.floor(np.arctan2(*(at_ends - centre).T) * 6 / np.pi) % 12  # of a clock face round the body
         return len(set(hours)) <= 10
 
 
