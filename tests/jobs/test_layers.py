@@ -69,6 +69,8 @@ def test_show_hide_and_fade():
 
     assert opacities(show=7) == opacities(hide=["3"]) == [0, 1]
     assert opacities(label_opacity=0.5, hide=7) == [0.5, 0]
+    named = pv.Segmentation(pv.Volume(labels()), {3: "rib 1", 7: "rib 2"})
+    assert scene_of(named, hide="rib 1", label_opacity={"rib*": 0.5}).labels.opacities.tolist() == [0, 0.5]
     recoloured = scene_of("labels.nii", colors={7: "red", "*": "blue"}).labels
     assert recoloured.colors.tolist() == [[0, 0, 1], [1, 0, 0]]
     assert opacities(label_opacity={7: 0.25, "*": 0.5}) == [0.5, 0.25]
@@ -174,7 +176,8 @@ def test_a_version_1_recipe_keeps_its_table_its_one_channel_and_its_lighting():
         return scene_of(pv.load_recipe("again.toml"))
 
     old, new = scene("ct.nii"), scene("ct.nii", 2)
-    assert old.volume.data[table].min() == 200 > new.volume.data[table].max() and old.lighting.occlusion == 0
+    assert old.volume.data[table].min() == 200 > new.volume.data[table].max()
+    assert old.lighting.occlusion == 0 < new.lighting.occlusion
     assert not scene("stack.tif").overlays and scene("stack.tif", 2).overlays
     assert np.array_equal(scene("colour.npy").volume.data, body()) and scene("dicom").volume.data.any()
 

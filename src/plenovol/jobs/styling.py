@@ -57,16 +57,20 @@ def opacity_of(style: LayerLook) -> float:
     return 1.0 if style.opacity is None else style.opacity
 
 
-def styled(labels: Segmentation, label_opacity: Mapping[str, float] | None = None, **styles: Any) -> Segmentation:
-    """`styles` are show, hide and colors. Unless `label_opacity` covers all, a label that wraps others is faded."""
+def styled(
+    labels: Segmentation,
+    colors: Mapping[str, Any] | None = None,
+    label_opacity: Mapping[str, float] | None = None,
+    **shown: Any,
+) -> Segmentation:
+    """`shown` are show and hide. Unless `label_opacity` covers all labels, one that wraps others is faded."""
+    colours: dict[Any, Any] = dict(colors or {})
     opacities: dict[Any, float] = dict(label_opacity or {})
-    if ALL_LABELS in (colors := dict(styles.get("colors", {}))):
-        styles["colors"] = dict.fromkeys(labels.numbers.tolist(), colors.pop(ALL_LABELS)) | colors
-    labels = labels.changed(**styles) if styles else labels
-    hidden = labels.opacities == 0
+    if ALL_LABELS in colours:
+        colours = dict.fromkeys(labels.numbers.tolist(), colours.pop(ALL_LABELS)) | colours
+    labels = labels.changed(**shown) if shown else labels
     if (others := opacities.pop(ALL_LABELS, None)) is None:
         labels = see_through_wrappers(labels)
-    opacities = {key: share for key, share in opacities.items() if not hidden[labels.find(key)].all()}
-    if others not in (None, 1):
+    elif others < 1:
         opacities = dict(zip(labels.numbers.tolist(), (labels.opacities * others).tolist(), strict=True)) | opacities
-    return labels.changed(opacities=opacities) if opacities else labels
+    return labels.changed(colors=colours, opacities=opacities, **shown) if colours or opacities else labels
