@@ -182,6 +182,7 @@ def test_a_saved_animation_and_one_of_its_stills_give_the_same_pictures():
         ({"keyframes": [{"time": 1, "overlay_opacity": (0, 1)}], "overlay": "pet.nii"}, "there are 1"),
         ({"keyframes": [{"time": 1, "clip": [((0, 0, 0), (0, 0, -1))]}], "clip": [((0, 0, 0), (0, 0, 1))]}, "round"),
         ({"keyframes": [{"time": 1, "target": "liver"}]}, "there are no labels"),
+        ({"keyframes": [{"time": time} for time in range(1001)]}, "the limit is 1,000"),
         ({"keyframes": [3]}, "give a dict"),
         ({"rock": 8, "turntable": 8}, "turntable cannot apply"),
         ({"rock_angle": 8}, "rock is not set"),

@@ -190,6 +190,8 @@ def test_a_change_reads_nothing_again_and_remakes_only_its_own_part(folder):
         file.unlink()
     pinned, first = job.pinned(), job.scene
     assert job.changed(pinned).scene is first and job.changed(replace(pinned, focus=3)).scene is first
+    pv.save_recipe(pinned, "job.toml")
+    assert job.changed(pv.load_recipe("job.toml").with_absolute_paths()).scene is first  # equal looks, new objects
     faded = [replace(pinned.overlay[0], opacity=0.1)]
     for change in ({"hide": 3}, {"overlay": faded}, {"opacity": 0.7}, {"cutaway": "right"}, {"occlusion": 0.1}):
         scene = job.changed(replace(pinned, **change)).scene

@@ -83,12 +83,11 @@ def _converted(name: str, typed: Any) -> Any:
     if not isinstance(typed, list):
         return typed
     try:
-        value = _value(name, typed)
+        return _value(name, typed)
     except InputError as error:
         raise InputError(f"{spelling(name)}: {error}") from None
     except ValueError:
         raise InputError(f"{spelling(name)} takes {_expected(name)}, not {' '.join(typed)}") from None
-    return value
 
 
 def _expected(name: str) -> str:

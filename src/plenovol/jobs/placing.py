@@ -70,7 +70,8 @@ def _sides(
     """The scene of each keyframe, framed from each direction between the keyframes on either side of it."""
     recipe, keys, own = animation.recipe, animation.timeline.times, renderer.scene
     orbit = Orbit(recipe, start)
-    times = np.linspace(0, recipe.frames / recipe.frame_rate, 8 * len(keys) + 96, endpoint=False)
+    moments = max(8 * len(keys) + 96, min(recipe.frames, 2000))
+    times = np.linspace(0, recipe.frames / recipe.frame_rate, moments, endpoint=False)
     directions = {time: orbit.angles_at(time) for time in sorted({*times.tolist(), *keys})}
     seen: dict[Scene, set[Any]] = {}
     for before, key, after in zip([0, *keys], keys, [*keys[1:], np.inf], strict=False):

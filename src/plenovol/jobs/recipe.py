@@ -39,7 +39,7 @@ from plenovol.jobs.options import (
 from plenovol.jobs.paths import paths_in, with_paths
 from plenovol.jobs.scene_options import CutOptions, LayerOptions, LookOptions, SourceOptions
 from plenovol.jobs.sources import count_time_points, source_in
-from plenovol.jobs.values import canonical, check_names, source_of, with_output_table
+from plenovol.jobs.values import canonical, check_names, with_output_table
 from plenovol.support import checks
 from plenovol.support.options import Receiver, declared
 
@@ -75,9 +75,7 @@ class Recipe(
         """Whatever is wrong is refused now, not after the volume has been read."""
         if isinstance(self.volume, Scene):
             raise InputError("a recipe starts from a volume: draw a Scene with Renderer(scene).render(rig)")
-        vars(self).update(
-            canonical(self.given(*declared(self)) | {"output": self.output}), volume=source_of(self.volume)
-        )
+        vars(self).update(canonical(self.given("volume", *declared(self)) | {"output": self.output}))
         self._check_combinations()
         self._check_motion()
         AnnotationOptions.__post_init__(self)

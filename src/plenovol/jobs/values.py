@@ -1,7 +1,7 @@
 """The many forms in which Python may give an option, each brought to the one that a `Recipe` holds."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import MISSING, fields, is_dataclass, replace
 from difflib import get_close_matches
 from functools import partial
@@ -23,6 +23,8 @@ from plenovol.support import checks
 from plenovol.support.options import OptionSet, declared, first_key, listed, members, table_in
 from plenovol.support.paths import user_path
 
+_MOST_KEYFRAMES = 1000
+
 
 def canonical(given: Mapping[str, Any]) -> dict[str, Any]:
     """`given` are the options that are not None, and `output`."""
@@ -41,7 +43,7 @@ def canonical(given: Mapping[str, Any]) -> dict[str, Any]:
     return options | changes
 
 
-def source_of(value: Any) -> Any:
+def _source(value: Any) -> Any:
     """A file's name as a Path. Anything else that holds voxels stays as it is."""
     return user_path(value) if isinstance(value, str | os.PathLike) else value
 
@@ -69,7 +71,7 @@ def _of_its_type(name: str, value: Any, annotation: Any) -> Any:
     return value
 
 
-def _items(value: Any) -> Iterable[Any]:
+def _items(value: Any) -> Sequence[Any]:
     """One item may stand for a list of them."""
     return value if isinstance(value, list | tuple) else [value]
 
@@ -144,6 +146,8 @@ def _box(name: str, value: Any) -> Box:
 def _keyframes(value: Any) -> tuple[Keyframe, ...]:
     """In order of time. The scene checks what only it knows, such as the names of labels."""
     keyframes = []
+    if len(_items(value)) > _MOST_KEYFRAMES:
+        raise InputError(f"there are {len(value):,} keyframes; the limit is {_MOST_KEYFRAMES:,}")
     for number, item in enumerate(_items(value), 1):
         try:
             keyframes.append(_keyframe(item))
@@ -204,7 +208,7 @@ def _clip_planes(clip: Any) -> tuple[ClipPlane, ...]:
 
 
 _SPECIAL: dict[str, Callable[[Any], Any]] = {
-    "volume": source_of,
+    "volume": _source,
     "chosen_with": dict,
     "background": partial(checks.colour, "background"),
     "text_color": partial(checks.colour, "text_color"),
