@@ -16,6 +16,7 @@ PLOT = "images/speed-quality.png"
 # Parts of `plenovol benchmark`; modules here with `measure(data)` and `section(results)`; scripts that print lines.
 BENCHMARK = "scenes", "agreement", "wide"
 MODULES = {
+    "mixtures": "mixtures",
     "commands": "commands",
     "dicom": "load_dicom",
     "writing": "write_quilt",

@@ -212,3 +212,13 @@ def test_the_camera_frames_a_cut_face_that_is_larger_than_what_else_shows():
     renderer = pv.Renderer(pv.Scene(volume, core, cutaway=((-50, 0, -50), (50, 50, 50)), cut_face=GREY_FACE))
     seen = renderer.render(pv.Rig(pv.frame(renderer, size=(64, 64))), "direct", depth=True).depth < np.inf
     assert 0.5 < seen.mean() < 0.75 and not seen[[0, -1]].any() and not seen[:, [0, -1]].any()
+
+
+@pytest.mark.parametrize("depth", [0.0, 0.3, 0.77])
+def test_at_a_cut_labels_lie_over_the_face_and_the_face_over_the_scan(make_renderer, depth):
+    block = centred(np.ones((12, 12, 12), np.int16))
+    labels = pv.Segmentation(centred(coordinates((12, 12, 12))[..., 0] > 0), colors={1: "blue"})
+    cut = {"clip_planes": [pv.ClipPlane((0, depth, 0), (0, -1, 0))], "cut_face": uniform((0, 1, 0), 1)}
+    scene = pv.Scene(block, uniform((1, 0, 0), 1), labels=labels, **cut)
+    row = make_renderer(scene).render(pv.Rig(front_camera(size=(8, 8), fov=4)), "direct").views[0, 0, 4]
+    assert row[[0, -1]].tolist() == [[0, 0, 255], [0, 255, 0]]

@@ -53,13 +53,14 @@ def measure_scene(
     transfer_change, _ = timed(setattr, renderer, "scene", replace(scene, transfer=same_again))
     methods = list(dict.fromkeys(["direct", *methods]))
     with closing(VtkPeer(scene)) as peer:
-        runs = {rig: _measure_rig(renderer, peer, subject.rig(rig), methods, repeats) for rig in rigs}
+        runs = {rig: measure_rig(renderer, peer, subject.rig(rig), methods, repeats) for rig in rigs}
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         peak = fresh.submit(_peak_megabytes, name, data, rigs[0], device).result()
     return {"setup_s": setup, "transfer_change_s": transfer_change, "peak_mb": peak, "rigs": runs}
 
 
-def _measure_rig(renderer: Renderer, peer: VtkPeer, rig: Rig, methods: Sequence[str], repeats: int) -> Figures:
+def measure_rig(renderer: Renderer, peer: VtkPeer, rig: Rig, methods: Sequence[str], repeats: int) -> Figures:
+    """VTK's time, and each method's time and error. `direct` must be among the methods."""
     rows, columns = rig.shape
     few = [(rows // 2, columns // 2), (0, 0), (rows - 1, columns - 1)]
     peer.view(rig, 0, 0)

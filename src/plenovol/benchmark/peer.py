@@ -7,12 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plenovol.core.rig import Rig
-from plenovol.core.scene import Scene
+from plenovol.core.scene import Overlay, Scene
 from plenovol.errors import InputError
 
 
 class VtkPeer:
-    """`mapper` is "fixed", VTK's fastest on a CPU, or "float", its OpenGL one. The voxels must not be sheared."""
+    """`mapper` is "fixed", VTK's fastest on a CPU, or "float", its OpenGL one.
+
+    The voxels must not be sheared. Up to three overlays are drawn, and must lie on the scan's grid.
+    """
 
     def __init__(self, scene: Scene, mapper: Literal["fixed", "float"] = "fixed") -> None:
         os.environ.setdefault("VTK_DEFAULT_OPENGL_WINDOW", "vtkOSOpenGLRenderWindow")
@@ -72,7 +75,10 @@ def _image(scene: Scene) -> object:
     from vtkmodules.vtkCommonDataModel import vtkImageData
 
     image = vtkImageData(dimensions=scene.volume.data.shape, spacing=scene.volume.spacing)
-    image.GetPointData().SetScalars(numpy_to_vtk(scene.volume.data.ravel(order="F"), deep=True))
+    components = [each.volume.data.ravel(order="F") for each in scene.overlays]
+    image.GetPointData().SetScalars(
+        numpy_to_vtk(np.column_stack([scene.volume.data.ravel(order="F"), *components]), deep=True)
+    )
     return image
 
 
@@ -80,19 +86,20 @@ def _property(scene: Scene) -> object:
     from vtkmodules.vtkCommonDataModel import vtkPiecewiseFunction
     from vtkmodules.vtkRenderingCore import vtkColorTransferFunction, vtkVolumeProperty
 
-    colour, opacity = vtkColorTransferFunction(), vtkPiecewiseFunction()
-    for value, red, green, blue, alpha in scene.transfer.points:
-        colour.AddRGBPoint(value, red, green, blue)
-        opacity.AddPoint(value, alpha)
     look = vtkVolumeProperty()
-    look.SetColor(colour)
-    look.SetScalarOpacity(opacity)
-    look.SetScalarOpacityUnitDistance(scene.transfer.unit_distance)
     look.SetInterpolationTypeToLinear()
-    if lighting := scene.lighting:
-        look.ShadeOn()
-        look.SetAmbient(lighting.ambient)
-        look.SetDiffuse(lighting.diffuse)
-        look.SetSpecular(lighting.specular)
-        look.SetSpecularPower(lighting.shininess)
+    for component, entry in enumerate([Overlay(scene.volume, scene.transfer, scene.opacity), *scene.overlays]):
+        colour, opacity = vtkColorTransferFunction(), vtkPiecewiseFunction()
+        for value, red, green, blue, alpha in entry.transfer.faded(entry.opacity).points:
+            colour.AddRGBPoint(value, red, green, blue)
+            opacity.AddPoint(value, alpha)
+        look.SetColor(component, colour)
+        look.SetScalarOpacity(component, opacity)
+        look.SetScalarOpacityUnitDistance(component, entry.transfer.unit_distance)
+        if (lighting := scene.lighting) and entry.lit:
+            look.ShadeOn(component)
+            look.SetAmbient(component, lighting.ambient)
+            look.SetDiffuse(component, lighting.diffuse)
+            look.SetSpecular(component, lighting.specular)
+            look.SetSpecularPower(component, lighting.shininess)
     return look

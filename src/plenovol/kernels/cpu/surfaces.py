@@ -25,7 +25,9 @@ from plenovol.kernels.lanes import ONE, ZERO, Array, Floats, Integers, Mask, Tri
 from plenovol.kernels.maths import mix
 from plenovol.kernels.rays import STRIDE, Ray, cell_at, place_on, plane_range
 
-BACKING = single(6)  # planes behind a cut that are backed with its face
+BACKING = single(14)  # planes behind a cut that are backed with its face
+# Planes by which they are taken to be nearer. At a cut, labels lie over its face, and the face over the volumes.
+_CAP_LEAD, _FACE_LEAD = single(0.12), single(0.06)
 _OPAQUE = single(0.995)
 
 
@@ -47,9 +49,10 @@ def _add_cap(part: Part, ray: Ray, plane: float, label: Integers, backing: bool,
     cut = enters_between(ray, plane - BACKING if backing else plane, plane + STRIDE) & (label > 0)
     if not any_ray(cut):
         return broadcast(ZERO)
-    cap = flat_surface(part.medium, select(cut, label, 0))
+    at_entry = majority(corners_of(part.medium.grid, cell_at(part.medium.grid, ray, ray.enter)), label) > ZERO
+    cap = flat_surface(part.medium, select(cut & (at_entry | (ray.enter >= plane)), label, 0))
     cap = _unless((ray.enter < plane) & (cap.opacity < _OPAQUE), cap)
-    add_to_span(spans, truncate(plane) >> 1, cap, place_on(ray, plane), ZERO)
+    add_to_span(spans, truncate(plane) >> 1, cap, place_on(ray, plane) - _CAP_LEAD, ZERO)
     return cap.opacity
 
 
@@ -128,6 +131,6 @@ def march_face(
         if any_ray(shown):
             face = cut_face(part.medium, ray, shown)
             face = _unless((ray.enter < plane) & (face.opacity < _OPAQUE), face)
-            add_to_span(spans, stride, face, place_on(ray, plane), ZERO)
+            add_to_span(spans, stride, face, place_on(ray, plane) - _FACE_LEAD, ZERO)
         plane += STRIDE
     return Progress(planes[1], False, 0, 0)
