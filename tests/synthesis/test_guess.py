@@ -59,7 +59,7 @@ def test_rendered_sees_that_a_ball_bulges_and_beats_a_copy():
         pv.evaluate(views, truth, metrics="psnr").mean("psnr") for views in (field, np.tile(picture, (3, 3, 1, 1, 1)))
     )
     assert guessed > copied + 2 and field.disparity[96, 128] > field.disparity[96, 65] + 0.5
-    assert field.method.lower() == "rendered" and SHIPPED["rendered"].stat().st_size < 10e6
+    assert field.method == "rendered" and SHIPPED["rendered"].stat().st_size < 10e6
 
 
 def test_rendered_needs_no_pytorch_and_serves_a_display(plane, tmp_path):

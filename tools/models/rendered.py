@@ -2,7 +2,8 @@
 
     python tools/models/rendered.py WORK_FOLDER --data DATA_FOLDER
 
-It draws small pictures with their true disparity, and teaches a U-Net to guess the one from the other.
+It draws small pictures with their true disparity, and teaches a U-Net to guess the one from the other, in two
+stages.
 """
 
 import argparse
@@ -16,7 +17,6 @@ from typing import ClassVar
 
 import numpy as np
 import torch
-from scipy import ndimage
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -119,12 +119,12 @@ class DisparityNetwork(nn.Module):
         return disparity, 0.1 * (2 * spread).exp()
 
 
-class Rendered(Task):
+class FirstStage(Task):
     """Minimises the error of the disparity where the picture has detail, and learns that error as its spread."""
 
     kind = "disparity"
     regimes: ClassVar = {
-        "modern": Settings(16, 5, steps=4500, batch=16, patch=SIDE, optimiser="muon", rate=4e-3, weight_decay=0.05)
+        "modern": Settings(16, 5, steps=3000, batch=16, patch=SIDE, optimiser="muon", rate=6e-3, weight_decay=0.05)
     }
 
     def __init__(self, data: Path, settings: Settings) -> None:
@@ -157,19 +157,28 @@ class Rendered(Task):
         error = disparity - truth
         size = _weighted_mean(error.abs(), weights)
         likelihood = _weighted_mean(error.detach().abs() / spread + spread.log(), weights)
-        # A whole picture's distance is often unknowable. Its errors alone would drown what shading says of shape.
-        slopes = torch.stack(
-            [
-                _weighted_mean((error - error.roll(step, axis)).abs(), torch.minimum(weights, weights.roll(step, axis)))
-                for step in (2, 6, 16)
-                for axis in (2, 3)
-            ]
-        ).mean(0)
-        loss = 6 + (size + 0.03).log() + (slopes + 0.03).log() + 0.1 * likelihood  # logarithms, as in a PSNR
-        return {"loss": loss.mean(), "error": size.mean(), "slopes": slopes.mean()}
+        return {"loss": self.loss(error, weights, size, likelihood).mean(), "error": size.mean()}
+
+    def loss(self, error: Tensor, weights: Tensor, size: Tensor, likelihood: Tensor) -> Tensor:
+        return size + 0.02 * (likelihood + 3)
 
     def graph(self) -> Graph:
         return Graph(self.module, {"image": torch.zeros(1, 3, SIDE, SIDE)}, ("disparity", "spread"))
+
+
+class SecondStage(FirstStage):
+    """Adds the errors of slopes. A whole picture's distance is often unknowable, and drowns what shading says."""
+
+    regimes: ClassVar = {"modern": replace(FirstStage.regimes["modern"], steps=2200, rate=3e-3, seed=1)}
+
+    def loss(self, error: Tensor, weights: Tensor, size: Tensor, likelihood: Tensor) -> Tensor:
+        slopes = [
+            _weighted_mean((error - error.roll(step, axis)).abs(), torch.minimum(weights, weights.roll(step, axis)))
+            for step in (2, 6, 16)
+            for axis in (2, 3)
+        ]
+        # Logarithms weigh pictures as a mean PSNR does.
+        return 6 + (size + 0.03).log() + (torch.stack(slopes).mean(0) + 0.03).log() + 0.1 * likelihood
 
 
 def _weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
@@ -187,7 +196,6 @@ def _varied(picture: np.ndarray, random: np.random.Generator) -> np.ndarray:
     if random.random() < 0.25:
         colour += (1 - opacity) * (random.choice([0.2, 0.5, 1]) + random.normal(0, 0.1, (3, 1, 1))).clip(0, 1)
     np.clip(colour, 0, 1, out=colour)
-    colour[:] = ndimage.gaussian_filter(colour, random.uniform(0, 0.6), radius=1, axes=(1, 2))  # as if shrunk to fit
     return picture.swapaxes(1, 2) if random.random() < 0.5 else picture
 
 
@@ -197,10 +205,6 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds the scans named in SCANS")
     arguments = parser.parse_args()
     draw_splits(arguments.folder, arguments.data)
-    pv.train(
-        Network("rendered", Rendered),
-        arguments.folder,
-        arguments.folder / "rendered.onnx",
-        threads=1,
-        report=partial(print, flush=True),
-    )
+    folder, options = arguments.folder, {"threads": 1, "report": partial(print, flush=True)}
+    pv.train(Network("rendered", FirstStage), folder, folder / "first.onnx", **options)
+    pv.train(Network("rendered", SecondStage), folder, folder / "rendered.onnx", start=folder / "first.onnx", **options)
