@@ -94,6 +94,14 @@ def test_the_commands_keep_every_views_depth(command):
     assert again.rig == field.rig and np.array_equal(again.views, field.views)
 
 
+def test_a_projection_of_several_volumes_has_the_nearest_ones_depth():
+    white = pv.TransferFunction([[0, 1, 1, 1, 0], [1, 1, 1, 1, 1]])
+    other = pv.Overlay(pv.Volume(bead_volume().data[::-1], np.eye(4)), white)
+    renderer = pv.Renderer(pv.Scene(bead_volume(), white, projection="maximum", overlays=[other]), device="cpu")
+    depth = renderer.render(pv.Rig(CAMERA), "direct", depth=True).depth
+    assert np.isfinite(depth).any() and np.array_equal(pv.view_depths(renderer, RIGS["sheared"])[1, 1], depth)
+
+
 @pytest.mark.parametrize(("name", "theirs"), [("nerf", "transforms.json"), ("colmap", "images.txt")])
 def test_refusals(field, tmp_path, name, theirs):
     with pytest.raises(pv.InputError, match="needs the cameras"):

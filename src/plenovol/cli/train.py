@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     settings.add_argument("--regime", metavar="NAME", help="a set of defaults: modern or paper")
     for name, (kind, meaning) in _SETTINGS.items():
         settings.add_argument(f"--{name}", type=kind, metavar="N", help=meaning)
+    settings.add_argument("--optimiser", choices=("adamw", "nesterov", "muon"), help="in place of the regime's")
     running = parser.add_argument_group("running")
     running.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
     running.add_argument("--threads", type=int, metavar="N", help="default: all cores")
@@ -67,7 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"{arguments.start} is not of one of our networks: name its own with --network FILE.py:NAME")
     network = find_network(arguments.network or start.network)
     options = _given(arguments, *_SETTINGS, "regime", "start", "device", "threads", "minutes", "validate_every")
-    options |= _given(arguments, "hold_out", "view_order")
+    options |= _given(arguments, "optimiser", "hold_out", "view_order")
     if arguments.volume:
         options.setdefault("steps", _STEPS_ON_A_VOLUME)
         check_request(network, arguments.output, **options)

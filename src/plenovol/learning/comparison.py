@@ -88,7 +88,8 @@ def compare(
         raise InputError(f"the data set {data} has no light fields in its {split} split: choose another with --split")
     sources = find_sources(dataset, volumes, reading)
     has_scenes = all(sources.has(item.record.volume) for item in items)
-    contenders = [_method(name, dataset, has_scenes) for name in dict.fromkeys(methods)]
+    _check_truth_and_scenes(dataset, methods, has_scenes)
+    contenders = [_method(name, has_scenes) for name in dict.fromkeys(methods)]
     contenders += [_model(name, model, items, has_scenes) for name, model in _named(models, methods).items()]
 
     entries = [Entry(each.name, each.given) for each in contenders]
@@ -107,6 +108,21 @@ def compare(
         forget_subjects()
     quality = f" at {dataset.design.quality:g} dB" if dataset.design.quality else ""
     return Comparison(split, evaluation.convention, evaluation.description + quality, entries)
+
+
+def _check_truth_and_scenes(dataset: Dataset, methods: Sequence[str], has_scenes: bool) -> None:
+    for name in (name for name in methods if name in _FROM_SCENE):
+        if not has_scenes:
+            raise InputError(
+                f"{name} draws the scenes again, and a data set does not hold its scans: "
+                f"name each with --volume, or link it into {dataset.folder / SCANS}"
+            )
+        if name != "direct" and not dataset.design.quality:
+            logging.getLogger(__name__).warning(
+                "%s aims at true pixels, so the jagged edges of this set's direct views count against it: "
+                "a set made with --quality has none",
+                name,
+            )
 
 
 def _listed(given: Any) -> list[Any]:
@@ -138,18 +154,13 @@ def _timed(contender: _Contender, given: _Given) -> tuple[Pixels, float]:
     return drawn.views, seconds - unneeded
 
 
-def _method(name: str, dataset: Dataset, has_scenes: bool) -> _Contender:
+def _method(name: str, has_scenes: bool) -> _Contender:
     if name == "copy":
         return _Contender(name, "picture", lambda given: np.tile(given.picture, (*given.item.rig.shape, 1, 1, 1)))
     if name in _WARPS:
         return _Contender(name, "depth", lambda given: _warped(given, _WARPS[name]))
     if name == "learned":
         return _model(name, learned.SHIPPED, [], has_scenes)
-    if not has_scenes:
-        raise InputError(
-            f"{name} draws the scenes again, and a data set does not hold its scans: "
-            f"name each with --volume, or link it into {dataset.folder / SCANS}"
-        )
     return _from_scene(name, method=name)
 
 

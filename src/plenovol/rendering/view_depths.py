@@ -35,6 +35,7 @@ def view_depths(renderer: Renderer, rig: Rig) -> NDArray[np.float32]:
     with progress("Finding depths", math.prod(rig.shape)) as advance:
         for row, column in np.ndindex(rig.shape):
             view = replace(rig, right=(rig.right[column],), down=(rig.down[row],), quilt=None)
-            _, depths[row, column] = renderer.backend.look(set_up_rays(renderer.prepared, view), _SURFACE)
+            setups = (set_up_rays(summand, view) for summand in renderer.prepared.summands)
+            depths[row, column] = np.min([renderer.backend.look(setup, _SURFACE)[1] for setup in setups], axis=0)
             advance()
     return depths

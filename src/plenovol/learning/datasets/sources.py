@@ -27,6 +27,7 @@ from plenovol.learning.datasets.volumes import random_volume
 from plenovol.looks.choose import choose_look
 from plenovol.looks.statistics import VolumeStatistics
 from plenovol.readers.load import load_volume
+from plenovol.support.notes import collected_notes
 from plenovol.support.options import declared
 from plenovol.support.paths import user_path
 
@@ -161,7 +162,9 @@ class _Given:
 
 @lru_cache(maxsize=1)
 def _read(given: _Given) -> Subject:
-    if digest(shown := read_source(given.source)) != given.digest:
+    with collected_notes():  # they were shown when its digest was taken
+        shown = read_source(given.source)
+    if digest(shown) != given.digest:
         raise InputError("a volume has changed since the data set was begun")
     return Subject(shown)
 

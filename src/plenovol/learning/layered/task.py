@@ -28,9 +28,7 @@ class LayeredTask(Task):
     """The loss is 100 less each patch's PSNR, so that it is positive and weighs patches as scores do."""
 
     kind = KIND
-    regimes: ClassVar = {
-        "modern": Settings(width=32, depth=2, steps=10_000, batch=3, patch=96, optimiser="muon", rate=3e-3)
-    }
+    regimes: ClassVar = {"modern": Settings(width=32, depth=2, steps=10_000, batch=3, patch=96)}
 
     def __init__(self, data: Path, settings: Settings) -> None:
         super().__init__(data, settings)
