@@ -182,6 +182,22 @@ def test_a_version_1_recipe_keeps_its_table_its_one_channel_and_its_lighting():
     assert np.array_equal(scene("colour.npy").volume.data, body()) and scene("dicom").volume.data.any()
 
 
+@pytest.mark.parametrize(("line", "shown"), [("", {"a", "b"}), ("frame = 1", {"Läsion"}), ("time_series = true", None)])
+@pytest.mark.parametrize("look", ["preset = 'surface'", "look.points = [[0, 1, 1, 1, 0], [1, 1, 1, 1, 1]]"], ids=len)
+def test_a_version_1_recipe_that_took_layers_for_frames_draws_their_segments(line, shown, look, caplog):
+    layers = [pv.Volume(labels()), pv.Volume((body() > 0.5).astype(np.uint8))]
+    pv.save(pv.Segmentation(layers, {3: "a", 7: "b", 1: "Läsion"}), "two.seg.nrrd")
+    Path("job.toml").write_text(f'version = 1\nvolume = "two.seg.nrrd"\n{line}\n{look}')
+    drawn = {label.name for label in scene_of(pv.load_recipe("job.toml")).labels if label.opacity}
+    assert drawn == (shown or {"a", "b", "Läsion"}) and "no longer frames" in caplog.text
+
+
+def test_a_version_1_recipe_of_a_fractional_dicom_segmentation_still_draws(data):
+    shutil.copyfile(data / "overlays/seg_ct_true_fractional.dcm", "seg.dcm")
+    Path("job.toml").write_text('version = 1\nvolume = "seg.dcm"\nlook.points = [[60, 1, 1, 1, 0], [128, 1, 1, 1, 1]]')
+    assert pv.render(pv.load_recipe("job.toml"), **QUICK).views.any()
+
+
 def test_a_change_reads_nothing_again_and_remakes_only_its_own_part(folder):
     ct_on_a_table()
     recipe = pv.Recipe("scan.nii", **EVERYTHING, grey_cuts=True, **QUICK).with_absolute_paths()

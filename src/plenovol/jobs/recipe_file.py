@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from plenovol.errors import InputError
 from plenovol.fields.options import OutputOptions
 from plenovol.jobs.changes import BY_DEFAULT, Chosen
+from plenovol.jobs.migration import from_version_1
 from plenovol.jobs.options import FACE, FRAMING, LOOK, option_types
 from plenovol.jobs.recipe import Recipe
 from plenovol.jobs.tables import problem_with, stored_type, stored_values, table_of, values_of
@@ -72,16 +73,8 @@ def _migrated(document: dict[str, Any], path: Path) -> dict[str, Any]:
         raise InputError(f"a recipe starts with the line: version = {VERSION}")
     if version > VERSION:
         raise InputError(f"it is a version {version} recipe; this plenovol reads version {VERSION}: upgrade")
-    if document.get("device") == "cuda":
-        logging.getLogger(__name__).warning(
-            '%s asks for the CUDA back end, which is gone, so the device is "auto": delete its device line', path
-        )
-        document["device"] = "auto"
-    if version == 1:  # which drew one channel, with its table and with no occlusion
-        document.setdefault("keep_table", True)
-        document.setdefault("occlusion", 0)
-        if "channel_looks" not in document:
-            document.setdefault("channel", 0)
+    if version == 1:
+        from_version_1(document, path)
     return document
 
 
