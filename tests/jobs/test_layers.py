@@ -333,6 +333,10 @@ def test_annotations_and_transparency_reach_every_frame():
         assert len(rows) and rows.min() > 96
 
 
+def test_a_bare_array_has_no_patients_sides():
+    assert pv.render("scan.nii", **QUICK).anatomical and not pv.render(body(), **QUICK).anatomical
+
+
 def test_a_stereo_movie_needs_no_grid():
     (field,) = pv.render_frames("scan.nii", turntable=1, format="stereo-half", separation=6, size=16, method="direct")
     assert np.degrees(2 * np.arctan(np.array(field.rig.right) / field.rig.camera.distance)) == pytest.approx([-6, 6])

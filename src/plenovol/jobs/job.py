@@ -15,6 +15,7 @@ from plenovol.core.camera import Camera
 from plenovol.core.lightfield import LightField, empty_views
 from plenovol.core.rig import Rig
 from plenovol.core.scene import Scene
+from plenovol.core.volume import Volume
 from plenovol.errors import InputError, NothingVisible
 from plenovol.fields.annotations.annotate import annotate, check_annotations
 from plenovol.fields.output import Output
@@ -173,7 +174,7 @@ class Job:
         try:
             self._show(scene)
         except NothingVisible:  # as before a tracer arrives
-            field = _blank(rig, background, still)
+            field = _blank(rig, background, still, scene.volume)
         else:
             draw = partial(render_transparent, self.renderer) if still.transparent else self.renderer.render
             field = draw(
@@ -183,7 +184,6 @@ class Job:
                 field = replace(field, view_depths=view_depths(self.renderer, rig))
         drawn, blank = (field.views, background) if field.alpha is None else (field.alpha, 0)
         shows_something = any((view != blank).any() for row in drawn for view in row)
-        field = replace(field, anatomical=scene.volume.anatomical)
         return annotate(field, scene, still, in_place=True), shows_something
 
     def _for_workers(self) -> Recipe:
@@ -227,7 +227,7 @@ def _draw_on_worker(animation: UUID, recipe: Recipe, seconds: float, *, depth: b
     return _ON_WORKER[animation]._draw(seconds, depth=depth)
 
 
-def _blank(rig: Rig, background: np.ndarray, still: Recipe) -> LightField:
+def _blank(rig: Rig, background: np.ndarray, still: Recipe, volume: Volume) -> LightField:
     views = empty_views(*rig.shape, *rig.camera.size)
     views[:] = background
     return LightField(
@@ -236,4 +236,5 @@ def _blank(rig: Rig, background: np.ndarray, still: Recipe) -> LightField:
         depth=np.full(rig.camera.size[::-1], np.inf, np.float32),
         alpha=np.zeros(views.shape[:4], np.uint8) if still.transparent else None,
         view_depths=np.full(views.shape[:4], np.inf, np.float32) if still.view_depths else None,
+        anatomical=volume.anatomical and volume.hints.placed,
     )

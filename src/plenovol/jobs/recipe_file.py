@@ -1,7 +1,6 @@
 """Recipes as TOML."""
 
 import json
-import logging
 import os
 import tomllib
 from collections.abc import Callable
