@@ -156,7 +156,7 @@ def multiplane_image(setup: RaySetup, rows: range, columns: range, layout: Layou
 def _cubic(rays: int, abrupt: bool) -> Cubic:
     """One ray a pixel needs the blur of a pixel's square, and more to calm hard edges. Several have had it."""
     if rays == 1:
-        return Cubic(0.45 if abrupt else 0.33, 0.55)
+        return Cubic(0.55, 0.4) if abrupt else Cubic(0.33, 0.55)
     return Cubic(0.12 if rays == 2 else 0.0, 0.65)
 
 

@@ -1,7 +1,6 @@
 """A transfer function as the tables that `kernels.classify` reads."""
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -51,7 +50,7 @@ class TransferTables:
 
         detail = NO_DETAIL
         if maximum:
-            self._shown = np.column_stack([fine[:, :3] * fine[:, 3:], fine[:, 3]])
+            self.appearance = _appearance(fine[:, :3], fine[:, 3])
             shown_level = self.appearance * ((SHOWN_LEVELS - 1) / max(self.appearance[-1], 1e-9))
             level_of, entries = np.rint(shown_level).astype(np.uint16), pack_entries(fine[:, 3], 0, fine[:, :3])
         else:
@@ -66,8 +65,7 @@ class TransferTables:
                 np.maximum.at(optical_depth, self._nearest_fine(values), self._look(values)[0])
                 fine[:, 3] = optical_depth > 0
             self._densest = np.maximum.accumulate(optical_depth) / self.step
-            voxel_opacity = 1 - np.exp2(-2 * optical_depth)[:, None]
-            self._shown = np.hstack([fine[:, :3] * voxel_opacity, voxel_opacity])
+            self.appearance = _appearance(fine[:, :3], 1 - np.exp2(-2 * optical_depth))
         self._visible_below = np.concatenate([[0], np.cumsum(fine[:, 3] > 0)]).astype(np.int32)
         gradient_scale, gradient_opacity = _gradient_table(transfer, grid)
         self.kernel_input = Tables(
@@ -119,12 +117,6 @@ class TransferTables:
     def _nearest_fine(self, stored: NDArray[Any]) -> NDArray[np.intp]:
         return (self._fine(stored) + 0.5).astype(np.intp)
 
-    @cached_property
-    def appearance(self) -> NDArray[np.float32]:
-        """For each fine level, how much a voxel's look has changed on the way up to it. Black to white is 1."""
-        change = np.abs(np.diff(self._shown.T, prepend=0, axis=1)).max(axis=0)
-        return np.cumsum(change).astype(np.float32)
-
     def lowest_reaching(self, density: NDArray[Any]) -> NDArray[np.float64]:
         """The stored values up to which the optical depth per mm, in base 2, stays under each `density`."""
         return self._below(np.searchsorted(self._densest, density))
@@ -141,6 +133,12 @@ class TransferTables:
         """Whether stored values between `low` and `high` can change a picture."""
         first, last = (self._nearest_fine(ends.astype(np.float32)) for ends in (low, high))
         return self._visible_below[last + 1] > (0 if self.maximum else self._visible_below[first])
+
+
+def _appearance(colour: NDArray[Any], opacity: NDArray[Any]) -> NDArray[np.float32]:
+    """For each fine level, how much a voxel's look has changed on the way up to it. Black to white is 1."""
+    change = np.abs(np.diff([*(colour.T * opacity), opacity], prepend=0, axis=1)).max(axis=0)
+    return np.cumsum(change).astype(np.float32)
 
 
 def _span(transfer: TransferFunction, grid: VoxelGrid, maximum: bool) -> tuple[float, float]:
