@@ -78,7 +78,7 @@ def test_demo_writes_pictures_and_scores_every_method(tmp_path, capsys):
     with Image.open(folder / "showcase.png") as showcase:
         cutaway, fused, cells = (third.reshape(-1, 3) for third in np.hsplit(np.asarray(showcase, int), 3))
     for third in (cutaway, fused):
-        assert (third @ (1, -1, -1) > 60).any() and (third @ (-2, 0, 1) > 60).any()  # the aorta, and a vein
+        assert (third @ (1, -1, 0) > 90).any() and (third @ (-1, 0, 1) > 90).any()  # the aorta, and a vein
     assert (cells @ (-1, 1, -1) > 30).any() and (cells @ (1, -2, 1) > 100).any()  # green, and magenta
 
     rows = {line[:12].strip(): line[12:].split() for line in capsys.readouterr().out.splitlines()}
