@@ -27,6 +27,7 @@ from plenovol.support.resources import in_parallel
 
 _REACH = 1 / 5  # of the scene's size: matter this far away counts 1/e as much
 _CELLS = 40, 112  # across the scene's size: no more than it has voxels, if that is within these
+_CELLS_WITH_LABELS = 40, 76  # their surfaces are smooth, and switching one must be quick
 _THINNEST = 1 / 8  # of the longest side: a thinner one counts as this in the scene's size
 _LIFT = 1.25  # cells off a surface, where its light is read
 _FACE_DEPTH = 1.5  # cells behind the faces of a cutaway that take no shadow
@@ -97,7 +98,8 @@ def _lattice(scan: Volume, parts: Sequence[PreparedPart]) -> Lattice:
     extent = np.concatenate([scan.corners, *(_corners(part.content.grid) for part in parts)])
     low, high = (extreme(extent @ axes, axis=0) for extreme in (np.min, np.max))
     size = float(np.cbrt(np.maximum(high - low, _THINNEST * (high - low).max()).prod()))
-    cell = float(np.clip(min(part.spacing.min() for part in parts), size / _CELLS[1], size / _CELLS[0]))
+    fewest, most = _CELLS_WITH_LABELS if any(part.kind == LABELS for part in parts) else _CELLS
+    cell = float(np.clip(min(part.spacing.min() for part in parts), size / most, size / fewest))
 
     middle = (low + high) / 2
     visible = (np.concatenate([part.corners for part in parts]) @ axes - middle) / cell
