@@ -1,4 +1,4 @@
-"""The benchmark's scenes on the GPU: their quality, their agreement with the CPU, and what one frame asks of the device.
+"""The benchmark's scenes on the GPU: their quality, their agreement with the CPU, and what a frame asks of the device.
 
 The frame that is counted is the second, from a moved camera. Host time is all of it but the wait for the device and
 the copy of the views; `back end` is the part of that spent making commands. True pixels come from the CPU.

@@ -19,6 +19,27 @@ settings.load_profile("quick")
 logging.getLogger("plenovol.kernels.compile").disabled = True
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all-on-gpu", action="store_true", help="run every rendering test on the GPU too")
+
+
+def pytest_generate_tests(metafunc):
+    both = metafunc.definition.get_closest_marker("on_both_devices") or metafunc.config.option.all_on_gpu
+    if both and "make_renderer" in metafunc.fixturenames:
+        metafunc.parametrize("device", ["cpu", "gpu"], scope="module")
+
+
+def _on_gpu(item):
+    return item.callspec.params["device"] == "gpu"
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.option.all_on_gpu:
+        large = [item for item in items if item.get_closest_marker("large") and _on_gpu(item)]
+        items[:] = [item for item in items if item not in large]
+        config.hook.pytest_deselected(items=large)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real scans and files from other tools."""
@@ -53,7 +74,9 @@ def vtk_rendering():
 @pytest.fixture(scope="session")
 def gpu():
     """The adapter that `device="gpu"` takes. Skips if there is none."""
-    os.environ.setdefault("LP_NUM_THREADS", "1")  # for lavapipe: the tests already use every core
+    # For lavapipe: the tests already use every core, and their pictures take less time to draw than to optimise for.
+    os.environ.setdefault("LP_NUM_THREADS", "1")
+    os.environ.setdefault("GALLIVM_PERF", "nopt")
     from plenovol.rendering.backends.choose import best_adapter
 
     try:

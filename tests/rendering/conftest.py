@@ -1,15 +1,37 @@
+from functools import partial
+
 import pytest
 
 import plenovol as pv
+from plenovol.rendering.backends.cpu import CpuBackend
 
 
-@pytest.fixture(scope="session")
-def make_renderer():
+@pytest.fixture(scope="module")
+def device():
+    """The mark `on_both_devices` adds the GPU."""
+    return "cpu"
+
+
+@pytest.fixture(scope="module")
+def make_renderer(device, request):
     """The one place where these tests choose a back end."""
-    return pv.Renderer
+    if device == "cpu":
+        return partial(pv.Renderer, device="cpu")
+    emulated = request.getfixturevalue("gpu").kind == "software"
+
+    def make(scene, **options):
+        renderer = pv.Renderer(scene, device="gpu", **options)
+        renderer.backend._give_up = lambda failure: pytest.fail(f"the GPU {failure}")
+        if emulated:  # it only draws: scoring its views takes many times the rays, and has tests of its own
+            renderer.backend.remote = False
+            for name in "probe", "probe_means", "cast_squares":
+                setattr(renderer.backend, name, getattr(CpuBackend(), name))
+        return renderer
+
+    return make
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def draw(make_renderer):
     """The views of a scene from a rig, or from a lone camera, as integers that can be subtracted."""
 

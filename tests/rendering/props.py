@@ -2,6 +2,7 @@
 
 import naive
 import numpy as np
+import pytest
 from scipy.ndimage import gaussian_filter
 
 import plenovol as pv
@@ -20,6 +21,11 @@ METHODS = {
     "draft": {"method": "auto", "quality": "draft"},
     "warp": {"method": "warp"},
 }
+
+
+def large(*values):
+    """A case that an emulated GPU would take too long for."""
+    return pytest.param(*values, marks=pytest.mark.large)
 
 
 def centred(data, axes=(1, 1, 1), **options):

@@ -5,9 +5,11 @@ from dataclasses import replace
 import naive
 import numpy as np
 import pytest
-from rendering.props import METHODS, bead, centred, centroid, coordinates, front_camera, oblique_camera
+from rendering.props import METHODS, bead, centred, centroid, coordinates, front_camera, large, oblique_camera
 
 import plenovol as pv
+
+pytestmark = pytest.mark.on_both_devices
 
 TINT = np.array([1.0, 0.6, 0.2])
 WHITE_BEAD = pv.TransferFunction([[0.2, 1, 1, 1, 0], [0.8, 1, 1, 1, 0.5]])
@@ -96,7 +98,7 @@ WAYS = METHODS | {name: {"method": "warp", "warp": warp} for name, warp in WARPS
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("parallel", [False, True])
+@pytest.mark.parametrize("parallel", [False, large(True)])
 @pytest.mark.parametrize("depth", [80, 100, 120])
 def test_a_bead_shifts_by_its_disparity(draw, way, parallel, depth):
     scene = pv.Scene(centred(bead((21, 53, 21), (-3, 100 - depth, 2), 2)), WHITE_BEAD, lighting=None)
@@ -145,7 +147,7 @@ STORAGE = {
 
 
 @pytest.mark.parametrize("view", MARKERS)
-@pytest.mark.parametrize("storage", STORAGE)
+@pytest.mark.parametrize("storage", [name if name == "coronal" else large(name) for name in STORAGE])
 def test_a_left_side_marker_stays_on_the_patients_left(make_renderer, view, storage):
     places = (-10, 0, 0), (0, 10, 0), (0, 0, 10)
     data = sum((np.abs(coordinates((29,) * 3) - at).max(-1) < 3) * (n + 1) for n, at in enumerate(places))

@@ -18,12 +18,15 @@ from rendering.props import (
     cloud_scene,
     default_quality,
     front_camera,
+    large,
     oblique_camera,
     vessels,
 )
 
 import plenovol as pv
 from plenovol.errors import Cancelled
+
+pytestmark = pytest.mark.on_both_devices
 
 
 def vessel_job():
@@ -39,6 +42,7 @@ def test_the_default_warp_beats_the_papers(draw):
     assert np.array_equal(best[1, 1], truth[1, 1]) and np.array_equal(papers[1, 1], truth[1, 1])
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("baseline", [None, 8])
 def test_auto_keeps_a_speck_that_the_cameras_own_view_cannot_see(draw, baseline):
     """It is too small to move the PSNR: hidden behind a block, or just outside the frame."""
@@ -52,6 +56,7 @@ def test_auto_keeps_a_speck_that_the_cameras_own_view_cannot_see(draw, baseline)
     assert auto[truth > 200].min() > 100
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("method", METHODS)
 def test_threads_and_repeats_give_the_same_pixels(make_renderer, method):
     scene, rig = vessel_job()
@@ -65,12 +70,15 @@ def test_threads_and_repeats_give_the_same_pixels(make_renderer, method):
 @pytest.mark.parametrize(
     ("size", "shape", "baseline"),
     [
-        *[(size, (8, 8), None) for size in [(1, 1), (3, 5), (130, 67), (700, 2), (1, 300), (259, 133)]],
-        *[((21, 18), shape, None) for shape in [(1, 1), (1, 7), (7, 1), (2, 2), (17, 17)]],
-        *[((37, 30), (6, 6), baseline) for baseline in (0, 1e-9, 12, 200)],
+        *[(size, (8, 8), None) for size in [(1, 1), (3, 5)]],
+        *[large(size, (8, 8), None) for size in [(130, 67), (700, 2), (1, 300), (259, 133)]],
+        *[((21, 18), shape, None) for shape in [(1, 1), (1, 7), (7, 1), (2, 2)]],
+        large((21, 18), (17, 17), None),
+        *[((37, 30), (6, 6), baseline) for baseline in (0, 200)],
+        *[large((37, 30), (6, 6), baseline) for baseline in (1e-9, 12)],
     ],
 )
-@pytest.mark.parametrize("parallel", [False, True])
+@pytest.mark.parametrize("parallel", [False, large(True)])
 def test_odd_sizes(make_renderer, size, shape, baseline, parallel):
     renderer = make_renderer(cloud_scene(background=(0.2, 0.1, 0)))
     camera = replace(oblique_camera(size=size), aspect=1)
@@ -86,6 +94,7 @@ def test_odd_sizes(make_renderer, size, shape, baseline, parallel):
         assert all((field.views == field.views[0, 0]).all() for field in fields.values())
 
 
+@pytest.mark.large
 def test_a_field_says_how_it_was_made(make_renderer):
     rig = pv.Rig.grid(oblique_camera(size=(128, 128)))
     field = make_renderer(cloud_scene()).render(rig)
@@ -104,7 +113,7 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("change", [name if name in ("transfer", "volume") else large(name) for name in CHANGES])
 def test_a_changed_scene_reuses_what_it_can_and_equals_a_fresh_one(make_renderer, change):
     (changes, kept), rig = CHANGES[change], pv.Rig.grid(oblique_camera(), 5, 5)
     renderer = make_renderer(scene := cloud_scene())
@@ -141,7 +150,7 @@ def test_framing_centres_fills_and_focuses_on_what_is_visible(make_renderer, siz
     assert np.ptp(x) > 0.7 * min(size) and math.dist(camera.target, (15, -9, 8)) < radius
 
 
-@pytest.mark.parametrize("method", ["auto", "direct", "reference", "warp"])
+@pytest.mark.parametrize("method", ["auto", "direct", large("reference"), "warp"])
 def test_a_cancelled_render_stops_and_leaves_the_renderer_usable(make_renderer, method):
     class AfterAWhile(threading.Event):
         looks = itertools.count()

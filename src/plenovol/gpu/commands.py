@@ -37,7 +37,7 @@ class Commands:
         self._encoder: Any = None
         self._pass: Any = None
         self._steps, self._groups, self._allocations = 0.0, dict[Any, Any](), 0
-        # Shaders set the first of these: see `shaders.common.check_loops` and `bricks.store_brick`.
+        # Shaders set these: see `shaders.common.check_loops` and `bricks.store_brick`.
         self.faults, self.overflowed = self.memory.scratch("faults", ([2], np.int32), ([1], np.int32))
 
     def launch(self, program: Shader, workgroups: int, *values: Any, steps: float = 1, times: int = 1) -> None:

@@ -1,7 +1,6 @@
 """An open adapter, and the shaders that have been compiled for it. A process has one for each adapter."""
 
 from collections.abc import Callable
-from functools import cache
 from threading import Lock
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -75,6 +74,15 @@ class Device:
         return Pipeline(native, layout)
 
 
-@cache
+_open: dict[Adapter, Device] = {}
+
+
 def open_device(adapter: Adapter) -> Device:
-    return Device(adapter)
+    if adapter not in _open:
+        _open[adapter] = Device(adapter)
+    return _open[adapter]
+
+
+def forget_device(adapter: Adapter) -> None:
+    """It may be lost, so the next renderer opens the adapter again."""
+    _open.pop(adapter, None)

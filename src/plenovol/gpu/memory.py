@@ -152,7 +152,7 @@ class Arena:
     def clear(self) -> None:
         """Only once all commands that read it are submitted."""
         self.used = self._sent = 0
-        self._placed: dict[int, tuple[NDArray[Any], DeviceArray]] = {}
+        self._placed: dict[Any, tuple[NDArray[Any], DeviceArray]] = {}
 
     def append(self, array: NDArray[Any], alignment: int = 4) -> int:
         start = self.used + -self.used % alignment
@@ -164,11 +164,12 @@ class Arena:
 
     def place(self, array: NDArray[Any]) -> DeviceArray:
         """The same array is copied only once."""
-        if id(array) not in self._placed:
+        key = array.ctypes.data, array.shape, array.strides, array.dtype
+        if key not in self._placed:
             stored = as_stored(array)
             placed = DeviceArray(self.buffer, Resource.INPUT, self.append(stored), stored.shape, stored.dtype)
-            self._placed[id(array)] = array, placed
-        return self._placed[id(array)][1]
+            self._placed[key] = array, placed  # held, so that no other takes its address
+        return self._placed[key][1]
 
     def send(self) -> None:
         if self.used > self._sent:

@@ -1,7 +1,7 @@
 """A GPU with the CPU behind it.
 
-Drawing is only noted until the views are needed. It then goes to the GPU in one submission with their copy to the
-host, and if that fails the CPU can do the same drawing instead.
+Drawing goes to the GPU in one submission with the views' copy to the host. If that fails, the CPU does the same
+drawing instead, on the last copy.
 """
 
 import logging
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from plenovol.core.settings import Warp
 from plenovol.gpu.adapters import Adapter, webgpu
 from plenovol.gpu.commands import PoolOverflow
-from plenovol.gpu.device import DeviceFailure
+from plenovol.gpu.device import DeviceFailure, forget_device
 from plenovol.gpu.memory import Counters
 from plenovol.gpu.wgsl.values import Untranslatable
 from plenovol.kernels.inputs import ONE_RAY, DepthRule, Supersampling
@@ -86,6 +86,8 @@ class GpuWithFallback:
 
     def _give_up(self, failure: Exception) -> None:
         self._gpu, self.remote = None, False
+        if not isinstance(failure, DeviceFailure | Untranslatable | webgpu().GPUOutOfMemoryError):
+            forget_device(self.adapter)
         logging.getLogger(__name__).warning("the GPU %s, so the CPU renders instead", _reason(failure))
 
     def blank(self, rows: int, columns: int, width: int, height: int) -> Frame:
@@ -102,6 +104,10 @@ class GpuWithFallback:
         views.pending = []
         return views.pixels
 
+    def _draw(self, views: Frame, step: Callable[[Any, Any], None]) -> None:
+        views.pending.append(step)
+        self.download(views)
+
     def read(self, views: Frame, indices: NDArray[np.int64]) -> Pixels:
         return self._cpu.read(self.download(views), indices)
 
@@ -116,18 +122,19 @@ class GpuWithFallback:
         sampling: Supersampling = ONE_RAY,
         overlay_planes: int | None = None,
     ) -> None:
-        views.pending.append(lambda backend, own: backend.cast(setup, own, tiles, sampling, overlay_planes))
+        self._draw(views, lambda backend, own: backend.cast(setup, own, tiles, sampling, overlay_planes))
 
     def layers(self, views: Frame, jobs: Sequence[tuple[MultiplaneImage, Tile]]) -> None:
+        """This waits for whatever follows it, since the views may yet be enlarged or overlaid."""
         views.pending.append(lambda backend, own: backend.layers(own, jobs))
 
     def warp(
         self, image: Pixels, disparity: NDArray[Any], across: NDArray[Any], down: NDArray[Any], warp: Warp, views: Frame
     ) -> None:
-        views.pending.append(lambda backend, own: backend.warp(image, disparity, across, down, warp, own))
+        self._draw(views, lambda backend, own: backend.warp(image, disparity, across, down, warp, own))
 
     def enlarge(self, small: Frame, views: Frame) -> None:
-        views.pending.append(lambda backend, own: backend.enlarge(small.drawn_by(backend), own))
+        self._draw(views, lambda backend, own: backend.enlarge(small.drawn_by(backend), own))
 
     def look(self, setup: RaySetup, rule: DepthRule) -> tuple[Pixels, NDArray[np.float32]]:
         return self._run(lambda backend: backend.look(setup, rule))

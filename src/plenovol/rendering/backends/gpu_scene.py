@@ -23,8 +23,9 @@ def medium_on_device(memory: Memory, setup: RaySetup) -> Medium:
     occluded = any(medium.occlusion.strength for medium in mediums)
 
     def moved(medium: Medium, labels: bool = False) -> Medium:
-        tables: Any = medium.tables._make(Resident(part) if np.ndim(part) else part for part in medium.tables)  # type: ignore[arg-type]
+        tables: Any = medium.tables
         occlusion: Any = medium.occlusion
+        tables = tables._make(Resident(part) if isinstance(part, np.ndarray) else part for part in tables)
         return medium._replace(
             grid=_grid(memory, medium.grid, rounded, labels),
             tables=tables if detailed else tables._replace(nodes=(), nodes_around=()),

@@ -18,7 +18,7 @@ from plenovol.gpu.wgsl.module import Resource
 from plenovol.kernels.cpu.fixed import FULL
 from plenovol.kernels.cpu.packet import SIDE
 from plenovol.kernels.cpu.visibility import BORDER
-from plenovol.kernels.inputs import RAY_COUNTS, Shifts
+from plenovol.kernels.inputs import Shifts
 from plenovol.kernels.simd import WIDTH
 from plenovol.rendering.backends.gpu_scene import medium_on_device
 from plenovol.rendering.backends.prepare import floats
@@ -26,6 +26,7 @@ from plenovol.rendering.backends.slabs import MultiplaneImage, Tile
 
 MOST_POOL_BYTES = 256 << 20
 USUAL_FILL = 0.25  # the share of the bricks that room is made for, until some scene needs more
+_WORDS_PER_PACKET = 6 * WIDTH  # of visibility and the like, with room for borders and for tiles of unequal sizes
 
 
 class GpuSlabPainter:
@@ -61,10 +62,7 @@ class GpuSlabPainter:
         """Tiles whose bricks are likely to fit the pool together, and the most words that those can take."""
         batch, total, waiting = list[Tile](), 0, list(tiles)
         while waiting:
-            windows = image.windows(tile := waiting.pop(0))
-            words = (
-                int((windows[:, 2:] - windows[:, :2]).prod(axis=1) @ image.slab_counts) * WIDTH * image.channels // 2
-            )
+            words = self._words(image, tile := waiting.pop(0))
             if self._fits(total + words):
                 batch, total = [*batch, tile], total + words
             elif not self._fits(words) and (parts := image.halves(tile)) != [tile]:
@@ -75,6 +73,13 @@ class GpuSlabPainter:
                 batch, total = [tile], words
         if batch:
             yield batch, total
+
+    def _words(self, image: MultiplaneImage, tile: Tile) -> int:
+        """If no brick were empty. With few slabs the packets' other arrays weigh more, and must fit a buffer too."""
+        windows, slabs = image.windows(tile), image.slab_counts
+        bricks = (windows[:, 2:] - windows[:, :2]).prod(axis=1) @ slabs
+        others = windows[:, 2:].max(axis=0).prod() * max(_WORDS_PER_PACKET, 3 * slabs.sum())
+        return int(max(bricks * WIDTH * image.channels // 2, others / self.fill))
 
     def _fits(self, words: int) -> bool:
         return FIRST_BRICK + words * self.fill <= self._most_words
@@ -93,8 +98,8 @@ class GpuSlabPainter:
         )
         zeros = sum(map(math.prod, shapes))
         commands.launch(fill, workgroups_for(zeros, WORDS_PER_FILL), _plain(replace(taken, shape=(zeros,))), 0)
-        for as_pixels in (False, True)[: 2 * len(image.specks)]:
-            arguments = image.specks, image.speck_reach, origins, image.segment_of, marks, as_pixels
+        for pixel_bits in (False, True) if len(image.specks) else ():
+            arguments = image.specks, image.speck_reach, origins, image.segment_of, marks, pixel_bits
             commands.launch(mark_specks, workgroups_for(len(image.specks)), *arguments, steps=count)
 
         sizes = [2, count, pixels], packets, packets, [*packets, 2 * WIDTH]
@@ -102,22 +107,10 @@ class GpuSlabPainter:
         (pool,) = commands.memory.scratch("pool", ([pool_words], np.int32))
         bricks = Bricks(pool, taken, starts, filled, image.channels // 2, commands.overflowed)
         tiles = Tiles(origins, windows, visibility, needs, resume, ends, passed, marks)
-        rays = key.rays if not len(image.specks) else min(key.rays + 2, RAY_COUNTS[-1])
-        commands.launch(
-            sweep,
-            math.prod(packets),
-            *(
-                medium_on_device(commands.memory, setup),
-                setup.geometry,
-                setup.quadrature,
-                key,
-                tiles,
-                bricks,
-                commands.faults,
-            ),
-            steps=rays * len(setup.prepared.parts) * float(np.diff(key.segments).max()),
-            times=segments,
-        )
+        rays = key.rays + 2 * bool(len(image.specks))  # few packets take the many that a speck may need
+        steps = rays * len(setup.prepared.parts) * float(np.diff(key.segments).max())
+        scene = medium_on_device(commands.memory, setup), setup.geometry, setup.quadrature, key
+        commands.launch(sweep, math.prod(packets), *scene, tiles, bricks, commands.faults, steps=steps, times=segments)
         return bricks._replace(taken=None, starts=_plain(starts), filled=_plain(filled))
 
 

@@ -33,6 +33,8 @@ class Canvas:
                 self.backend.cast(setup, self.views, tiles, Supersampling(plan.rays, plan.rays))
         elif plan.scale >= 1:
             self._draw_slabs(plan, draft, self.rig, self.views, tiles)
+            with self.watch("layers"):
+                self.backend.download(self.views)  # a GPU draws only now
         else:
             rig = _scaled(self.rig, plan.scale)
             small = self.backend.blank(*rig.shape, *rig.camera.size)
