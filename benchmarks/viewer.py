@@ -1,4 +1,4 @@
-"""Drag the viewer in headless Chromium: its frame rate against VTK's single views, or its memory over 1,000 moves.
+"""Drag the viewer in headless Chromium: its frame rate and its wait for the checked picture, or its memory.
 
 python benchmarks/viewer.py DATA_FOLDER speed|memory [SCENE ...]
 """
@@ -24,14 +24,24 @@ from plenovol.benchmark.scenes import Subject, _descriptions, load_subject
 from plenovol.support.resources import core_count
 
 SECONDS = 4
-# Every picture that is drawn, by the number of its request; and every one that is checked.
+PAUSES = 5
+# Every picture that is drawn, by the number of its request. And, in seconds after the last move, when the checked
+# picture is drawn and when all its views have arrived.
 WATCH = """() => {
-  window.seen = { drawn: new Set(), checked: 0 };
+  window.seen = { drawn: new Set(), movedAt: 0 };
   const [viewport, footer] = [".viewport", "footer"].map((name) => document.querySelector(name));
-  new MutationObserver(() => seen.drawn.add(viewport.dataset.drawn))
-    .observe(viewport, { attributeFilter: ["data-drawn"] });
-  new MutationObserver(() => (seen.checked += footer.dataset.state === "checked"))
-    .observe(footer, { attributeFilter: ["data-state"] });
+  const gl = viewport.querySelector("canvas").getContext("webgl2");
+  const since = () => (performance.now() - seen.movedAt) / 1000;
+  addEventListener("pointermove", () => Object.assign(seen, { movedAt: performance.now(), shown: 0, whole: 0 }), true);
+  new MutationObserver(() => {
+    seen.drawn.add(viewport.dataset.drawn);
+    if (footer.dataset.state !== "checked") return;
+    if (!seen.shown) {
+      gl.readPixels(0, 0, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(4));
+      seen.shown = since();  // Reading a pixel has waited for the drawing.
+    }
+    if (viewport.dataset.whole === "true") seen.whole ||= since();
+  }).observe(viewport, { attributeFilter: ["data-drawn"] });
 }"""
 
 
@@ -56,7 +66,7 @@ def opened(volume: Path, subject: Subject) -> Iterator[tuple[Page, psutil.Proces
 
 
 def settle(page: Page) -> None:
-    page.wait_for_selector('footer[data-state="checked"]', timeout=120_000)
+    page.wait_for_selector('.viewer:has([data-state="checked"]) [data-whole="true"]', timeout=120_000)
 
 
 def move(page: Page, step: int) -> None:
@@ -77,11 +87,19 @@ def speed(page: Page, subject: Subject) -> str:
     while perf_counter() - start < SECONDS:
         move(page, step := step + 1)
     rate = page.evaluate("seen.drawn.size") / (perf_counter() - start)
-    start = perf_counter()
-    settle(page)
+    pauses = []
+    for _ in range(PAUSES):
+        for _ in range(10):
+            move(page, step := step + 1)
+        page.wait_for_function("() => seen.whole", timeout=120_000, polling=250)
+        render = float(page.get_attribute(".times", "data-seconds"))
+        pauses.append((render, *page.evaluate("[seen.shown, seen.whole]")))
+    render, shown, whole = map(median, zip(*pauses, strict=True))
     return (
-        f"{rate:.1f} frames/s while dragging, VTK {vtk:.2f}: {rate / vtk:.1f} times. "
-        f"Of {step} moves, {page.evaluate('seen.checked')} checked, {perf_counter() - start:.2f} s after the last"
+        f"{rate:.1f} frames/s while dragging, VTK {vtk:.2f}: {rate / vtk:.1f} times (target: 5)\n"
+        f"  checked picture {shown:.2f} s after the last move, render {render:.2f} s: "
+        f"{median(pause[1] - pause[0] for pause in pauses):.2f} s more (target: 0.4)\n"
+        f"  all 64 views, for looking around, after {whole:.2f} s (medians of {PAUSES} pauses)"
     )
 
 

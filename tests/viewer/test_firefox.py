@@ -64,6 +64,7 @@ def test_the_viewer(firefox, serve, tmp_path):
 def test_the_exported_page(firefox, tmp_path):
     field = pv.render(lopsided(), grid=3, size=64, baseline=4, depth=True)
     firefox.goto(pv.save(field, tmp_path / "field.html").as_uri())
+    picture(firefox)
     firefox.point(".picture", (0.98, 0.02), press=False)
     assert psnr(picture(firefox), field.views[0, 2]) > 35
     firefox.point("[aria-label=Aperture]", (0.5, 0.5), (1.1, 0.5))

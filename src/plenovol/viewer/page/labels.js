@@ -71,7 +71,7 @@ export function labelControls(desk, labels) {
 }
 
 /**
- * It stays until it is used, or closed, or the picture is pressed again.
+ * It stays until it is used, or closed, or anything else is pressed.
  * @param {Desk} desk
  * @param {LabelList} labels
  * @param {number} number

@@ -13,7 +13,7 @@ const TOUCH = matchMedia("(hover: none)").matches;
 const STEERING = TOUCH ? "Drag: orbit · Pinch: zoom" : "Drag: orbit · Shift: pan · Wheel: zoom";
 /** @type {Partial<Record<Settings["mode"], string>>} */
 const HINTS = {
-  parallax: TOUCH ? `${STEERING} · Tap: focus · Dots: look around` : `${STEERING} · Click: focus`,
+  parallax: TOUCH ? `${STEERING} · Tap: focus` : `${STEERING} · Click: focus`,
   split: "Move the divider with the pointer · choose a view from the dots",
   error: "Choose a view from the dots",
   epipolar: "Point to choose the lines · the more a streak slants, the further it is from focus",

@@ -77,13 +77,13 @@ export class ModeViewport extends Viewport {
   }
 
   followsPointer() {
-    return this.field?.mode === "parallax" || this.field?.mode === "split";
+    return !!this.field?.checked && (this.field.mode === "parallax" || this.field.mode === "split");
   }
 
   /** @param {Field<LiveField>} field */
   draw(field) {
     const { mode, views } = field;
-    this.node.dataset.drawn = `${field.to}`; // for counting the frames of a drag
+    Object.assign(this.node.dataset, { whole: isWhole(field), drawn: field.to }); // for the benchmark
     if (mode === "parallax") return super.draw(field);
     if (mode === "panel") this.#interleave?.(views);
     else this.painter.blend(views, [[0, 0, 0, 1]], this.background);

@@ -45,6 +45,7 @@ export function statusBar() {
     const stages = Object.entries(field.times);
     const total = stages.reduce((sum, [, seconds]) => sum + seconds, 0);
     const parts = stages.map(([stage, seconds]) => html("span", {}, `${stage} ${duration(seconds)}`));
+    times.dataset.seconds = `${total}`; // for the benchmark
     times.replaceChildren(...parts, html("b", {}, duration(total)));
   }
 

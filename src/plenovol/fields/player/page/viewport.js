@@ -175,7 +175,7 @@ export class Viewport {
 
   /** @param {number[]} [place] */
   #point(place) {
-    this.pointer = place?.map((share) => clamp(share));
+    this.pointer = this.picture.hidden ? undefined : place?.map((share) => clamp(share));
     this.#movedAt = performance.now();
     if (this.followsPointer()) this.redraw();
   }
