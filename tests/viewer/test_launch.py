@@ -1,5 +1,6 @@
 """`plenovol view` as a process: what other users can see of it, and what it leaves behind."""
 
+import hmac
 import os
 import re
 import signal
@@ -34,7 +35,7 @@ main()
 @contextmanager
 def running(tmp_path, *words, on_hangup="SIG_DFL", **environment):
     """Yields the process, its address and its folder for temporary files. Its browser prints what it is given."""
-    (temporary := tmp_path / "temporary").mkdir()
+    (temporary := tmp_path / "temporary").mkdir(exist_ok=True)
     with subprocess.Popen(
         [sys.executable, "-c", COMMAND, on_hangup, "view", *words],
         stdout=subprocess.PIPE,
@@ -66,16 +67,19 @@ def test_the_browser_is_given_a_private_file_and_not_the_token(tmp_path, snap):
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
-def test_a_signal_ends_it_quietly_and_leaves_no_cast_quilt(tmp_path, name):
+def test_a_signal_ends_it_quietly_once_its_export_is_written_and_leaves_no_cast_quilt(tmp_path, name):
     with (
-        running(tmp_path, scan_file(tmp_path), "--no-browser") as (process, address, temporary),
+        running(tmp_path, scan_file(tmp_path), "--no-browser", "--save-to", tmp_path) as (process, address, temporary),
         connected(address) as socket,
     ):
-        assert Tab(socket).ask("cast")["type"] == "cast"
+        assert (tab := Tab(socket)).ask("cast")["type"] == "cast"
         assert list(temporary.rglob("*.png"))
+        tab.send("save", settings=tab.settings, name="gif")
+        tab.ask("side", name="left")  # By its answer, the save has arrived.
         process.send_signal(getattr(signal, name))
-        output, errors = process.communicate(timeout=PATIENCE)
-        assert process.returncode == 0 and not output and "Traceback" not in errors
+        _, errors = process.communicate(timeout=PATIENCE)
+        assert process.returncode == 0 and "Traceback" not in errors
+        assert [path.name for path in tmp_path.glob("*plenovol-*")] == ["plenovol-001.gif"]
         assert not list(temporary.iterdir())
 
 
@@ -85,3 +89,15 @@ def test_it_outlives_its_terminal_under_nohup(tmp_path):
         assert get(address).status == 200
         ignored = re.search(r"SigIgn:\s*(\w+)", Path(f"/proc/{process.pid}/status").read_text())[1]
         assert int(ignored, 16) >> (signal.SIGHUP - 1) & 1
+
+
+def test_a_second_run_has_the_same_port_and_a_token_that_an_old_tab_can_work_out(tmp_path):
+    addresses, keys = [], []
+    while len(keys) < 2:
+        with running(tmp_path, scan_file(tmp_path), "--no-browser") as (_, address, _):
+            addresses.append(urlsplit(address))
+            keys.append(re.search(r'data-key="(\w+)"', get(address).text)[1])
+            token = hmac.digest(keys[0].encode(), get(address, "/run").text.encode(), "sha256").hex()
+            assert addresses[-1].query == f"token={token}"
+    assert addresses[0].port == addresses[1].port and addresses[0].query != addresses[1].query
+    assert (tmp_path / "plenovol/viewer-secret").stat().st_mode & 0o077 == 0

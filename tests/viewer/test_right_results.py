@@ -151,9 +151,11 @@ def test_what_would_be_refused_is_not_offered(page, serve):
     disabled = (
         "() => Object.fromEntries([...document.querySelectorAll(':disabled')].map((n) => [n.textContent, n.title]))"
     )
+    page.wait_for_selector("button:disabled:text-is('Stereo')")
     reasons = page.evaluate(disabled)
     assert "side by side" in reasons["Stereo"] and "side by side" in reasons["Anaglyph.png"]
     assert "too much for a page" in reasons["12 × 12"] and "--calibration" in reasons["Panel"]  # noqa: RUF001
+    assert "nothing" in reasons["ct-bone"] and "glass" not in reasons
     assert "two keyframes" in reasons["Video of the keyframes.mp4"]
     assert not reasons.keys() & {"Quilt", "8 × 8", "Looking Glass quilt.png", "Display: go"}  # noqa: RUF001
     control(page, "Pixels").select_option("256 × 256")  # noqa: RUF001

@@ -17,6 +17,8 @@ from plenovol.fields.player.headers import Message
 from plenovol.jobs.scene_options import SourceOptions
 from plenovol.looks.cut_face import grey_face
 from plenovol.looks.presets import PRESETS
+from plenovol.looks.statistics import VolumeStatistics
+from plenovol.looks.styles import CT
 from plenovol.looks.voxel_sample import VoxelSample
 from plenovol.viewer.exports import EXPORTS
 from plenovol.viewer.refusals import GRIDS, SIZES
@@ -102,9 +104,16 @@ def _layer_facts(studio: Studio) -> list[dict[str, Any]]:
     plain = [f"Channel {number}" for number in range(1, channels + 1)] if channels > 1 else ["Scan"]
     plain += [_name_of(each) or f"Overlay {number}" for number, each in enumerate(studio.recipe.overlay or (), 1)]
     return [
-        {"name": name or otherwise, "histogram": histogram(volume)}
+        {"name": name or otherwise, "histogram": histogram(volume), "blank_presets": _blank_presets(volume)}
         for volume, name, otherwise in zip(volumes, names, plain, strict=True)
     ]
+
+
+def _blank_presets(volume: Volume) -> list[str]:
+    """Only those for CT have values of their own, which a volume may lack. The others are fitted to it."""
+    stats, (low, high) = VolumeStatistics(volume), volume.value_range
+    transfers = {name: PRESETS[name](stats).transfer for name in CT}
+    return [name for name, each in transfers.items() if not each(each.points[:, 0].clip(low, high))[:, 3].any()]
 
 
 def _label_list(labels: Segmentation) -> dict[str, Any]:

@@ -24,7 +24,10 @@ class Histogram(Table):
 
 
 class LayerFacts(Table):
+    """`blank_presets` would show nothing of it."""
+
     name: str
+    blank_presets: list[str]
     histogram: Histogram
 
 

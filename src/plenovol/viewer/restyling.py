@@ -71,4 +71,4 @@ def _chosen(studio: Studio, settings: Settings, afresh: Collection[int]) -> list
 
 
 def _with_look(layer: Layer, look: Look) -> Layer:
-    return layer.but(look=LookTable.from_look(look), window=layer.window if layer.windowed else window_of(look))
+    return layer.but(look=LookTable.from_look(look), window=window_of(look))

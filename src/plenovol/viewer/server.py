@@ -94,7 +94,7 @@ def _app(studios: Studios, saver: Saver, access: Access) -> FastAPI:
 
     @app.middleware("http")
     async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        allowed = is_own(request) if request.url.path == "/run" else access.allows(request)
+        allowed = is_own(request) if request.scope["path"] == "/run" else access.allows(request)
         response = await answer(request) if allowed else PlainTextResponse(_REFUSAL, 403)
         response.headers.update(_HEADERS)
         return response

@@ -58,6 +58,7 @@ class Session:
         self._studio = studios.first  # keeps the series on show open
         self._pictures = pictures.Pictures(self._send, jpeg)
         self._worker, self._lock = ThreadPoolExecutor(1), Lock()
+        self._adviser = ThreadPoolExecutor(1)
         self._questions: deque[_Work] = deque()
         self._newest: dict[type, _Work] = {}  # the Show and the Cast that are not finished
         self._changed_at = 0.0
@@ -70,6 +71,9 @@ class Session:
         request = parse_request(text)
         if isinstance(request, Save):
             self._saver.later(partial(self._answer_or_explain, request))
+            return
+        if isinstance(request, AskRefusals):  # It needs no renderer, so it need not wait for one.
+            self._adviser.submit(self._answer_or_explain, request)
             return
         with self._lock:
             if isinstance(request, Show | Cast):
@@ -84,7 +88,8 @@ class Session:
     def close(self) -> None:
         """Files that were asked for are still written."""
         self._drop_all()
-        self._worker.shutdown(wait=False)
+        for worker in self._worker, self._adviser:
+            worker.shutdown(wait=False, cancel_futures=True)
 
     def _drop_all(self) -> None:
         with self._lock:
@@ -102,7 +107,7 @@ class Session:
 
     def _make_way_for(self, request: _Work) -> None:
         running, stops = self._running, self._stops
-        if isinstance(request, AskRefusals | Unusable) or (isinstance(request, Cast) and isinstance(running, Show)):
+        if isinstance(request, Unusable) or (isinstance(request, Cast) and isinstance(running, Show)):
             return
         if isinstance(request, Show):
             stops.sending.set()

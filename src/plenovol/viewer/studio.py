@@ -66,6 +66,7 @@ class Studio:
             output=replace(recipe.output, calibration=None),
             viewer=None,
         )
+        self._last_scene: tuple[object, Recipe] | None = None
         # A recipe for a display opens with its own camera, even one that crops the scene.
         self._opening_room = 1.0
         if recipe.quilt:
@@ -143,6 +144,13 @@ class Studio:
 
     def tight_recipe(self, settings: Settings, display: Display | None = None, afresh: Collection[int] = ()) -> Recipe:
         """With no room yet for what the outer views of a display sweep sideways. See `layer_options` for `afresh`."""
+        wanted = settings.but(camera=None), tuple(afresh)
+        if (last := self._last_scene) is None or last[0] != wanted:  # A drag changes only the camera.
+            last = self._last_scene = wanted, self._scene_recipe(settings, afresh)
+        rig = self.rigs.options(settings, display)
+        return last[1].changed(**rig, **_live_options(settings, "display" in rig))
+
+    def _scene_recipe(self, settings: Settings, afresh: Collection[int]) -> Recipe:
         if settings.frame >= self.frames:
             raise InputError(f"frame {settings.frame} is beyond the last, {self.frames - 1}")
         scene = layer_options(settings.layers, self.recipe, afresh) | label_options(settings.labels)
@@ -154,8 +162,7 @@ class Studio:
             scene |= {"cut_face": None} | (face if settings.grey_cuts else {})
         elif settings.grey_cuts:
             scene["chosen_with"] = (scene["chosen_with"] or {}) | {name: given for name, given in face.items() if given}
-        rig = self.rigs.options(settings, display)
-        return replace(self.recipe, **scene).changed(**rig, **_live_options(settings, "display" in rig))
+        return replace(self.recipe, **scene)
 
     def _display_room(self, settings: Settings, recipe: Recipe) -> float:
         """How many times further back a display's camera must stand to crop no more than the grid's does.

@@ -3,7 +3,7 @@
 /** @import { Layer } from "./messages.d.ts" */
 import { assign, html, live, rangeInput } from "../../fields/player/page/dom.js";
 import { button, checkBox, colourBox } from "./controls.js";
-import { changeLayer } from "./look.js";
+import { changeCurve, changeLayer } from "./look.js";
 import { scaled } from "./vectors.js";
 
 /**
@@ -48,7 +48,7 @@ function tinted({ look }, colour) {
   const points = look.points.map((point) =>
     point.toSpliced(1, 3, ...scaled(colour, brightest ? brightness(point) / brightest : 1)),
   );
-  return { look: { ...look, points }, preset: "custom", colormap: null, other_projection: null };
+  return { look: { ...look, points }, preset: "custom", colormap: null };
 }
 
 /**
@@ -65,7 +65,7 @@ export function layerList(desk, chosen, choose) {
       return { shown, colour: brightestOf(look.points).slice(1, 4), opacity };
     };
     /** @param {number[]} colour */
-    const setColour = (colour) => changeLayer(desk, index, tinted(desk.settings.layers[index], colour));
+    const setColour = (colour) => changeCurve(desk, index, tinted(desk.settings.layers[index], colour));
     return listRow(name, title, get, (parts) => changeLayer(desk, index, parts), setColour);
   });
   return html("ul.list", {}, ...rows.slice(desk.about.scan_drawn ? 0 : 1));

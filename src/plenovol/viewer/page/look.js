@@ -11,6 +11,15 @@ export const changeLayer = ({ settings, change }, index, parts) =>
   change({ layers: settings.layers.with(index, { ...settings.layers[index], ...parts }) });
 
 /**
+ * A maximum projection is made afresh from an edited curve; but the curve that one was made from is kept.
+ * @type {(desk: Desk, index: number, parts: Partial<Layer>) => void}
+ */
+export function changeCurve(desk, index, parts) {
+  const { look, other_projection } = desk.settings.layers[index];
+  changeLayer(desk, index, { ...parts, other_projection: look.projection === "maximum" ? other_projection : null });
+}
+
+/**
  * The window of one look does not suit another.
  * @param {Moment} keyframe
  */
@@ -46,7 +55,7 @@ export function lookControls(desk, chosen) {
   /** @param {number[]} window */
   function setWindow(window, from = layer()) {
     const look = { ...from.look, points: stretched(from.look.points, from.window, window) };
-    changeLayer(desk, chosen(), { look, window, windowed: true, other_projection: null });
+    changeCurve(desk, chosen(), { look, window, windowed: true });
   }
   const signedWidth = () => layer().window[1] - layer().window[0];
   const level = () => (layer().window[0] + layer().window[1]) / 2;
@@ -59,7 +68,7 @@ export function lookControls(desk, chosen) {
     histogram,
     points: () => layer().look.points,
     setPoints: (points) =>
-      changeLayer(desk, chosen(), { look: { ...layer().look, points }, preset: "custom", other_projection: null }),
+      changeCurve(desk, chosen(), { look: { ...layer().look, points }, preset: "custom" }),
     startShift() {
       const from = layer();
       return (by) =>
@@ -75,6 +84,7 @@ export function lookControls(desk, chosen) {
       ["automatic", ...about.presets],
       () => layer().preset,
       (preset) => restyle(desk, chosen(), { preset }),
+      (preset) => (about.layers[chosen()].blank_presets.includes(preset) ? "It would show nothing" : undefined),
     ),
     editor,
     numberSlider(
