@@ -72,7 +72,8 @@ def test_a_signal_ends_it_quietly_once_its_export_is_written_and_leaves_no_cast_
         running(tmp_path, scan_file(tmp_path), "--no-browser", "--save-to", tmp_path) as (process, address, temporary),
         connected(address) as socket,
     ):
-        assert (tab := Tab(socket)).ask("cast")["type"] == "cast"
+        tab = Tab(socket)
+        assert tab.ask("cast")["type"] == "cast"
         assert list(temporary.rglob("*.png"))
         tab.send("save", settings=tab.settings, name="gif")
         tab.ask("side", name="left")  # By its answer, the save has arrived.

@@ -5,16 +5,18 @@ import re
 import socket
 import threading
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from display_props import command, lopsided, moving_ball, pixels, scan_file
+from display_props import command, lopsided, moving_ball, pixels, scan_file, video_frames
 from patience import PATIENCE
 from viewer_client import get
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 import plenovol as pv
 from plenovol.errors import Cancelled
+from plenovol.evaluation.metrics import psnr
 from plenovol.fields.displays import stereo
 from plenovol.fields.formats import tiled as quilt
 from plenovol.support import resources
@@ -270,6 +272,30 @@ def test_a_time_series_has_one_look_and_camera_for_all_frames(serve, tmp_path):
     for frame in (2, 1):
         assert np.array_equal(tab.show(frame=frame)["pixels"], flat(fields[frame]))
     assert np.array_equal(pv.render(pv.load_recipe(saved(tab, "recipe"))).views, fields[1].views)
+
+
+def test_videos_are_the_commands(serve, tmp_path):
+    scan = scan_file(tmp_path, moving_ball())
+    tab = serve(scan, output={"fps": 1}, method="direct", grid=2, size=32).tab()
+    tab.settings |= {"frame": 1}
+    still = pv.load_recipe(saved(tab, "recipe")).changed(grid=1)
+    for name, motion in ("turntable", {"turntable": 6}), ("time_series", {"time_series": True, "frame": None}):
+        expected = [field.views[0, 0] for field in pv.render_frames(replace(still, **motion))]
+        assert psnr(video_frames(saved(tab, name)), np.array(expected)) > 27
+
+
+def test_keyframes_follow_the_cameras_from_a_grid_to_a_display_and_back(serve, monkeypatch):
+    monkeypatch.setitem(pv.core.display.DISPLAYS, "go", SMALL)
+    tab = serve(keyframes=[{"time": 1, "azimuth": 360, "caption": ""}], output={"fps": 1}, grid=2, size=32).tab()
+    tab.settings |= {"camera": tab.ask("side", name="left")["camera"], "display": "go"}
+    tab.settings["keyframes"] = [*tab.settings["keyframes"], tab.ask("keyframe", time=2)["keyframe"]]
+    recipe = pv.load_recipe(saved(tab, "recipe"))
+    assert recipe.keyframes[0].azimuth == 360 and recipe.keyframes[1].camera.position == pytest.approx(
+        recipe.camera.position
+    )
+    assert video_frames(saved(tab, "keyframes")).shape == (3, 80, 90, 3)
+    again = serve(recipe).tab().settings["keyframes"][1]["camera"]
+    assert [*again["position"], again["fov"]] == pytest.approx([*tab.settings["camera"]["position"], 30])
 
 
 def test_presets_and_sides_are_the_librarys(serve):

@@ -37,7 +37,8 @@ class Saver:
             with cancelled_by(self._abandoned):
                 work()
 
-        self._last = self._worker.submit(unless_abandoned)
+        if not self._abandoned.is_set():
+            self._last = self._worker.submit(unless_abandoned)
 
     def save(self, studio: Studio, settings: Settings, name: str) -> tuple[Path, str]:
         """`name` is "recipe" or one of EXPORTS. Returns the path written, and a line for the user."""

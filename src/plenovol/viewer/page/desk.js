@@ -28,6 +28,7 @@ export class Desk {
   #latest = { picture: 0, cast: 0 };
   #failed = 0;
   #queued = false;
+  #closed = false;
   #choices = Promise.resolve();
   #choosing = 0;
 
@@ -56,6 +57,12 @@ export class Desk {
   /** At the start, and whenever the renderer has come or gone. */
   resume() {
     this.#want({ picture: true, cast: true, refusals: true, controls: true });
+  }
+
+  /** When another volume takes its place. */
+  close() {
+    this.#closed = true;
+    this.viewport.close();
   }
 
   /**
@@ -155,7 +162,7 @@ export class Desk {
     const { picture, cast, refusals, controls } = this.#wanted;
     this.#wanted = { picture: false, cast: false, refusals: false, controls: false };
     this.#queued = false;
-    if (!this.root.isConnected) return;
+    if (this.#closed) return;
     if (refusals) link.ask({ type: "refusals", settings }).then(this.#refuse, () => {});
     if (picture) this.#latest.picture = link.tell({ type: "show", settings, ...this.glance });
     if (cast && this.casting) this.#latest.cast = link.tell({ type: "cast", settings });

@@ -67,8 +67,7 @@ export function lookControls(desk, chosen) {
   const editor = transferEditor({
     histogram,
     points: () => layer().look.points,
-    setPoints: (points) =>
-      changeCurve(desk, chosen(), { look: { ...layer().look, points }, preset: "custom" }),
+    setPoints: (points) => changeCurve(desk, chosen(), { look: { ...layer().look, points }, preset: "custom" }),
     startShift() {
       const from = layer();
       return (by) =>

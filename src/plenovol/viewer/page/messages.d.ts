@@ -115,8 +115,12 @@ export type Layer = {
   other_projection: LookTable | null;
 };
 
+/**
+ * `blank_presets` would show nothing of it.
+ */
 export type LayerFacts = {
   name: string;
+  blank_presets: string[];
   histogram: Histogram;
 };
 

@@ -70,11 +70,15 @@ export function pointAndSteer(desk) {
     () => !gesture.dragged && PICKING.includes(settings.mode) && desk.glance.time === null,
   );
   const closeCard = () => viewport.node.querySelector(".card")?.remove();
-  desk.root.addEventListener("pointerdown", ({ target }) => /** @type {Element} */ (target).closest(".card") ?? closeCard());
+  desk.root.addEventListener(
+    "pointerdown",
+    ({ target }) => /** @type {Element} */ (target).closest(".card") ?? closeCard(),
+  );
   surface.addEventListener("keydown", ({ key }) => key === "Escape" && closeCard());
   surface.addEventListener("pointerup", () => refresh(desk.root)); // A drag leaves the controls alone, to be quicker.
   surface.addEventListener("pointermove", (event) => {
-    if (settings.mode === "epipolar" && !viewport.picture.hidden) desk.look({ point: placeIn(viewport.picture, event).map((at) => clamp(at)) });
+    if (settings.mode === "epipolar" && !viewport.picture.hidden)
+      desk.look({ point: placeIn(viewport.picture, event).map((at) => clamp(at)) });
   });
   makeMarkerTurn(desk);
 }

@@ -49,7 +49,7 @@ export function mountViewer(parent, shelf) {
   /** @type {(about: Opened, phases: Payload) => void} */
   function opened(about, phases) {
     if (!alike({ ...desk?.about, to: 0 }, { ...about, to: 0 })) {
-      desk?.viewport.close();
+      desk?.close();
       desk = deskFor(new Store(about, shelf), { painter, link, toasts, open });
       if (about.panel) desk.viewport.calibrate(about.panel, floatsIn(phases));
       desk.root.dataset.panel = root.dataset.panel ?? `${(root.clientWidth || NARROW) >= NARROW}`;
