@@ -119,7 +119,7 @@ def test_a_data_set_shows_labels_and_overlays_and_learned_draws_them(command):
             f"{name}.nii"
         )
     layers = "--labels labels.nii --colors 1=#0000ff --overlay hot.nii:colormap=lime"
-    sizes = "--train 2 --validation 0 --test 2 --size 48 --grid 3 --angle 4 4 --zoom 1 1 --clipped 0"
+    sizes = "--train 2 --validation 0 --test 2 --size 48 --grid 3 --angle 12 12 --zoom 1 1 --clipped 0"
     assert command(f"dataset Roe.nii {layers} {sizes} -o set")[0] == 0
     dataset = pv.open_dataset("set")
     red, green, blue = np.concatenate([item.field().views for item in dataset.split("test")]).astype(int).T

@@ -19,7 +19,7 @@ NETWORKS = ["srinivasan3d", "stacked-resnet", "stacked-edsr", "angular-edsr", "d
 def small_task(name, dataset, **settings):
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    kind = find_network(name)
+    kind = find_network(name).task
     return kind(dataset.folder, replace(kind.regimes["modern"], **{"width": 8, "depth": 2, "batch": 2} | settings))
 
 
@@ -48,7 +48,7 @@ def convolution(before, after, taps=9):
     ],
 )
 def test_the_default_sizes_are_the_papers(name, count):
-    kind = find_network(name)
+    kind = find_network(name).task
     for settings in kind.regimes.values():
         with torch.device("meta"):
             module = kind.network((8, 8), settings.width, settings.depth)
@@ -56,7 +56,7 @@ def test_the_default_sizes_are_the_papers(name, count):
 
 
 def test_the_default_resnet_has_the_authors_blocks():
-    settings = find_network("stacked-resnet").regimes["paper"]
+    settings = find_network("stacked-resnet").task.regimes["paper"]
     with torch.device("meta"):
         module = networks.StackedResNet((8, 8), settings.width, settings.depth)
     assert module.head[0].weight.shape == (64, 195, 5, 5)

@@ -48,9 +48,9 @@ def test_a_stopped_or_killed_run_ends_with_the_same_model(regime, train, tmp_pat
 
 
 def test_the_papers_regime_is_as_published():
-    settings = find_network("angular-edsr").regimes["paper"]
+    settings = find_network("angular-edsr").task.regimes["paper"]
     assert (settings.patch, settings.clip, settings.steps * settings.batch) == (128, 0.4, 50 * 2000 * 4)
-    optimiser = trainer._optimiser(torch.nn.Linear(1, 1), settings)
+    optimiser = trainer.optimiser_for(torch.nn.Linear(1, 1), settings)
     assert optimiser.defaults.items() >= {"nesterov": True, "momentum": 0.9, "weight_decay": 1e-4, "lr": 0.1}.items()
     peer = torch.optim.lr_scheduler.CosineAnnealingWarmRestarts(optimiser, 6, 2)
     for epoch in range(50):
