@@ -3,13 +3,15 @@
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from look_phantoms import BEAD, PHANTOMS, RADIUS, SPACING, absorbed, ball, ct, noise, scanned, whole_body_pet
+from look_phantoms import BEAD, PHANTOMS, RADIUS, SPACING, Y, absorbed, ball, ct, noise, scanned, whole_body_pet
+from scipy.ndimage import gaussian_filter, zoom
 
 import plenovol as pv
 from plenovol.core.volume import Hints
@@ -58,7 +60,7 @@ def assert_same_however_saved(data, affine, modality=None):
         np.testing.assert_allclose(actual, expected, atol=0.02)
 
 
-@pytest.mark.parametrize("name", PHANTOMS)
+@pytest.mark.parametrize("name", [name for name in PHANTOMS if name != "labels"])  # Their numbers have no units.
 def test_default_ignores_axes_units_polarity_and_bad_voxels(name):
     assert_same_however_saved(
         PHANTOMS[name],
@@ -147,6 +149,31 @@ def test_the_hottest_thing_in_a_pet_is_the_brightest_from_every_side(modality, f
         assert np.abs(np.subtract(np.unravel_index(brightness.argmax(), brightness.shape), (80, 30))).max() < 2
 
 
+def body_with_a_focus(tissues, focus, blur):
+    ideal = gaussian_filter(
+        np.select([ball((0, 0, 0), 0.08), *(r > RADIUS for r in (0.5, 0.7, 0.85))], [focus, *tissues]), blur
+    )
+    return pv.Volume(np.abs(ideal + np.sqrt(ideal) * noise(0.05, 0.7)), SPACING)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        pytest.param(lambda: pv.Volume(whole_body_pet().data, anatomical=False), id="a bare array"),
+        pytest.param(lambda: replace(pet := whole_body_pet(5), data=pet.data[:, :, 70:130]), id="a mild focus"),
+        pytest.param(
+            lambda: replace(pet := whole_body_pet(), data=np.random.default_rng(0).poisson(3 * pet.data)),
+            id="few counts",
+        ),
+        pytest.param(lambda: body_with_a_focus([2.5, 8, 1], 18, 1.2), id="a brain"),
+        pytest.param(lambda: body_with_a_focus([1, 1, 0.5], 10, 1), id="a sharp focus"),
+        pytest.param(lambda: pv.Volume(0.7 * (RADIUS < 0.8) + 9 * ball((0, 0, 0), 0.08), SPACING), id="a phantom"),
+    ],
+)
+def test_a_pet_that_does_not_say_so_hides_nothing(make):
+    assert default_look(make()).projection == "maximum"
+
+
 def test_the_liver_does_not_hide_a_lesion_in_a_composite_pet():
     pet = whole_body_pet(modality="PT")
     picture = seen(pet, choose_look(pet, projection="composite"), pv.Camera((0, 400, 0), (0, 0, 0), size=(41, 41)))
@@ -186,6 +213,24 @@ def test_dark_particles_in_a_tomogram(padding):
 
 def test_a_density_map_is_not_a_block():
     assert 0.02 < (absorbed(look_of("density"), PHANTOMS["density"]) > 0.2).mean() < 0.25
+
+
+def test_a_membrane_does_not_cover_the_densest_part_of_a_map():
+    sheets = 4.0 * (np.abs(np.abs(Y) - 0.6) < 0.15) + 5.5 * (RADIUS < 0.42)
+    look = default_look(pv.Volume(gaussian_filter(sheets, 1) + noise(0.1, 3), SPACING, hints=Hints("density")))
+    assert absorbed(look, 4, mm=30) < 0.1 < 0.9 < absorbed(look, 5.5, mm=30)
+
+
+def test_the_soft_tissue_in_a_few_ct_slices_is_bright():
+    assert (
+        pv.render(pv.Volume(ct()[:, :, 27:30], SPACING), size=32, grid=1, method="direct").views[0, 0, 16, 16, 0] > 110
+    )
+
+
+def test_an_enlarged_mask_is_drawn_like_its_hard_twin():
+    soft = zoom(1.0 * (RADIUS < 0.6)[::2, ::2, ::2], 1.9, order=1)
+    first, second = (pv.render(pv.Volume(mask), size=48, grid=1, method="direct") for mask in (soft, soft >= 0.5))
+    np.testing.assert_array_equal(first.views, second.views)
 
 
 def test_faint_structures_without_a_patient_are_green():

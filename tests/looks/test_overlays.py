@@ -56,7 +56,8 @@ def test_a_t_map_on_a_scan_is_thresholded_on_both_sides():
         ({"colormap": "green"}, [False, True]),
         ({"colormap": "winter", "level": -5, "window": 4}, [True, False]),
         ({"colormap": "RdBu_r"}, [True, True]),
-        ({"projection": "maximum"}, [False, True]),
+        ({"projection": "maximum"}, [True, True]),
+        ({"projection": "maximum", "colormap": "green"}, [False, True]),
     ],
 )
 def test_the_signs_that_a_colormap_shows(options, shown):
@@ -74,6 +75,29 @@ def test_masks_are_solid_and_each_has_its_own_colour():
     first, second = (choose_overlay(MASK, CT, index=index) for index in (0, 1))
     assert absorbed(first, 0) == 0 < 0.95 < absorbed(first, 1)
     assert np.abs(first.transfer(1) - second.transfer(1)).max() > 0.5
+
+
+@pytest.mark.parametrize("value", [3, -3])
+def test_a_uniform_overlay_is_a_translucent_block(value):
+    block = pv.Volume(np.full((9, 9, 9), value))
+    assert 0.6 < absorbed(choose_overlay(block, CT), value, mm=9) < 0.9
+    overlay = choose_overlay(block, CT, window=2, level=value, colormap="green")
+    assert overlay.transfer(value)[:3].argmax() == 1
+    assert 0.4 < absorbed(overlay, value, mm=9) < 0.6
+
+
+def test_a_blank_scan_or_overlay_does_not_stop_the_picture(caplog):
+    blank = replace(CT, data=0 * CT.data)
+    red, green, _ = centre_pixel(blank, overlay=[blank], labels=DEEP_LABEL, colors={1: (0, 1, 0)})
+    assert green > red + 150
+    assert "an overlay is empty" in caplog.text
+
+
+def test_labels_given_as_an_overlay_get_a_note(caplog):
+    choose_overlay(MASK, CT)
+    assert not caplog.text
+    choose_overlay(pv.Volume(PHANTOMS["labels"], SPACING), CT)
+    assert "--labels" in caplog.text
 
 
 def test_a_dose_runs_from_clear_blue_to_red():
@@ -182,6 +206,13 @@ def test_only_a_label_that_wraps_another_is_translucent():
     assert opacities(BEAD + 2 * OTHER_BEAD) == [True, True]
     assert opacities(PHANTOMS["labels"], show=[1]) == [True, False, False]
     assert all(opacities(np.arange(1, 65).reshape(4, 4, 4).repeat(5, 0).repeat(5, 1).repeat(5, 2)))
+
+
+def test_switching_a_label_reads_no_voxels():
+    labels = Segmentation(pv.Volume(PHANTOMS["labels"].copy(), SPACING))
+    see_through_wrappers(labels)
+    labels.layers[0].data[:] = 0
+    assert 0 < see_through_wrappers(labels.changed(hide=3))[0].opacity < 1
 
 
 def centre_pixel(volume, **options):

@@ -141,6 +141,14 @@ def test_a_folder_of_masks_overlaps_crops_and_leaves_out_its_scan(tmp_path, capl
     assert set(load_labels(tmp_path)) == {each for each in labels if each.name != "kidney"}
 
 
+@pytest.mark.parametrize("stem", ["", "a_", "b_", "c_"])
+def test_a_few_masks_never_look_alike(tmp_path, stem):
+    for name in ("liver", "colon", "spleen", "stomach", "kidney_left", "kidney_right", "rib_1", "rib_2"):
+        nifti(tmp_path / f"{stem}{name}.nii", LIVER)
+    colors = load_labels(tmp_path).colors
+    assert np.linalg.norm(colors - colors[:, None], axis=-1)[np.triu_indices(8, 1)].min() >= 0.18
+
+
 def test_masks_may_be_numbered_tiff_stacks_or_lie_on_different_grids(tmp_path):
     for number, mask in ((3, LIVER), (12, KIDNEY)):
         tifffile.imwrite(tmp_path / f"label_{number}.tif", mask.T)

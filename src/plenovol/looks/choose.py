@@ -6,12 +6,13 @@ from typing import get_args
 
 from plenovol.core.scene import Look, Projection
 from plenovol.core.volume import Volume
-from plenovol.looks import adjust, styles
+from plenovol.looks import adjust, signed, styles
 from plenovol.looks.channels import stain
 from plenovol.looks.colormaps import colormap_colors
 from plenovol.looks.default import diagnose, look_for
-from plenovol.looks.presets import preset_look
+from plenovol.looks.presets import PRESETS, match_name, preset_look
 from plenovol.looks.statistics import VolumeStatistics
+from plenovol.looks.uniform import block_look, uniform_value
 from plenovol.support import checks
 
 
@@ -49,9 +50,12 @@ def choose_look(
     elif preset is not None:
         look = preset_look(preset, volume)
         if projection == "maximum":
-            look = adjust.as_maximum(look)
+            is_signed = match_name(preset, PRESETS) == "signed"
+            look = signed.maximum(VolumeStatistics(volume)) if is_signed else adjust.as_maximum(look)
+    elif (windowed or colormap is not None) and uniform_value(volume) is not None:
+        return block_look(volume, (1, 1, 1), projection, window, level, colormap)
     elif projection == "maximum":
-        look = _maximum(VolumeStatistics(volume))
+        look = _maximum(volume, plain=windowed or colormap is not None)
     elif windowed and not _has_color(volume):
         look = _ramp(VolumeStatistics(volume), window, level)
     else:
@@ -67,12 +71,19 @@ def _has_color(volume: Volume) -> bool:
     return volume.hints.kind == "fluorescence" or volume.hints.color is not None or volume.colors is not None
 
 
-def _maximum(stats: VolumeStatistics) -> Look:
+def _maximum(volume: Volume, plain: bool) -> Look:
+    """`plain` asks for one ramp, for a window or a colour map to apply to."""
+    if not plain and volume.value_range[0] < 0:
+        preset, why, stats = diagnose(volume)
+        if preset == "signed" and not stats.lobes.middle:
+            return replace(signed.maximum(stats), reason=f"signed in maximum projection, as {why}")
+    stats = VolumeStatistics(volume)
     if _has_color(stats.volume) and stats.volume.colors is None:
         return replace(
             stain(stats, projection="maximum"), reason="microscopy, as the file says that it is a micrograph"
         )
-    return replace(styles.maximum(stats), reason="a grey ramp, as it is a maximum projection")
+    name = "a grey ramp" if volume.colors is None else "its own colours"
+    return replace(styles.maximum(stats), reason=f"{name}, as it is a maximum projection")
 
 
 def _ramp(stats: VolumeStatistics, window: float | None, level: float | None) -> Look:

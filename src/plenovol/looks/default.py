@@ -10,7 +10,7 @@ from plenovol.core.scene import Look
 from plenovol.core.volume import Volume
 from plenovol.looks import styles, uptake
 from plenovol.looks.hounsfield import calibrate, tissue_noise
-from plenovol.looks.labels import has_flat_patches
+from plenovol.looks.labels import has_flat_patches, is_numbered
 from plenovol.looks.presets import PRESETS
 from plenovol.looks.statistics import VolumeStatistics
 from plenovol.looks.voxel_sample import quantile
@@ -83,10 +83,11 @@ def _by_shape(stats: VolumeStatistics) -> tuple[str, str]:
     roughness = stats.second_differences.max(axis=0)[stats.visible].mean() / width
     filled = stats.compactness > 0.33 and quantile(stats.core_values, 0.1) > stats.floor
 
-    if stats.is_soft_mask or has_flat_patches(stats):
-        return "mask", "it has only an inside and an outside"
-    if volume.modality is None and volume.anatomical and _has_hot_spots(stats):
+    is_flat = has_flat_patches(stats)
+    if volume.modality in (None, "OT") and not (is_flat and is_numbered(stats)) and _has_hot_spots(stats):
         return "pet", "it has hot spots in a faint body"
+    if stats.is_soft_mask or is_flat:
+        return "mask", "it has only an inside and an outside"
     if mostly_faint and roughness < 0.03:
         return "glow", "it is smooth and mostly faint"
     if filled and stats.has_scalp and (stats.has_bright_shell or not stats.has_inclusions):
@@ -115,16 +116,22 @@ def _is_ct(stats: VolumeStatistics) -> bool:
 
 
 def _has_hot_spots(stats: VolumeStatistics) -> bool:
-    """As in a PET: a thick body, and in it something far brighter and blurred. Vessels in an angiogram are sharper."""
-    level = stats.background.level
-    if not stats.has_body or stats.peak < level + 5 * stats.tissue:
+    """As in a PET: a thick body, and in it something brighter. With a PET's large voxels, less evidence is needed."""
+    level, spacing = stats.background.level, stats.volume.spacing
+    is_coarse = bool(stats.volume.anatomical and 1.95 < spacing.min() < 10)
+    if not stats.has_body or (heat := (stats.peak - level) / stats.tissue) < (1.8 if is_coarse else 5):
         return False
+    is_trunk = is_coarse and (spacing * stats.volume.data.shape).max() > 320
     # A flame or an orbital fades away. A patient ends at the skin or, if that is blurred too, is known by size.
-    with_fringe, body = ((stats.values > level + share * stats.tissue).sum() for share in (0.2013, 0.5013))
-    if with_fringe > 1.35 * body and (stats.volume.spacing * stats.volume.data.shape).max() < 320:
+    with_fringe, body = ((stats.values > level + share * stats.tissue).sum() for share in (0.2013, 0.4513))
+    if with_fringe > 1.33 * body and not is_trunk:
         return False
-    hot = stats.values >= stats.top
-    return bool(np.median(stats.second_differences.max(axis=0)[hot]) < 0.4 * (stats.top - level))
+    # Vessels in an angiogram and the fat in an MR are sharper than a PET's spots.
+    sharpness = np.median(stats.second_differences.max(axis=0)[stats.values >= stats.top]) / (stats.top - level)
+    if heat < 3:  # As in a PET of the brain. The glass look hides no inclusions either.
+        return bool(sharpness < 0.15 and not stats.has_inclusions)
+    has_only_a_focus = is_coarse and stats.top < level + 2 * stats.tissue
+    return bool(sharpness < 0.4 or has_only_a_focus or (is_trunk and heat > 5))
 
 
 def _fills_its_box(stats: VolumeStatistics) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from plenovol.core.volume import Volume
+from plenovol.looks.statistics import VolumeStatistics
 from plenovol.looks.voxel_sample import VoxelSample, quantile
 
 _SCANS = ("CT", "MR", "PT", "NM", "US")
@@ -14,11 +15,23 @@ def holds_labels(volume: Volume) -> bool:
         return True
     if volume.colors is not None or volume.hints.color or volume.hints.unit or volume.modality in _SCANS:
         return False
-    sample = VoxelSample(volume, 1)
-    values = np.unique(sample.sorted_values)
-    # Labels are whole numbers around a background of 0; a phantom in HU lies in air of -1000.
-    numbered = (values == np.rint(values)).all() and (values[0] >= 0 or quantile(sample.border_values, 0.5) == 0)
-    return bool(numbered) and has_flat_patches(sample)
+    sample = VolumeStatistics(volume, 1)
+    return has_flat_patches(sample) if is_numbered(sample) else _is_enlarged_mask(sample)
+
+
+def is_numbered(sample: VoxelSample) -> bool:
+    """Whether `sample` holds whole numbers around a background of 0, as labels do. A phantom in HU lies in -1000."""
+    values = sample.sorted_values
+    return bool((values == np.rint(values)).all() and (values[0] >= 0 or quantile(sample.border_values, 0.5) == 0))
+
+
+def _is_enlarged_mask(stats: VolumeStatistics) -> bool:
+    """Whether it is a soft mask from 0 to 1 that keeps the terraces of a coarser grid, which labels smooth away."""
+    if not np.allclose(stats.volume.value_range, (0, 1), atol=1e-3) or not stats.is_soft_mask:
+        return False
+    rim = np.abs(stats.values - 0.5) < 0.4
+    on_terrace = (np.abs(stats.neighbours[:, :, rim] - stats.values[rim]) < 1e-5).any(axis=(0, 1))
+    return bool(on_terrace.sum() > 0.4 * rim.sum())
 
 
 def has_flat_patches(sample: VoxelSample) -> bool:

@@ -1,5 +1,6 @@
 """How a further volume looks inside a scan."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,9 @@ from plenovol.looks.choose import choose_look
 from plenovol.looks.colormaps import colormap_colors, is_diverging
 from plenovol.looks.curves import Curve, evaluate
 from plenovol.looks.default import Diagnosis, diagnose
+from plenovol.looks.labels import holds_labels
 from plenovol.looks.statistics import VolumeStatistics
+from plenovol.looks.uniform import block_look, uniform_value
 from plenovol.support.checks import Vector
 
 # One for each overlay in turn. They stand out from a grey scan, and colour-blind readers can tell them apart.
@@ -25,6 +28,8 @@ _DOSE = [
     [0.75, 1.00, 0.85, 0.15, 0.35],
     [0.92, 1.00, 0.20, 0.10, 1],
 ]
+
+_log = logging.getLogger(__name__)
 
 
 def choose_overlay(
@@ -54,6 +59,8 @@ def choose_overlay(
         level: The centre of that range. A signed map shows the range on both sides of zero.
         opacity: A factor from 0 to 1 on its opacity.
     """
+    tint = _TINTS[index % len(_TINTS)]
+    window, level = adjust.checked_window(window, level)
     if preset is not None or transfer is not None:
         look = choose_look(
             volume,
@@ -64,13 +71,18 @@ def choose_overlay(
             colormap=colormap,
             projection=projection,
         )
+    elif (value := uniform_value(volume)) is not None:
+        if not value:
+            _log.warning("an overlay is empty: every voxel is 0 or has no value")
+        look = block_look(volume, tint, projection, window, level, colormap)
     else:
-        window, level = adjust.checked_window(window, level)
         diagnosis = diagnose(volume)
+        if diagnosis.preset == "mask" and len(np.unique(diagnosis.stats.sorted_values)) > 2 and holds_labels(volume):
+            _log.warning("an overlay holds labels, which get one colour: --labels gives each its own")
         if diagnosis.preset == "signed":
             look = _signed(diagnosis.stats, window, level, colormap, projection)
         else:
-            look = _one_sided(diagnosis, base, _TINTS[index % len(_TINTS)], projection)
+            look = _one_sided(diagnosis, base, tint, projection)
             if window is not None or level is not None:
                 look = _windowed(look, diagnosis.stats, window, level)
             look = look if colormap is None else _recolored(look, colormap_colors(colormap))
@@ -117,17 +129,15 @@ def _signed(
     width = max(reaches) - threshold if window is None else window
     centre = (max(reaches) + threshold) / 2 if level is None else abs(stats.sign * level - middle)
     span = max(centre - width / 2, 0), centre + width / 2
-    look = signed.lobes(stats, span)
+    look = (signed.maximum if projection == "maximum" else signed.lobes)(stats, span)
     if colormap is not None and is_diverging(colormap):
         look, colormap = adjust.recolor(look, colormap_colors(colormap)), None
-    if colormap is None and projection != "maximum":
+    if colormap is None:
         return look
-    lower = level is not None and level < stats.sign * middle and projection != "maximum"
     points = look.transfer.points
-    look = adjust.with_points(look, points[: len(points) // 2] if lower else points[len(points) // 2 :])
-    if projection == "maximum":
-        look = adjust.as_maximum(look)
-    return look if colormap is None else _recolored(look, colormap_colors(colormap))
+    below = points[:, 0] < stats.sign * middle
+    side = below if level is not None and level < stats.sign * middle and projection != "maximum" else ~below
+    return _recolored(adjust.with_points(look, points[side]) if side.any() else look, colormap_colors(colormap))
 
 
 def _windowed(look: Look, stats: VolumeStatistics, window: float | None, level: float | None) -> Look:

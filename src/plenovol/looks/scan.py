@@ -12,6 +12,7 @@ from plenovol.looks.choose import choose_look
 from plenovol.looks.default import Diagnosis, diagnose, look_for
 from plenovol.looks.give_way import GHOST_DEPTH
 from plenovol.looks.hounsfield import calibrate
+from plenovol.looks.uniform import block_look, uniform_value
 
 _GLASS, _BONE = (0.8, 0.86, 0.95), (1.0, 1.0, 0.98)
 _LIGHT = replace(styles.LIGHT, ambient=0.42, diffuse=0.7, specular=0.12, occlusion=0.4)
@@ -36,6 +37,8 @@ def scan_look(
         cut: Whether clip planes or a cutaway open it. It then stays solid.
         masked: Whether it has a mask. A head then shows its brain, as its skin is likely to be gone.
     """
+    if (inside or masked) and uniform_value(volume) is not None:
+        return replace(block_look(volume, _GLASS, projection), lighting=_LIGHT)
     if projection == "maximum":
         look = choose_look(volume, projection=projection)
         return replace(look, lighting=replace(_LIGHT, occlusion=0)) if inside else look  # Labels are still shaded.

@@ -31,6 +31,15 @@ def lobes(stats: VolumeStatistics, span: Span | None = None) -> Look:
     return fitted(np.vstack([mirror(cool), warm]), stats, (middle, middle + 1), optical_depth=9, lighting=SOFT_LIGHT)
 
 
+def maximum(stats: VolumeStatistics, span: Span | None = None) -> Look:
+    """The `lobes` in a maximum projection, which draws both signs only if they lie around zero."""
+    points = lobes(stats, span).transfer.points.copy()
+    points[:, 4] = np.sqrt(points[:, 4] / points[:, 4].max())
+    if stats.lobes.middle:
+        points = points[len(points) // 2 :] if stats.sign > 0 else points[: len(points) // 2]
+    return Look(TransferFunction(points), None, "maximum")
+
+
 def signed(stats: VolumeStatistics) -> Look:
     """The `lobes`. A map that is masked to a brain also has a haze where it is below threshold, to place them."""
     look, (middle, threshold, *_) = lobes(stats), stats.lobes

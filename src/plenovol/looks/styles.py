@@ -25,6 +25,7 @@ LIGHT = Lighting(ambient=0.36, diffuse=0.72, specular=0.15, shininess=24, direct
 SOFT_LIGHT = replace(LIGHT, ambient=0.55, diffuse=0.6, specular=0.08, occlusion=0.4)
 # For translucent content, much of whose light comes from its shaded inside.
 _BRIGHT_LIGHT = replace(LIGHT, ambient=0.46, specular=0.12, occlusion=0.7)
+_FLAT_LIGHT = replace(LIGHT, ambient=0.95, diffuse=0.15, specular=0, occlusion=0.1)
 
 # Rows of HU, red, green, blue and the opacity of 1/300 of the scan's width: about 1 mm in an adult.
 CT = {
@@ -86,6 +87,12 @@ _DENSITY = [
     [0.56, 0.72, 0.88, 1.00, 1],
     [1.00, 1.00, 1.00, 1.00, 1],
 ]
+_CONTOUR = [
+    [0.70, 0.30, 0.55, 1.00, 0],
+    [0.96, 0.40, 0.68, 1.00, 0.004],
+    [1.06, 0.72, 0.88, 1.00, 1],
+    [1.40, 1.00, 1.00, 1.00, 1],
+]
 _TOMOGRAM = [
     [0.0, 0.55, 0.70, 0.90, 0],
     [0.4, 0.85, 0.92, 1.00, 0.3],
@@ -118,6 +125,8 @@ def ct(name: str, stats: VolumeStatistics, calibration: Calibration | None) -> L
     extents = stats.volume.spacing * stats.volume.data.shape
     # A thin slab counts as narrower, or it would be too faint.
     width = min(np.median(extents), np.cbrt(extents.prod()), 3 * extents.min())
+    if extents.min() < np.median(extents) / 10:  # A few slices are seen face on, where light would only graze edges.
+        return Look(TransferFunction(points, width / 800), _FLAT_LIGHT)
     return Look(TransferFunction(points, width / 300), SOFT_LIGHT if name == "ct-lung" else _BRIGHT_LIGHT)
 
 
@@ -171,10 +180,13 @@ def density(stats: VolumeStatistics) -> Look:
     middle, high = stats.spread.middle, quantile(stats.sorted_values, 0.999)
     if high <= middle:
         middle, high = stats.floor, stats.top
-    # Where a map is cut out of something larger, a membrane or a neighbour may stand in front.
-    crowded = (stats.sorted_values > (middle + high) / 2).mean() > 0.1
-    span = (middle, middle + (1.13 if crowded else 0.7) * (high - middle))
-    return fitted(_DENSITY, stats, span, optical_depth=3 if crowded else 16, lighting=_BRIGHT_LIGHT)
+    if (stats.sorted_values > (middle + high) / 2).mean() <= 0.1:
+        return fitted(
+            _DENSITY, stats, (middle, middle + 0.7 * (high - middle)), optical_depth=16, lighting=_BRIGHT_LIGHT
+        )
+    # The map is cut out of something larger, and a membrane or a neighbour may stand in front of its densest part.
+    contour = min(quantile(stats.sorted_values, 0.97), middle + 0.85 * (high - middle))
+    return fitted(_CONTOUR, stats, (middle, contour), optical_depth=12, lighting=_BRIGHT_LIGHT)
 
 
 def tomogram(stats: VolumeStatistics) -> Look:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import string
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -19,10 +20,32 @@ from plenovol.support.reading import reading
 
 _NUMBERED = re.compile(r"(?:label|mask|segment|class|roi)?[-_ ]?0*([1-9][0-9]{0,8})", re.IGNORECASE)
 _NUMBERS_FOR_NAMES = range(10_000, 65_000)  # clear of numbered masks, and within 16 bits
+_MOST_TOLD_APART = 16  # Among more masks some look alike anyway, and steady colours matter more.
+_ALIKE = 0.18  # as a distance in RGB
+# Structures that are often shown together, in colours that tell them apart. The words of a name are sorted.
+_ANATOMY = {
+    "aorta": "e62828",
+    "cava_inferior_vena": "3c5ae6",
+    "and_portal_splenic_vein_vein": "32b4f0",
+    "heart": "f06e78",
+    "liver": "a5553c",
+    "gallbladder": "46aa46",
+    "spleen": "965ac8",
+    "pancreas": "f0c878",
+    "stomach": "f0a0b4",
+    "duodenum": "b4c83c",
+    "bowel_small": "fae1c3",
+    "colon": "c8965a",
+    "kidney_left": "f0821e",
+    "kidney_right": "c8327d",
+    "bladder_urinary": "32c8aa",
+    "tumor": "fff028",
+    "tumour": "fff028",
+}
 
 
 def open_masks(paths: Sequence[Path], names: Sequence[str], open_file: Callable[[Path], Image]) -> Image:
-    """Each mask's number and colour follow from its name alone, so they do not depend on the other files."""
+    """Each mask's number follows from its name alone. So does its colour, unless it could not be told from another."""
     grids = []
     for path in paths:
         with reading(path.name, private=True):
@@ -30,6 +53,8 @@ def open_masks(paths: Sequence[Path], names: Sequence[str], open_file: Callable[
 
     def read() -> Iterator[Structures]:
         others = []
+        usual = [_usual_colour(name) for name in names]
+        taken = [colour for colour in usual if colour is not None]
         with progress("Reading masks", len(paths)) as advance:
             for at, (path, name) in enumerate(zip(paths, names, strict=True)):
                 with reading(path.name, private=True):
@@ -39,7 +64,9 @@ def open_masks(paths: Sequence[Path], names: Sequence[str], open_file: Callable[
                     others.append(path.name)
                     continue
                 number = _number_of(name)
-                yield Structures(mask, {number: name}, {number: tuple(colour_of([number])[0])}, at)
+                if (colour := usual[at]) is None:
+                    taken.append(colour := _colour_unlike(taken if len(paths) <= _MOST_TOLD_APART else [], number))
+                yield Structures(mask, {number: name}, {number: tuple(colour)}, at)
         if len(others) == len(paths):
             raise InputError(f"its volumes, such as {others[0]}, are not masks of one structure each: give one file")
         if others:
@@ -67,7 +94,25 @@ def _of_one_value(values: np.ndarray) -> np.ndarray | None:
     return mask if np.count_nonzero(mask) == (np.count_nonzero(values == top) if top else 0) else None
 
 
+def _usual_colour(name: str) -> np.ndarray | None:
+    """That of a numbered mask's number, or of a common structure."""
+    if _NUMBERED.fullmatch(name):
+        return np.asarray(colour_of([_number_of(name)])[0])
+    code = _ANATOMY.get("_".join(sorted(re.split(r"[-_ ]+", name.casefold()))))
+    return None if code is None else np.array([*bytes.fromhex(code)]) / 255
+
+
+def _colour_unlike(taken: Sequence[np.ndarray], number: int) -> np.ndarray:
+    """The colour of `number` or, if that is like one of those `taken`, of the next number whose colour is not."""
+    candidates = colour_of(number + np.arange(64))
+    distances = np.linalg.norm(candidates[:, None] - np.reshape(taken, (-1, 3)), axis=-1).min(axis=1, initial=_ALIKE)
+    return np.asarray(candidates[distances.argmax()])
+
+
 def _number_of(name: str) -> int:
     if numbered := _NUMBERED.fullmatch(name):
         return int(numbered[1])
-    return _NUMBERS_FOR_NAMES[zlib.crc32(name.encode(errors="replace")) % len(_NUMBERS_FOR_NAMES)]
+    # Neighbours such as rib_4 and rib_5 get consecutive numbers, whose colours are far apart.
+    stem = name.rstrip(string.digits)
+    place = zlib.crc32(stem.encode(errors="replace")) + int(name[len(stem) :][-9:] or 0)
+    return _NUMBERS_FOR_NAMES[place % len(_NUMBERS_FOR_NAMES)]
