@@ -122,6 +122,11 @@ def test_a_range_that_would_leave_a_channel_dark_is_not_used():
     assert look.transfer(170)[3] > 0.9
 
 
+def test_the_channels_of_an_array_are_all_stains():
+    channels = pv.load_channels(np.array([BEAD, OTHER_BEAD]) * RADIUS, axes="czyx")
+    assert [each.hints.kind for each in channels] == ["fluorescence"] * 2
+
+
 def test_a_blank_channel_is_clear():
     _, blank = channel_looks([stained(BEAD), pv.Volume(0 * BEAD)])
     assert not blank.transfer.points[:, 4].any()

@@ -22,7 +22,9 @@ def grey_face(volume: Volume, window: float | None = None, level: float | None =
     if calibration := calibrate(stats):
         clear, solid, black, white = calibration.values([-950, -900, -160, 240])
     else:
-        black, white, solid = stats.background.level, min(stats.top, stats.times_median(1.9)), stats.floor
+        # Neither may fat leave a brain dark, nor white matter glare where it is the brightest tissue.
+        white = np.clip(stats.top, stats.times_median(1.3), stats.times_median(1.9))
+        black, solid = stats.background.level, stats.floor
         clear = min(stats.background.ceiling, (black + solid) / 2)
     width = white - black if window is None else checks.positive("window", window)
     centre = (black + white) / 2 if level is None else stats.sign * checks.number("level", level)

@@ -105,8 +105,9 @@ class VolumeReader:
         image, count = self._image, min(self._image.channels.count, _MOST_STAINS)
         if self._channel is None and count < self._channels:
             self._notes.append(f"read channels 0 to {count - 1} of {self._channels}: choose another with --channel")
-        channels = enumerate(self._channel_voxels(frame, count))
-        return tuple(self._volume(rescaled(each, *image.scaling), image.hints_of(at)) for at, each in channels)
+        hints = [replace(each, kind=each.kind or "fluorescence") for each in map(image.hints_of, range(count))]
+        channels = zip(self._channel_voxels(frame, count), hints, strict=True)
+        return tuple(self._volume(rescaled(voxels, *image.scaling), its_hints) for voxels, its_hints in channels)
 
     def _channel_voxels(self, frame: int, count: int, labels: bool | None = None, spare: int = 0) -> list[Voxels]:
         """The first `count` channels, read in the order in which they are stored."""
