@@ -15,6 +15,7 @@ from plenovol.fields.save import write, write_animation
 from plenovol.jobs.recipe import Recipe
 from plenovol.support.atomic import replacing
 from plenovol.support.options import declared
+from plenovol.viewer.rigs import with_keyframes
 from plenovol.viewer.settings import Mode, Settings
 from plenovol.viewer.studio import Studio
 
@@ -62,7 +63,7 @@ def export_recipe(studio: Studio, settings: Settings, export: Export, *, tight: 
     one_view: dict[str, Any] = {"grid": None, "baseline": None, "parallel": None}
     match export.motion:
         case "keyframes":
-            recipe = studio.with_keyframes(settings, recipe, **one_view)
+            recipe = with_keyframes(settings, recipe, **one_view)
             if not recipe.animated:
                 raise InputError("add two keyframes first")
         case "turntable":

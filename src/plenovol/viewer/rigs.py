@@ -14,7 +14,7 @@ from plenovol.jobs.job import Job
 from plenovol.jobs.recipe import Recipe
 from plenovol.rendering.comfort import moved_back
 from plenovol.support import checks
-from plenovol.viewer.keyframes import moments_of
+from plenovol.viewer.keyframes import keyframes_for, moments_of
 from plenovol.viewer.settings import Pose, Settings
 from plenovol.viewer.stored import ViewerTable
 
@@ -84,6 +84,25 @@ class Rigs:
         check_fits((*settings.grid, *settings.size[::-1]))
         baseline = camera.distance * math.tan(math.radians(settings.view_angle))
         return {"camera": camera, "grid": settings.grid, "baseline": baseline}
+
+
+def with_keyframes(settings: Settings, recipe: Recipe, **options: Any) -> Recipe:
+    """The `recipe` of these `settings` as an animation, with further `options`; or as it is, if they make none."""
+
+    def camera_for(pose: Pose) -> Camera:
+        camera = camera_of(settings.but(camera=pose))
+        return moved_back(display_camera(camera, recipe.quilt), room) if recipe.quilt and room else camera
+
+    room = room_in(recipe, settings)
+    keyframes = keyframes_for(settings.keyframes, camera_for)
+    return replace(recipe, keyframes=keyframes, **options) if keyframes else recipe
+
+
+def room_in(recipe: Recipe, settings: Settings) -> float | None:
+    """How many times further back its camera stands than the `settings` say; None unless it is for a display."""
+    if not (recipe.quilt and recipe.camera):
+        return None
+    return max(recipe.camera.distance / display_camera(camera_of(settings), recipe.quilt).distance, 1)
 
 
 def camera_of(settings: Settings) -> Camera:

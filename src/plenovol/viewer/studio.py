@@ -24,10 +24,9 @@ from plenovol.jobs.recipe import Recipe
 from plenovol.jobs.sources import count_time_points
 from plenovol.rendering.comfort import moved_back, overflow
 from plenovol.rendering.framing import frame
-from plenovol.viewer.keyframes import keyframes_for
 from plenovol.viewer.labels import label_looks_of, label_options
 from plenovol.viewer.layers import layer_options, layers_of
-from plenovol.viewer.rigs import Rigs, camera_of, display_camera, pose_of
+from plenovol.viewer.rigs import Rigs, camera_of, display_camera, pose_of, room_in, with_keyframes
 from plenovol.viewer.settings import FLAGS, LIVE, Pose, Settings
 from plenovol.viewer.stored import ViewerTable, viewer_table
 
@@ -116,31 +115,20 @@ class Studio:
             self._last_room = recipe.quilt, room
         return replace(recipe, camera=moved_back(recipe.camera, room)) if room > 1 else recipe
 
-    def with_keyframes(self, settings: Settings, recipe: Recipe, **options: Any) -> Recipe:
-        """The `recipe` of these `settings` as an animation, with further `options`; or as it is, if they make none."""
-
-        def camera_for(pose: Pose) -> Camera:
-            camera = camera_of(settings.but(camera=pose))
-            return moved_back(display_camera(camera, recipe.quilt), room) if recipe.quilt and room else camera
-
-        room = _room_in(recipe, settings)
-        keyframes = keyframes_for(settings.keyframes, camera_for)
-        return replace(recipe, keyframes=keyframes, **options) if keyframes else recipe
-
     def recipe_at(self, settings: Settings, time: float | None, *, draft: bool = False) -> Recipe:
         """The still at this `time` of the keyframes; with None, that of the settings themselves."""
         if time is None:
             return self.recipe_for(settings, draft=draft)
         if (previewed := self._previewed) is None or previewed[0] != settings:
-            with self.job(self.with_keyframes(settings, self.recipe_for(settings), at=0)) as job:
+            with self.job(with_keyframes(settings, self.recipe_for(settings), at=0)) as job:
                 previewed = self._previewed = settings, job
         return previewed[1].still(time)
 
     def recipe_to_keep(self, settings: Settings) -> Recipe:
         """One from which the viewer opens with these settings again. An animation on a screen has one view."""
         still = self.recipe_for(settings)
-        recipe = self.with_keyframes(settings, still, grid=None, baseline=None)
-        return replace(recipe, viewer=viewer_table(settings, recipe, _room_in(still, settings)) or None)
+        recipe = with_keyframes(settings, still, grid=None, baseline=None)
+        return replace(recipe, viewer=viewer_table(settings, recipe, room_in(still, settings)) or None)
 
     def tight_recipe(self, settings: Settings, display: Display | None = None, afresh: Collection[int] = ()) -> Recipe:
         """With no room yet for what the outer views of a display sweep sideways. See `layer_options` for `afresh`."""
@@ -205,13 +193,6 @@ class Studio:
         recipe = self.tight_recipe(settings.but(mode="parallax", display=None))
         with self.job(replace(recipe, frame=None, time_series=True) if self.frames > 1 else recipe) as job:
             return pose_of(frame(job.renderer, side, size=settings.size))
-
-
-def _room_in(recipe: Recipe, settings: Settings) -> float | None:
-    """How many times further back its camera stands than the `settings` say; None unless it is for a display."""
-    if not (recipe.quilt and recipe.camera):
-        return None
-    return max(recipe.camera.distance / display_camera(camera_of(settings), recipe.quilt).distance, 1)
 
 
 def _live_options(settings: Settings, for_display: bool) -> dict[str, Any]:
