@@ -19,6 +19,12 @@ OWN_ADDRESSES = ("http://127.0.0.1:", "file:", "blob:")
 LOOK = pv.Look(pv.TransferFunction([[0.3, 1, 0.3, 0.1, 0], [0.7, 0.4, 0.8, 1, 0.6]]))
 
 
+@pytest.fixture(autouse=True)
+def own_state_folder(tmp_path, monkeypatch):
+    """The command keeps its secret there."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+
+
 @pytest.fixture
 def serve(tmp_path, monkeypatch):
     """Starts a viewer of a small scene on a free port. It saves into tmp_path, and casts only to `bridge_port`."""

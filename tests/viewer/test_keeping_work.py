@@ -205,7 +205,6 @@ def test_a_saved_recipe_reopens_as_it_was(page, serve, monkeypatch, mode, camera
 def test_a_grid_recipe_opens_with_a_calibration(tmp_path, monkeypatch):
     studios = []
     monkeypatch.setattr("plenovol.viewer.launch.launch", lambda opened, *_, **__: studios.append(opened.first))
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     pv.save_recipe(pv.Recipe(scan_file(tmp_path), grid=2, size=16), tmp_path / "grid.toml")
     for source in "grid.toml", "scan.npy":
         assert command("view", tmp_path / source, "--calibration", calibration_file(tmp_path)) == 0

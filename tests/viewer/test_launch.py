@@ -41,8 +41,7 @@ def running(tmp_path, *words, on_hangup="SIG_DFL", **environment):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        env=os.environ
-        | {"TMPDIR": str(temporary), "BROWSER": "echo %s", "XDG_STATE_HOME": str(tmp_path), **environment},
+        env=os.environ | {"TMPDIR": str(temporary), "BROWSER": "echo %s", **environment},
     ) as process:
         try:
             yield process, re.search(r"http://\S+", process.stdout.readline())[0], temporary
