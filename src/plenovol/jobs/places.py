@@ -62,6 +62,9 @@ def _middle(scene: Scene) -> np.ndarray:
     steps = np.ceil(np.divide(volume.data.shape, math.cbrt(_SAMPLES))).astype(int)
     sample = volume.data[:: steps[0], :: steps[1], :: steps[2]]
     shown = scene.transfer(sample)[..., 3] > 0 if scene.opacity else sample != 0
+    values, opacities = scene.transfer.points[:, [0, 4]].T
+    if scene.opacity and not volume.inverted and opacities[0] == 0 < opacities.max():
+        shown |= sample >= values[np.argmax(opacities > 0)]  # A look may draw only the skin of the body that it shows.
     points = volume.to_world(np.argwhere(shown) * steps)
     planes = scene.half_spaces
     points = points[(points @ planes[:, :3].T + planes[:, 3] >= 0).all(axis=1)]

@@ -51,8 +51,16 @@ def envelope(frames: Iterable[Sequence[Volume]]) -> tuple[Volume, ...]:
 
 
 def _stronger(first: Volume, second: Volume) -> Volume:
-    if first.hints.kind == "statistic":
+    if first.hints.kind in ("statistic", "labels") or _lies_around_zero(first) or _lies_around_zero(second):
         data = np.where(np.isnan(first.data) | (np.abs(second.data) > np.abs(first.data)), second.data, first.data)
     else:
         data = (np.fmin if first.inverted else np.fmax)(first.data, second.data)
     return replace(first, data=data)
+
+
+def _lies_around_zero(volume: Volume) -> bool:
+    """Whether it has strong values of both signs, in surroundings of about zero."""
+    sample = np.nan_to_num(volume.data[::2, ::2, ::2].astype(np.float32), posinf=0, neginf=0)
+    weaker, stronger = sorted([-sample.min(), sample.max()])
+    corners = sample[np.ix_(*[(0, -1)] * 3)]
+    return bool(volume.modality != "CT" and weaker > 0.3 * stronger and abs(np.median(corners)) < 0.1 * weaker)

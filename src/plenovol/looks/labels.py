@@ -4,6 +4,7 @@ import numpy as np
 
 from plenovol.core.volume import Volume
 from plenovol.looks.statistics import VolumeStatistics
+from plenovol.looks.uniform import uniform_value
 from plenovol.looks.voxel_sample import VoxelSample, quantile
 
 _SCANS = ("CT", "MR", "PT", "NM", "US")
@@ -14,6 +15,8 @@ def holds_labels(volume: Volume) -> bool:
     if volume.hints.kind == "labels":
         return True
     if volume.colors is not None or volume.hints.color or volume.hints.unit or volume.modality in _SCANS:
+        return False
+    if uniform_value(volume) is not None:
         return False
     sample = VolumeStatistics(volume, 1)
     return has_flat_patches(sample) if is_numbered(sample) else _is_enlarged_mask(sample)

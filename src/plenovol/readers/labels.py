@@ -57,7 +57,8 @@ def load_labels(
         with reading_source(source):
             labels = Segmentation(layers, layers[0].hints.label_names, layers[0].hints.label_colors)
         if not any(layer.data.any() for layer in layers):
-            _log.warning("the labels are empty: every voxel is background")
+            when = "" if frame is None else f" in frame {frame}"
+            _log.warning("the labels are empty%s: every voxel is background", when)
         elif _is_like_a_scan(labels):
             if opened.image is None:
                 raise InputError("found no DICOM segmentation, only a scan: give the SEG file, or the folder with it")
@@ -89,7 +90,7 @@ def load_mask(
         inside = label_numbers(volume.data, volume.hints.kind == "labels") != 0
     except InputError:  # amounts, such as a brain without its skull
         inside = np.nan_to_num(volume.data) != 0
-    if not inside.any():
+    if frame is None and not inside.any():  # A mask that moves may be empty for a while.
         raise InputError("the mask is empty, so nothing would be drawn")
     hints = replace(volume.hints, kind="labels", label_names={}, label_colors={})
     return aligned(replace(volume, data=inside, colors=None, hints=hints), scan, "the mask")
