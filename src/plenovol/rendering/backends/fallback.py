@@ -125,7 +125,7 @@ class GpuWithFallback:
         self._draw(views, lambda backend, own: backend.cast(setup, own, tiles, sampling, overlay_planes))
 
     def layers(self, views: Frame, jobs: Sequence[tuple[MultiplaneImage, Tile]]) -> None:
-        """This waits for whatever follows it, since the views may yet be enlarged or overlaid."""
+        """This and `enlarge` wait for the download, so that slabs and all that follows them are submitted together."""
         views.pending.append(lambda backend, own: backend.layers(own, jobs))
 
     def warp(
@@ -134,7 +134,7 @@ class GpuWithFallback:
         self._draw(views, lambda backend, own: backend.warp(image, disparity, across, down, warp, own))
 
     def enlarge(self, small: Frame, views: Frame) -> None:
-        self._draw(views, lambda backend, own: backend.enlarge(small.drawn_by(backend), own))
+        views.pending.append(lambda backend, own: backend.enlarge(small.drawn_by(backend), own))
 
     def look(self, setup: RaySetup, rule: DepthRule) -> tuple[Pixels, NDArray[np.float32]]:
         return self._run(lambda backend: backend.look(setup, rule))

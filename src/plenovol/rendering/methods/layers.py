@@ -33,14 +33,15 @@ class Canvas:
                 self.backend.cast(setup, self.views, tiles, Supersampling(plan.rays, plan.rays))
         elif plan.scale >= 1:
             self._draw_slabs(plan, draft, self.rig, self.views, tiles)
-            with self.watch("layers"):
-                self.backend.download(self.views)  # a GPU draws only now
         else:
             rig = _scaled(self.rig, plan.scale)
             small = self.backend.blank(*rig.shape, *rig.camera.size)
             self._draw_slabs(plan, draft, rig, small, tiles_of(rig))
             with self.watch("enlarge"):
                 self.backend.enlarge(small, self.views)
+        if plan.keys is not None:
+            with self.watch("layers"):
+                self.backend.download(self.views)  # a GPU draws its slabs only now
 
     def draw_draft(self) -> None:
         """At half size from as few key views as can serve, whatever the error."""
