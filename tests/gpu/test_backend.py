@@ -105,6 +105,13 @@ def test_views_that_shift_too_far_apart_to_share_a_line(backend):
     assert_agrees(backend, replace(SCENES["haze"], lighting=None), SLABS._replace(spacing=4), rig)
 
 
+def test_what_a_plate_hides_from_the_key_view_still_shows_in_the_others(backend):
+    data = np.zeros((40, 41, 40))
+    data[12:28, 36:40, 12:28], data[:, 1:5] = 1, 0.55 + 0.3 * clouds((40, 4, 40))
+    rig = pv.Rig(pv.Camera((0, 80, 0), (0, 0, 0), size=(48, 40)), (-22, 22), (-15, 15))
+    assert_agrees(backend, pv.Scene(centred(data), pv.TransferFunction(RAINBOW.points, 0.2), None), SLABS, rig)
+
+
 def test_redrawing_a_tile_keeps_the_rest(backend):
     canvas = Canvas(backend, PreparedScene(SCENES["haze"]), GRID, backend.blank(2, 3, 37, 30), Stopwatch())
     canvas.draw(SLABS, canvas.outline.tiles)
