@@ -240,3 +240,25 @@ def test_a_stain_shows_through_another(projection):
 def test_a_small_deep_label_is_plainly_seen(options):
     red, green, blue = centre_pixel(HEAD, labels=DEEP_LABEL.layers[0], colors={1: (0, 1, 0)}, **options)
     assert green > max(red, blue) + 80
+
+
+@pytest.mark.parametrize("options", [{}, {"preset": "signed"}, {"overlay": [T_MAP]}])
+def test_a_maximum_projection_shows_both_signs(options):
+    scan = BRAIN if "overlay" in options else T_MAP
+    views = pv.render(scan, projection="maximum", size=48, grid=1, **options).views.astype(int)
+    warmth = views[..., 0] - views[..., 2]
+    assert min((warmth > 60).sum(), (warmth < -60).sum()) > 15
+
+
+def test_an_overlay_shows_through_a_grey_cut_face():
+    spot = pv.Volume(scanned(10 * ball((0, 0, 0), 0.2), 0), SPACING, modality="PT")
+    red, _, blue = centre_pixel(CT, overlay=[spot], cutaway="anterior")
+    assert red > blue + 20 > 60
+
+
+def test_a_pet_stays_bright_around_labels_and_in_grey():
+    pet = whole_body_pet(modality="PT")
+    look = scan_look(pet, inside=True)
+    assert look.projection == "maximum" and look.lighting
+    muscle, liver, lesion = pv.choose_look(pet, projection="maximum").transfer([0.7, 2.5, 12])[:, 3]
+    assert 0.1 < muscle < liver - 0.2 < lesion - 0.5

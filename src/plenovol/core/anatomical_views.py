@@ -24,6 +24,7 @@ NAMED_VIEWS |= {
     "bottom": NAMED_VIEWS["inferior"],
 }
 _THIN = 1 / 8  # the thickness over the width, below which a volume is a slab
+_THIN_SPECIMEN = 0.3  # Its axes mean nothing, and a stack is often given as [z, y, x].
 _SLICE_VIEWS = "left", "anterior", "inferior"  # from which radiologists see sagittal, coronal and axial slices
 
 
@@ -31,7 +32,7 @@ def default_view(volume: Volume) -> str:
     """The name of the view to start from: anterior, unless `volume` is a thin slab, which is shown face on."""
     lengths = volume.spacing * (np.array(volume.data.shape) - 1)
     thinnest, width, _ = np.argsort(lengths)
-    if lengths[thinnest] >= _THIN * lengths[width]:
+    if lengths[thinnest] >= (_THIN if volume.anatomical else _THIN_SPECIMEN) * lengths[width]:
         return "anterior"
     return _SLICE_VIEWS[np.abs(volume.voxel_from_world[thinnest, :3]).argmax()]
 

@@ -27,7 +27,7 @@ from plenovol.jobs.styling import (
 from plenovol.looks.channels import channel_looks
 from plenovol.looks.choose import choose_look
 from plenovol.looks.cut_face import grey_face
-from plenovol.looks.give_way import scan_opacity
+from plenovol.looks.give_way import FACE_OVER_OVERLAYS, scan_opacity
 from plenovol.looks.overlays import choose_overlay
 from plenovol.looks.scan import scan_look
 from plenovol.looks.styles import LIGHT
@@ -116,7 +116,7 @@ class Assembler:
             overlays=overlays,
             labels=labels,
             mask=volumes.mask,
-            cut_face=self._memo.steady("cut face", self._cut_face(recipe, volumes.channels)),
+            cut_face=self._memo.steady("cut face", self._cut_face(recipe, volumes)),
             **recipe.keywords("Scene"),
         )
         cutaway = recipe.cutaway
@@ -142,7 +142,8 @@ class Assembler:
             look = self._memo.call("channels", channel_looks, volumes.channels, projection=projection)[0]
         elif choices.keys() <= {"projection"}:
             inside = bool(volumes.overlays) or volumes.labels is not None
-            cut, masked = inside and bool(recipe.clip or recipe.cutaway), volumes.mask is not None
+            is_fused = volumes.overlays and (recipe.cut_face or _has_grey_cuts(recipe, volumes.channels))
+            cut, masked = inside and bool(recipe.clip or recipe.cutaway) and not is_fused, volumes.mask is not None
             return self._memo.call("default", scan_look, scan, projection, inside=inside, cut=cut, masked=masked)
         else:
             return self._memo.call("look", choose_look, scan, **choices)
@@ -175,16 +176,22 @@ class Assembler:
         transfer = self._memo.steady(("transfer", slot), overlay.transfer)
         return replace(overlay, transfer=transfer, **style.given("opacity", "name"))
 
-    def _cut_face(self, recipe: Recipe, channels: tuple[Volume, ...]) -> TransferFunction | None:
-        """Grey by default in the cutaway of a scan that has its default look."""
-        if not channels or recipe.cut_face:
-            return recipe.cut_face if channels else None
-        scan, grey = channels[0], recipe.grey_cuts
-        if grey is None:
-            is_plain = len(channels) == 1 and scan.colors is None and not scan.hints.kind
-            opened = recipe.cutaway or any(key.cutaway for key in recipe.keyframes or ())
-            grey = bool(recipe.given(*FACE) or (opened and is_plain and not recipe.given("look", *LOOK)))
-        return self._memo.call("grey face", grey_face, scan, recipe.cut_window, recipe.cut_level) if grey else None
+    def _cut_face(self, recipe: Recipe, volumes: Volumes) -> TransferFunction | None:
+        if not volumes.channels or recipe.cut_face:
+            return recipe.cut_face if volumes.channels else None
+        if not _has_grey_cuts(recipe, volumes.channels):
+            return None
+        face = self._memo.call("grey face", grey_face, volumes.channels[0], recipe.cut_window, recipe.cut_level)
+        return face.faded(FACE_OVER_OVERLAYS) if volumes.overlays else face
+
+
+def _has_grey_cuts(recipe: Recipe, channels: tuple[Volume, ...]) -> bool:
+    """By default, the cutaway of a scan that has its default look has them."""
+    if recipe.grey_cuts is not None:
+        return recipe.grey_cuts
+    is_plain = len(channels) == 1 and channels[0].colors is None and not channels[0].hints.kind
+    opened = recipe.cutaway or any(key.cutaway for key in recipe.keyframes or ())
+    return bool(recipe.given(*FACE) or (opened and is_plain and not recipe.given("look", *LOOK)))
 
 
 def _named(volume: Volume, name: str) -> Volume:

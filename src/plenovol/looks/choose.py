@@ -6,7 +6,7 @@ from typing import get_args
 
 from plenovol.core.scene import Look, Projection
 from plenovol.core.volume import Volume
-from plenovol.looks import adjust, signed, styles
+from plenovol.looks import adjust, signed, styles, uptake
 from plenovol.looks.channels import stain
 from plenovol.looks.colormaps import colormap_colors
 from plenovol.looks.default import diagnose, look_for
@@ -73,10 +73,12 @@ def _has_color(volume: Volume) -> bool:
 
 def _maximum(volume: Volume, plain: bool) -> Look:
     """`plain` asks for one ramp, for a window or a colour map to apply to."""
-    if not plain and volume.value_range[0] < 0:
+    if not plain and volume.modality != "CT":
         preset, why, stats = diagnose(volume)
         if preset == "signed" and not stats.lobes.middle:
             return replace(signed.maximum(stats), reason=f"signed in maximum projection, as {why}")
+        if preset == "pet":
+            return replace(uptake.grey_maximum(stats), reason=f"pet in grey, as {why}")
     stats = VolumeStatistics(volume)
     if _has_color(stats.volume) and stats.volume.colors is None:
         return replace(

@@ -14,7 +14,8 @@ from plenovol.looks.voxel_sample import Floats, VoxelSample, nearest, points_whe
 
 # Of a typical line right through the scan. Half the light from its centre gets out, whichever way one looks.
 GHOST_DEPTH = 1.2
-_UNDER_MAXIMUM = 0.45
+FACE_OVER_OVERLAYS = 0.45  # the opacity of a grey cut face, through which overlays show as on a fused slice
+_GREY_UNDER_MAXIMUM, _COLOUR_UNDER_MAXIMUM = 0.45, 0.75
 _SAMPLES = 30_000
 
 
@@ -23,8 +24,9 @@ def scan_opacity(scene: Scene) -> float:
     if not scene.overlays and (scene.labels is None or not scene.labels.opacities.any()):
         return 1.0
     if scene.projection == "maximum":
-        return _UNDER_MAXIMUM
-    if _laid_open(scene):
+        is_grey = not np.ptp(scene.transfer.points[:, 1:4], axis=1).any()
+        return _GREY_UNDER_MAXIMUM if is_grey else _COLOUR_UNDER_MAXIMUM
+    if not (scene.overlays and scene.cut_face) and _laid_open(scene):
         return 1.0
     try:
         sample = VoxelSample(scene.volume, 1, _SAMPLES)

@@ -49,10 +49,12 @@ def scan_look(
             return replace(styles.interior(diagnosis.stats, peel=False), reason="mr, as it is a body with a mask")
     if inside and not cut and diagnosis.preset in ("ct", "mr", "mr-skin", "glass", "surface", "mask"):
         return _ghost(diagnosis)
-    look = look_for(diagnosis, composite=inside or projection == "composite")
-    if inside and look.lighting:  # Full occlusion would leave a label in the corner of a cut dark.
-        return replace(look, lighting=replace(look.lighting, occlusion=min(look.lighting.occlusion, _LIGHT.occlusion)))
-    return look
+    look = look_for(diagnosis, composite=projection == "composite")
+    if not inside:
+        return look
+    # Labels need light to have a shape, and full occlusion would leave one in the corner of a cut dark.
+    lighting = look.lighting or replace(styles.SOFT_LIGHT, occlusion=0)
+    return replace(look, lighting=replace(lighting, occlusion=min(lighting.occlusion, _LIGHT.occlusion)))
 
 
 def _ghost(diagnosis: Diagnosis) -> Look:

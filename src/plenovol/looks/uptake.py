@@ -58,6 +58,12 @@ def maximum(stats: VolumeStatistics) -> Look:
     return Look(TransferFunction(points), None, "maximum")
 
 
+def grey_maximum(stats: VolumeStatistics) -> Look:
+    """As `maximum`, in grey. An even ramp up to the bladder would leave the body black."""
+    points = np.column_stack([stats.sign * _levels(stats), np.ones((6, 3)), [0, 0.15, 0.42, 0.6, 0.85, 1]])
+    return Look(TransferFunction(points), None, "maximum")
+
+
 def _levels(stats: VolumeStatistics) -> Floats:
     """Where tissue begins; then muscle, liver, something hotter than liver, a clear lesion and the hottest spot."""
     highest = stats.peak - stats.background.level

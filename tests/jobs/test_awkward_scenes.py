@@ -1,4 +1,4 @@
-"""Layers that are blank, signed or sharp, in time series and under cuts."""
+"""Layers that are blank, signed, sharp or thin."""
 
 import numpy as np
 
@@ -39,3 +39,8 @@ def test_a_corner_is_cut_from_the_middle_of_a_body_whose_look_draws_only_skin_an
     glass = pv.TransferFunction([[value, 1, 1, 1, value in (-450, 350)] for value in (-650, -450, -250, 150, 350)])
     low, _ = corner_box("anterior", pv.Scene(scan, glass))
     assert abs(low[1] - 11.5) < 1
+
+
+def test_a_stack_given_as_a_bare_array_is_seen_face_on():
+    picture = pv.render(np.exp(-4 * RADIUS[::4] ** 2), **SMALL).views[0, 0].any(axis=-1)
+    assert picture.any(axis=0).sum() > 0.8 * picture.any(axis=1).sum()
