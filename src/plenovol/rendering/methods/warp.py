@@ -32,6 +32,8 @@ def colour_and_depth(
     """One view and, from the same pass, its eye depth in mm: infinite where the heuristic finds none."""
     if warp.heuristic == "MeanDepth":
         rule = NO_DEPTH._replace(mean=True)
+    elif prepared.scene.projection == "maximum" and warp.heuristic == "IsoDepth":
+        rule = NO_DEPTH  # a ray's depth is that of its peak
     elif warp.heuristic == "IsoDepth":
         low, high = prepared.scene.volume.value_range
         iso = low + (high - low) * 80 / 255 if warp.iso is None else warp.iso
