@@ -61,4 +61,4 @@ def test_a_sweep_is_a_closed_loop_of_neighbours_that_reaches_every_side(rows, co
 
 def test_a_sweep_of_a_display_has_square_pixels(beads):
     y, x = np.nonzero(sweep(beads)[12][:48, :, 0] > 128)
-    assert np.std(x) == pytest.approx(np.std(y), rel=0.05)
+    assert np.std(x) == pytest.approx(np.std(y), rel=0.1)  # the bead is only 8 of the tile's pixels wide
