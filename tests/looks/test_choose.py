@@ -174,6 +174,15 @@ def test_a_pet_that_does_not_say_so_hides_nothing(make):
     assert default_look(make()).projection == "maximum"
 
 
+def test_a_blurred_head_with_bright_fat_is_no_pet():
+    head = np.select([r > RADIUS for r in (0.7, 0.78, 0.86)], [100, 25, 420], 0.0)
+    fat_at_the_front = np.where(Y > 0.5, head, head.clip(max=150))
+    assert (
+        default_look(pv.Volume(np.abs(scanned(gaussian_filter(fat_at_the_front, 0.6), 2)), SPACING)).projection
+        == "composite"
+    )
+
+
 def test_the_liver_does_not_hide_a_lesion_in_a_composite_pet():
     pet = whole_body_pet(modality="PT")
     picture = seen(pet, choose_look(pet, projection="composite"), pv.Camera((0, 400, 0), (0, 0, 0), size=(41, 41)))

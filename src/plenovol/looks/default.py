@@ -119,18 +119,18 @@ def _has_hot_spots(stats: VolumeStatistics) -> bool:
     """As in a PET: a thick body, and in it something brighter. With a PET's large voxels, less evidence is needed."""
     level, spacing = stats.background.level, stats.volume.spacing
     is_coarse = bool(stats.volume.anatomical and 1.95 < spacing.min() < 10)
-    if not stats.has_body or (heat := (stats.peak - level) / stats.tissue) < (1.8 if is_coarse else 5):
+    if not stats.has_body or (heat := (stats.peak - level) / stats.tissue) < (2.7 if is_coarse else 5):
         return False
     is_trunk = is_coarse and (spacing * stats.volume.data.shape).max() > 320
     # A flame or an orbital fades away. A patient ends at the skin or, if that is blurred too, is known by size.
     with_fringe, body = ((stats.values > level + share * stats.tissue).sum() for share in (0.2013, 0.4513))
     if with_fringe > 1.33 * body and not is_trunk:
         return False
-    # Vessels in an angiogram and the fat in an MR are sharper than a PET's spots.
+    if heat < 5 and not is_trunk and stats.relative_depth.flat[np.nanargmax(stats.values)] < 0.35:
+        return False  # In an MR, the fat of the scalp is that bright.
+    # Vessels in an angiogram are sharper than a PET's spots.
     sharpness = np.median(stats.second_differences.max(axis=0)[stats.values >= stats.top]) / (stats.top - level)
-    if heat < 3:  # As in a PET of the brain. The glass look hides no inclusions either.
-        return bool(sharpness < 0.15 and not stats.has_inclusions)
-    has_only_a_focus = is_coarse and stats.top < level + 2 * stats.tissue
+    has_only_a_focus = is_coarse and heat > 4 and stats.top < level + 2 * stats.tissue
     return bool(sharpness < 0.4 or has_only_a_focus or (is_trunk and heat > 5))
 
 

@@ -184,6 +184,9 @@ def density(stats: VolumeStatistics) -> Look:
         return fitted(
             _DENSITY, stats, (middle, middle + 0.7 * (high - middle)), optical_depth=16, lighting=_BRIGHT_LIGHT
         )
+    if stats.volume.hints.kind != "density":  # It may be a scan that is cropped to its inside, so little may go.
+        span = middle, middle + 1.13 * (high - middle)
+        return fitted(_DENSITY, stats, span, optical_depth=3, lighting=_BRIGHT_LIGHT)
     # The map is cut out of something larger, and a membrane or a neighbour may stand in front of its densest part.
     contour = min(quantile(stats.sorted_values, 0.97), middle + 0.85 * (high - middle))
     return fitted(_CONTOUR, stats, (middle, contour), optical_depth=12, lighting=_BRIGHT_LIGHT)
