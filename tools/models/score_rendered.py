@@ -1,7 +1,6 @@
-"""Score the shipped models, or others of their kinds, on the benchmark's grid, and print their cards' tables.
+"""Score `rendered`, or other models that guess depth, on the benchmark's grid, and print its card's table.
 
-python tools/models/score.py rendered --data DATA_FOLDER
-python tools/models/score.py learned --data DATA_FOLDER [--model FILE ...]
+python tools/models/score_rendered.py --data DATA_FOLDER [--model FILE ...]
 """
 
 import argparse
@@ -16,7 +15,7 @@ from plenovol.evaluation.metrics import psnr
 OUTERMOST = [view for view in np.ndindex(8, 8) if {0, 7} & set(view)]
 
 
-def from_one_picture(renderer: pv.Renderer, rig: pv.Rig, models: list[str]) -> dict[str, float]:
+def scores_of(renderer: pv.Renderer, rig: pv.Rig, models: list[str]) -> dict[str, float]:
     """The mean PSNR of the outermost views of a copy, and each model's gain over that, sharp and softened."""
     truth = renderer.render(rig).views
     picture = truth[rig.reference]
@@ -25,30 +24,21 @@ def from_one_picture(renderer: pv.Renderer, rig: pv.Rig, models: list[str]) -> d
         return float(np.mean([psnr(views[view], truth[view]) for view in OUTERMOST]))
 
     scores = {"copy": (copy := score(np.broadcast_to(picture, truth.shape)))}
-    for model in models or ["rendered"]:
+    for model in models:
         field = pv.synthesize(picture, model=model)
         scores |= {f"{model}, sharp": score(field.lambertian.views) - copy, model: score(field.views) - copy}
     return scores
 
 
-def from_one_view(renderer: pv.Renderer, rig: pv.Rig, models: list[str]) -> dict[str, float]:
-    """The pooled PSNR against true pixels of `warp` and of each model, as `Renderer.render` estimates it."""
-    scores = {"warp": renderer.render(rig, "warp").estimated_psnr}
-    for model in [None, *models]:
-        scores[model or "learned"] = renderer.render(rig, "learned", model=model).estimated_psnr
-    return scores
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("kind", choices=("rendered", "learned"))
     parser.add_argument("--data", type=Path, required=True, help="the folder with scenes.json")
-    parser.add_argument("--model", nargs="+", default=[])
+    parser.add_argument("--model", nargs="+", default=["rendered"])
     arguments = parser.parse_args()
-    measure, rows = from_one_picture if arguments.kind == "rendered" else from_one_view, []
+    rows = []
     for name in (name for name in scene_names(arguments.data) if name != HEART):
         subject = load_subject(name, arguments.data)
-        scores = measure(pv.Renderer(subject.scene), subject.rig("grid"), arguments.model)
+        scores = scores_of(pv.Renderer(subject.scene), subject.rig("grid"), arguments.model)
         if not rows:
             print("| Scene |", " | ".join(scores), "|")
         rows.append(list(scores.values()))
