@@ -20,11 +20,18 @@ def dilated(mask: Mask, radii: ArrayLike) -> Mask:
             grown[..., 1:, :] |= mask[..., :-1, :]
             grown[..., :-1, :] |= mask[..., 1:, :]
         if step < columns:
-            source = mask if step % 2 else grown.copy()  # a cross and a square, by turns
-            grown[..., 1:] |= source[..., :-1]
-            grown[..., :-1] |= source[..., 1:]
+            _add_sideways(grown, mask if step % 2 else grown.copy())  # a cross and a square, by turns
         mask = grown
     return mask
+
+
+def _add_sideways(grown: Mask, source: Mask) -> None:
+    """Add `source`, moved a column each way, to `grown`. One long line is far quicker to move than many rows are."""
+    line, moved = grown.reshape(-1), source.reshape(-1)
+    for into, out_of, end in ((np.s_[1:], np.s_[:-1], 0), (np.s_[:-1], np.s_[1:], -1)):
+        unwrapped = grown[..., end].copy()
+        line[into] |= moved[out_of]
+        grown[..., end] = unwrapped
 
 
 def opened(mask: Mask, radii: ArrayLike) -> Mask:
@@ -75,9 +82,10 @@ class Pieces:
 
 
 def spread(seeds: Mask, through: Mask, steps: int) -> Mask:
-    """`seeds` [row, column], and the cells of `through` that can be reached from them in so many `steps`."""
-    reached = seeds.copy()
-    _spread(reached, np.ascontiguousarray(through), steps, np.empty(seeds.size, np.int32))
+    """`seeds`, and the cells of `through` that can be reached from them in so many `steps` within their slice."""
+    reached, queue = seeds.copy(), np.empty(seeds[0].size, np.int32)
+    for plane, way in zip(reached, np.ascontiguousarray(through), strict=True):
+        _spread(plane, way, steps, queue)
     return reached
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from plenovol.core.volume import Volume
 from plenovol.errors import InputError
 from plenovol.looks.hounsfield import Calibration, calibrate
-from plenovol.looks.morphology import Mask, dilated, spread
+from plenovol.looks.morphology import Mask, dilated
 from plenovol.looks.statistics import VolumeStatistics
 from plenovol.looks.table_walls import DENSE, LONG, SOLID, WIDE, Walls, find_walls
 from plenovol.support.resources import require_memory
@@ -21,7 +21,6 @@ _HOUNSFIELD = Calibration(-1000.0, 45.0)
 _CELL, _CELLS_ACROSS = 1.6, 250  # finer slices are sampled about this many mm apart, or this many times across
 _GAP = 14.0  # mm between the slices that are searched
 _EDGE, _BLUR = 1.2, 4.0  # mm round a wall in which its own voxels may be solid, and may be above air
-_ATTACHED = 25.0  # mm: how far along that edge something else, such as an ear, is followed and kept
 
 
 class _Patch(NamedTuple):
@@ -34,10 +33,9 @@ class _Patch(NamedTuple):
 class _Zone(NamedTuple):
     """Masks [row, column] round the walls in one slice."""
 
-    exact: Mask  # wall, whatever lies next to it
-    clear: Mask  # wall, if the voxel is dense
     edge: Mask
     blur: Mask
+    kept: Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,13 +137,10 @@ def _patches(data: NDArray[Any], spacing: NDArray[np.float64], calibration: Cali
 def _table_among(voxels: NDArray[Any], zone: _Zone, levels: list[float], spacing: NDArray[np.float64]) -> Mask:
     """Which `voxels` [row, column] of `spacing` mm are table. `levels` are the values of air, SOLID and DENSE."""
     above_air, solid, dense = (voxels > level for level in levels)
-    hard = dense & zone.clear
-    soft, edge = solid & ~hard, np.ceil(_EDGE / spacing).astype(int)
-    # Whatever stands out from a wall is kept, right up to it, and so is its own blurred edge.
-    standing_out = soft & ~zone.edge & ~(zone.blur & dilated(dense, edge))
-    attached = soft & zone.blur & ~zone.exact & ~dilated(hard, edge)
-    kept = dilated(spread(standing_out, attached, round(_ATTACHED / spacing.min())), edge)
-    return hard | (zone.blur & above_air & ~kept)
+    edge = np.ceil(_EDGE / spacing).astype(int)
+    # What stands out from a wall may lie between the slices that were searched. It stays, and so does its blurred edge.
+    standing_out = solid & ~zone.edge & ~(zone.blur & dilated(dense, edge))
+    return zone.blur & above_air & ~zone.kept & ~dilated(standing_out, edge + 2)
 
 
 def _zone(
@@ -158,16 +153,12 @@ def _zone(
     edge, blur = (np.ceil(length / (factors * spacing)).astype(int) for length in (_EDGE, _BLUR))
     back = -np.rint(walls.drift).astype(int)
     room = np.abs(back) + blur + 2
-    (found, next_found), (exact, next_exact), (body, next_body) = (
-        np.pad(mask[sample : sample + 2], [(0, 0), *zip(room, room, strict=True)]) for mask in walls[:3]
-    )
-    found, exact = found | np.roll(next_found, back, (0, 1)), exact & np.roll(next_exact, back, (0, 1))
+    pairs = (np.pad(mask[sample : sample + 2], [(0, 0), *zip(room, room, strict=True)]) for mask in walls[:2])
+    found, kept = (this | np.roll(following, back, (0, 1)) for this, following in pairs)
     if not found.any():
         return None
     used = np.array([np.flatnonzero(found.any(axis=other))[[0, -1]] for other in (1, 0)])
     low, high = used[:, 0] - blur - 2, used[:, 1] + blur + 3
     window = tuple(map(slice, low, high))
-    found, exact, body = found[window], exact[window], (body | np.roll(next_body, back, (0, 1)))[window]
-    clear = (dilated(found, np.minimum(factors - 1, 1)) & ~body) | exact  # a cell's voxels are not all sampled
-    masks = np.array([exact, clear, dilated(found, edge), dilated(found, blur)])
+    masks = np.array([dilated(found[window], edge), dilated(found[window], blur), kept[window]])
     return (low - room) * factors, masks.repeat(factors[1], axis=2).repeat(factors[0], axis=1)
