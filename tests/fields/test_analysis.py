@@ -34,6 +34,15 @@ def test_refocus_equals_a_naive_twin(disparity, aperture):
     assert np.abs(picture - total[..., :3] / total[..., 3:]).max() < 0.51
 
 
+def test_a_transparent_light_field_refocuses_to_straight_rgba():
+    alpha = np.zeros((1, 3, 4, 9), np.uint8)
+    alpha[..., 4] = 255  # a red line, which three views blur into three lines a third as opaque
+    field = pv.LightField(alpha[..., None] * np.uint8([1, 0, 0]), alpha=alpha)
+    sharp, blurred = pv.focal_stack(field, [0, 1])
+    assert sharp[0, 3:6].tolist() == [[0, 0, 0, 0], [255, 0, 0, 255], [0, 0, 0, 0]]
+    assert blurred[0, 3:6].tolist() == [[255, 0, 0, 85]] * 3
+
+
 @pytest.mark.parametrize("for_display", [False, True])
 def test_focus_by_depth_gathers_a_point(for_display):
     camera = pv.Camera((0, 100, 0), (0, 0, 0), size=(60, 40), aspect=1)

@@ -1,10 +1,11 @@
 """Photograph a light field through a wide lens, at one focus or at many."""
 
 import argparse
+import logging
 from pathlib import Path
 
 from plenovol.cli.field_options import FIELD_HELP, add_field_options, check_name, field_from
-from plenovol.fields.registry import MOVIES, STILLS
+from plenovol.fields.registry import MOVIES, STILLS, WITHOUT_ALPHA
 
 _ARRAYS = (".tif", ".tiff", ".npy")
 _STACK_FPS = 8
@@ -39,6 +40,9 @@ def run(arguments: argparse.Namespace) -> None:
     is_stack = arguments.stack is not None or len(arguments.disparity or arguments.depth or ()) > 1
     check_name(path, _ARRAYS + (MOVIES if is_stack else STILLS), [arguments.field])
     field = field_from(arguments.field, arguments)
+    if field.alpha is not None and suffix in WITHOUT_ALPHA:
+        logging.getLogger(__name__).warning("a %s has no transparency, so it is over black: a .webp keeps it", suffix)
+        field = field.over("black")
     if arguments.stack is not None:
         planes = focus_range(field, arguments.stack).tolist()
     else:

@@ -1,5 +1,6 @@
 """Synthetic-aperture photographs: the views, shifted so that one depth lines up, and averaged."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from plenovol.core.lightfield import LightField
 from plenovol.errors import InputError
 from plenovol.fields.analysis.parallax import disparity_range
+from plenovol.fields.media.alpha import straight
 from plenovol.kernels.compile import kernel
 from plenovol.support import checks
 from plenovol.support.resources import in_parallel, require_memory
@@ -19,7 +21,7 @@ _BAND = 32  # rows of pixels in one job
 def refocus(
     field: LightField, disparity: float | None = None, *, depth: float | None = None, aperture: float = 1.0
 ) -> NDArray[np.uint8]:
-    """Photograph a light field through a wide lens, as RGB [y, x].
+    """Photograph a light field through a wide lens, as RGB [y, x], or straight RGBA if it is transparent.
 
     Args:
         field: The light field.
@@ -27,6 +29,12 @@ def refocus(
         depth: Instead, the eye depth to focus on, in mm. The light field must have a rig.
         aperture: From 0, the middle view alone, to 1, the circle that takes in every view.
     """
+    if field.alpha is not None:  # the views are premultiplied, so they and their alpha average alike
+        colours, alpha = (
+            refocus(replace(field, views=views, alpha=None), disparity, depth=depth, aperture=aperture)
+            for views in (field.views, field.alpha[..., None].repeat(3, axis=-1))
+        )
+        return straight(colours, alpha[..., 0])
     if depth is not None:
         if disparity is not None:
             raise InputError("give the disparity or the depth to focus on, not both")
@@ -73,7 +81,7 @@ def focus_range(field: LightField, slices: int = 16) -> NDArray[np.float64]:
 
 
 def focal_stack(field: LightField, disparities: ArrayLike | int = 16, *, aperture: float = 1.0) -> NDArray[np.uint8]:
-    """Photographs at a series of focus settings, as RGB [slice, y, x].
+    """Photographs at a series of focus settings, as RGB [slice, y, x], or RGBA as for `refocus`.
 
     Args:
         field: The light field.
@@ -84,7 +92,7 @@ def focal_stack(field: LightField, disparities: ArrayLike | int = 16, *, apertur
         disparities = focus_range(field, disparities)
     planes = checks.finite_array("disparities", disparities, (None,), "a list of numbers, or a count")
     require_memory(len(planes) * field.views[0, 0].nbytes, f"a focal stack of {len(planes)} slices")
-    stack = np.empty((len(planes), *field.views.shape[2:]), np.uint8)
+    stack = np.empty((len(planes), *field.views.shape[2:4], 3 if field.alpha is None else 4), np.uint8)
     for picture, disparity in zip(stack, planes, strict=True):
         picture[...] = refocus(field, disparity, aperture=aperture)
     return stack
