@@ -148,7 +148,7 @@ def test_cut_faces_occlusion_and_sparing_reach_the_scene():
 
 def ct_on_a_table():
     _, y, x = np.mgrid[0:200:5, -200:200:2.5, -200:200:2.5]
-    table = (np.abs(y - 150 + x**2 / 800) < 2.6) & (np.abs(x) < 190)
+    table = (np.abs(y - 150 + x**2 / 800) < 2.4) & (np.abs(x) < 190)
     scan = np.where((x / 150) ** 2 + (y / 100) ** 2 < 1, 40, np.where(table, 200, -1000)).astype(np.int16)
     nibabel.Nifti1Image(scan.T, np.diag([-2.5, -2.5, 5, 1])).to_filename("ct.nii")
     return table.T
