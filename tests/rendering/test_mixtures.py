@@ -1,5 +1,7 @@
 """Scenes of several volumes, and the cuts that go beyond clipping."""
 
+import gc
+import weakref
 from dataclasses import replace
 
 import naive
@@ -222,3 +224,16 @@ def test_at_a_cut_labels_lie_over_the_face_and_the_face_over_the_scan(make_rende
     scene = pv.Scene(block, uniform((1, 0, 0), 1), labels=labels, **cut)
     row = make_renderer(scene).render(pv.Rig(front_camera(size=(8, 8), fov=4)), "direct").views[0, 0, 4]
     assert row[[0, -1]].tolist() == [[0, 0, 255], [0, 255, 0]]
+
+
+@pytest.mark.parametrize("name", ["overlays", "maximum", "labels"])
+def test_the_voxels_of_a_replaced_scene_are_freed_at_once(name):
+    renderer = pv.Renderer(SCENES[name])
+    renderer.render(pv.Rig.grid(pv.frame(renderer, size=(24, 24)), 2, 2))
+    grids = [weakref.ref(part.content.grid) for part in renderer.prepared.parts]
+    gc.disable()
+    try:
+        renderer.scene = pv.Scene(centred(clouds()), RAINBOW)
+        assert not any(grid() for grid in grids)
+    finally:
+        gc.enable()

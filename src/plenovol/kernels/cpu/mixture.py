@@ -22,8 +22,6 @@ from plenovol.kernels.mixing import Span, matter_of, mixed
 from plenovol.kernels.moments import add_to_moments
 from plenovol.kernels.rays import NEVER, STRIDE, Ray, between, narrowed, next_visible
 
-PART_BYTES = 2048  # ample room for one part
-
 _RUN = single(MOST_SPANS * STRIDE)
 
 

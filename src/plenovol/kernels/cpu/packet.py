@@ -16,6 +16,7 @@ from plenovol.kernels.maths import WHITE, store_pixel
 from plenovol.kernels.simd import FLOATS, INDEX, INTEGERS, WIDTH
 
 SIDE = 4
+RECORD_BYTES = 2048  # the most that `store_record` writes
 
 Typed = tuple[Any, Callable[..., Any]]
 
@@ -171,6 +172,7 @@ def load_record(_: Any, array: Any, number: Any, example: Any) -> Typed:
 @intrinsic
 def store_record(_: Any, array: Any, number: Any, record: Any) -> Typed:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        assert context.get_abi_sizeof(values[2].type) <= RECORD_BYTES
         start = address_in(context, builder, array, values[0], INDEX(0), values[2].type)
         builder.store(values[2], builder.gep(start, [values[1]]))
 

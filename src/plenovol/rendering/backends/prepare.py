@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from plenovol.rendering.backends.specks import SpeckSets
 from plenovol.rendering.backends.tables import TransferTables
 from plenovol.support import checks
 
-CUT_AWAY = "nothing is visible: the clip planes or the crop box cut everything away"
+CUT_AWAY = "nothing is visible: the clip planes, the crop box or the cutaway cut everything away"
 
 
 def floats(values: ArrayLike) -> Any:
@@ -127,7 +127,7 @@ class PreparedScene:
             raise NothingVisible("nothing is visible: the mask is empty")
         return _placed(replace(self.scene, spare_labels=True), LABELS, content, None)
 
-    @cached_property
+    @property
     def summands(self) -> Sequence["PreparedScene"]:
         """The scenes that the kernels draw. Their pictures, less the background, add up to this one's.
 

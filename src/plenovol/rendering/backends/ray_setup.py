@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from plenovol.core.rig import Rig
 from plenovol.errors import InputError
-from plenovol.kernels.cpu.mixture import PART_BYTES, store_part
+from plenovol.kernels.cpu.mixture import store_part
+from plenovol.kernels.cpu.packet import RECORD_BYTES
 from plenovol.kernels.inputs import (
     BEFORE_CUTAWAY,
     BEHIND_CUTAWAY,
@@ -60,7 +61,7 @@ class RaySetup:
         assert len(prepared.summands) == 1, "each summand is drawn on its own"
         if not prepared.is_mixture:
             return prepared.parts[0].medium
-        room = np.empty(PART_BYTES * len(self.parts), np.uint8)
+        room = np.empty(RECORD_BYTES * len(self.parts), np.uint8)
         mask = self._part(prepared.mask, self.quadrature, WHOLE) if prepared.mask else self.parts[0]
         for number, part in enumerate(self.parts):
             store_part(room, mask, number, part)
