@@ -51,8 +51,9 @@ def _measure(files: dict[str, Any]) -> Figures:
 
 
 def _bytes_kept(scene: pv.Scene) -> int:
+    """Unlit, since the size of the light volume has nothing to do with that of the added volume."""
     tracemalloc.start()
-    renderer = pv.Renderer(scene)
+    renderer = pv.Renderer(replace(scene, lighting=None))
     len(renderer.prepared.specks)  # which the first render would find
     kept, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()

@@ -120,7 +120,8 @@ def test_on_a_phone_the_panel_folds_away_and_a_pinch_zooms(new_page, serve):
     )
 
     page.get_by_role("button", name="Settings").tap()
-    assert control(page, "Find a label").is_visible() and page.locator(".picture").bounding_box()["width"] > 240
+    control(page, "Find a label").wait_for()
+    assert page.locator(".picture").bounding_box()["width"] > 240
     for width in 320, 390, 519, 780:
         page.set_viewport_size({"width": width, "height": 780})
         assert overprinted(page) == []
