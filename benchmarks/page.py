@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import textwrap
@@ -160,7 +161,8 @@ def section(part: str, figures: Any) -> list[str]:
         return {"scenes": scenes_section, "agreement": agreement_section, "wide": wide_section}[part](figures)
     if part in MODULES:
         return import_module(MODULES[part]).section(figures)
-    return [*SCRIPT_INTRODUCTIONS[part], f"```text\n{figures.rstrip()}\n```"]
+    without_targets = re.sub(r" \(target: [^)]*\)", "", figures.rstrip())
+    return [*SCRIPT_INTRODUCTIONS[part], f"```text\n{without_targets}\n```"]
 
 
 def write_page(folder: Path, page: Path) -> None:
