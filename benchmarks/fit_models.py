@@ -66,7 +66,8 @@ def random_slab_plan(outline: Outline, pilot: Pilot, rng: np.random.Generator) -
 def measure(name: str, renderer: pv.Renderer, rig: pv.Rig, slabs: bool, rng: np.random.Generator) -> Iterator[tuple]:
     backend, prepared = renderer.backend, renderer.prepared
     views = backend.blank(*rig.shape, *rig.camera.size)
-    canvas, pilot = Canvas(backend, prepared, rig, views, Stopwatch()), cast_pilot(backend, prepared, rig)
+    canvas = Canvas(backend, prepared, rig, views, Stopwatch())
+    pilot = cast_pilot(canvas)
     situation = Situation(canvas.outline, pilot, backend.costs, Goal(0, False))
     plans = [random_slab_plan(canvas.outline, pilot, rng) for _ in range(4 * PLANS_PER_JOB * slabs)]
     options = [

@@ -58,6 +58,7 @@ PILOT = Pilot(
     mean_speck_rays=1,
     least_rays=1,
     narrowest_speck=math.inf,
+    tiles_by_work=tuple(range(8)),
 )
 ASKED, DEFAULT = Goal.of_psnr(42, or_direct=False), Goal.of_psnr(42, or_direct=True)
 USUAL = Situation(OUTLINE, PILOT, CPU_COSTS, DEFAULT)

@@ -68,12 +68,15 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], threads: 
 
     An error or Ctrl-C drops the items not yet started.
     """
-    pool, context = ThreadPoolExecutor(threads or core_count()), copy_context()
+    items, context = list(items), copy_context()
 
     def unless_cancelled(item: Item) -> Result:
         context.copy().run(stop_if_cancelled)
         return work(item)
 
+    if len(items) == 1:
+        return [unless_cancelled(items[0])]
+    pool = ThreadPoolExecutor(threads or core_count())
     try:
         return list(pool.map(unless_cancelled, items))
     finally:

@@ -31,6 +31,7 @@ Views = NDArray[np.uint8]
 _PATCH = 64  # a patch of every view is cast before the next, so that its voxels stay in the cache
 _VIEWS_PER_JOB = 16
 _PACKETS_PER_JOB = 128  # of scattered ones
+_CONTRASTS_PER_JOB = 10_000  # fewer take less time than starting a thread
 _NO_OUTPUTS = Outputs(np.zeros(0, np.uint8), np.zeros((3, 0), np.float32), np.zeros(0, np.float32), False)
 
 
@@ -71,6 +72,11 @@ class CpuBackend:
 
     def _each(self, work: Callable[[Item], Any], items: Iterable[Item]) -> list[Any]:
         return in_parallel(work, items, self.threads)
+
+    def _even_parts(self, count: int, most: int) -> list[slice]:
+        """As many for each thread, of at most `most` items."""
+        parts = self.threads * math.ceil(max(count, 1) / (self.threads * max(most, 1)))
+        return _parts(count, math.ceil(count / parts))
 
     def blank(self, rows: int, columns: int, width: int, height: int) -> Views:
         return empty_views(rows, columns, width, height)
@@ -156,10 +162,12 @@ class CpuBackend:
         colours, work = np.empty((len(views), 3, patterns.shape[2]), np.float32), np.zeros((len(views), 2), np.int64)
         # Staggered rays reach the far side of the volume up to a stride later.
         inputs, eyes, places = _ray_inputs(setup, setup.planes + 2), setup.eyes[views], pixels.astype(np.float32)
-        self._each(
-            lambda part: cast_probes(*inputs, NO_DEPTH, eyes[part], places[part], patterns, colours[part], work[part]),
-            _parts(len(views), _PACKETS_PER_JOB * WIDTH // patterns.shape[2]),
-        )
+
+        def draw(part: slice) -> None:
+            turns = np.roll(patterns, -part.start, axis=0)  # a probe keeps its pattern, however the work is shared
+            cast_probes(*inputs, NO_DEPTH, eyes[part], places[part], turns, colours[part], work[part])
+
+        self._each(draw, self._even_parts(len(views), _PACKETS_PER_JOB * WIDTH // patterns.shape[2]))
         return colours, work
 
     def probe_means(
@@ -172,7 +180,7 @@ class CpuBackend:
         contrast, pictures = np.empty(len(numbers), np.float32), views.reshape(-1, *views.shape[2:])
         self._each(
             lambda part: local_contrast(pictures, numbers[part], pixels[part], contrast[part]),
-            _parts(len(numbers), math.ceil(len(numbers) / self.threads)),
+            _parts(len(numbers), _CONTRASTS_PER_JOB),
         )
         return contrast
 

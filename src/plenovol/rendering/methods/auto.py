@@ -5,8 +5,6 @@ Its decisions are logged at the level DEBUG.
 
 import logging
 
-import numpy as np
-
 from plenovol.kernels.inputs import RAY_COUNTS
 from plenovol.rendering.methods.decide import (
     Action,
@@ -37,9 +35,7 @@ _log = logging.getLogger(__name__)
 def draw_to_goal(canvas: Canvas, probes: Probes, goal: Goal, *, repair: bool) -> Estimate | None:
     """Returns the last estimate, or None if the views are true pixels. Without `repair`, the first plan stands."""
     with canvas.watch("plan"):
-        situation = Situation(
-            canvas.outline, cast_pilot(canvas.backend, canvas.prepared, canvas.rig), canvas.backend.costs, goal
-        )
+        situation = Situation(canvas.outline, cast_pilot(canvas), canvas.backend.costs, goal)
         action = first_action(situation)
     _log.debug("%s", situation.pilot)
     drawn: dict[int, Option] = {}
@@ -60,11 +56,12 @@ def draw_to_goal(canvas: Canvas, probes: Probes, goal: Goal, *, repair: bool) ->
             if situation.march_errors is None:
                 situation = situation._replace(march_errors=_march_errors(probes))
                 drawn = {tile: option_for(situation, option.plan) or option for tile, option in drawn.items()}
-            action = next_action(situation, estimate, list(drawn.values()), _tile_errors(canvas, probes))
+            tile_errors = canvas.outline.tile_sums(*probes.contributions())
+            action = next_action(situation, estimate, [drawn[tile] for tile in sorted(drawn)], tile_errors)
         probes.forget()
     if goal.or_direct or not repair:
         option = last_resort(situation) if goal.or_direct else cast_option(situation, Plan(RAY_COUNTS[-1]))
-        _carry_out(canvas, Action(option, tuple(range(len(canvas.outline.tiles)))))
+        _carry_out(canvas, Action(option, situation.pilot.tiles_by_work))
         with canvas.watch("check"):
             return probes.estimate()
     _log.debug("cast true pixels")
@@ -107,10 +104,3 @@ def _carry_out(canvas: Canvas, action: Action) -> None:
         "%d of %d tiles: %s; forecast error %.3g, in %.3g s", len(action.tiles), len(tiles), plan, error, seconds
     )
     canvas.draw(plan, [tiles[tile] for tile in action.tiles])
-
-
-def _tile_errors(canvas: Canvas, probes: Probes) -> list[float]:
-    (pixels, errors), tiles = probes.contributions(), canvas.outline.tiles
-    column, row = (pixels // (tiles[0].width, tiles[0].height)).T
-    across = sum(tile.top == 0 for tile in tiles)
-    return np.bincount(row * across + column, errors, len(tiles)).tolist()

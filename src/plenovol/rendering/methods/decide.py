@@ -68,7 +68,7 @@ class Option(NamedTuple):
 
 class Action(NamedTuple):
     option: Option
-    tiles: tuple[int, ...]
+    tiles: tuple[int, ...]  # in the order in which to start them
 
 
 def cast_option(situation: Situation, plan: Plan) -> Option:
@@ -169,7 +169,7 @@ def _widest_within(situation: Situation, plan: Plan, error: float) -> Option | N
 
 def first_action(situation: Situation) -> Action | None:
     """The plan that is quickest on average, repairs included; None if only true pixels are likely to meet the goal."""
-    (outline, pilot, _, goal, _), direct = situation, cast_option(situation, DIRECT)
+    (_, pilot, _, goal, _), direct = situation, cast_option(situation, DIRECT)
 
     def expected_seconds(option: Option) -> float:
         miss = _chance_above(goal.error, option.error, _FORECAST_SPREAD)
@@ -194,7 +194,7 @@ def first_action(situation: Situation) -> Action | None:
         *_, best = takewhile(
             lambda thinner: thinner.seconds <= _NEARLY_FREE * best.seconds, _and_thinner(situation, best)
         )
-    return Action(best, tuple(range(len(outline.tiles))))
+    return Action(best, pilot.tiles_by_work)
 
 
 def _chance_above(allowed: float, forecast: float, spread: float) -> float:
@@ -247,7 +247,7 @@ def next_action(
     for aim in _REPAIR_AIMS:
         if (option := cheapest(situation, aim * drawn[worst_first[0]].error, whole=False)) is None:
             break
-        finest = Action(option, tuple(tile for tile in range(len(drawn)) if option.error < drawn[tile].error))
+        finest = Action(option, tuple(tile for tile in worst_first if option.error < drawn[tile].error))
         if option.seconds / len(drawn) > best_seconds:
             break  # even one tile would cost more
         tiles, gain, share = [], 0.0, 0.0

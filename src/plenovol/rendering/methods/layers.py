@@ -8,11 +8,11 @@ from itertools import product
 from plenovol.core.rig import Rig
 from plenovol.kernels.inputs import Supersampling
 from plenovol.rendering.backends.backend import Backend, Views
-from plenovol.rendering.backends.precision import DRAFT
+from plenovol.rendering.backends.precision import DRAFT, QUICK
 from plenovol.rendering.backends.prepare import PreparedScene
 from plenovol.rendering.backends.ray_setup import set_up_rays
 from plenovol.rendering.backends.slabs import LARGEST_TILE, Layout, Tile, multiplane_image, split
-from plenovol.rendering.methods.plans import March, Outline, Plan, groups, outline_of, tiles_of
+from plenovol.rendering.methods.plans import March, Plan, groups, outline_of, tiles_of
 from plenovol.rendering.methods.stopwatch import Stopwatch
 
 _DRAFT_SPACING = 1.1
@@ -23,10 +23,14 @@ class Canvas:
 
     def __init__(self, backend: Backend, prepared: PreparedScene, rig: Rig, views: Views, watch: Stopwatch) -> None:
         self.backend, self.prepared, self.rig, self.views, self.watch = backend, prepared, rig, views, watch
-        self.outline: Outline = outline_of(prepared, rig)
+        self.quick_setup = set_up_rays(prepared, rig, QUICK)
+        self.outline = outline_of(self.quick_setup)
 
     def draw(self, plan: Plan, tiles: Sequence[Tile], *, draft: bool = False) -> None:
-        """A plan that reduces the views draws all of them. A `draft` takes longer steps, and ignores specks."""
+        """Start `tiles` in their order. A plan that reduces the views draws all of them.
+
+        A `draft` takes longer steps, and ignores specks.
+        """
         if plan.keys is None:
             with self.watch("rays"):
                 setup = set_up_rays(self.prepared, self.rig, DRAFT if draft else plan.march.value)
@@ -36,7 +40,7 @@ class Canvas:
         else:
             rig = _scaled(self.rig, plan.scale)
             small = self.backend.blank(*rig.shape, *rig.camera.size)
-            self._draw_slabs(plan, draft, rig, small, tiles_of(rig))
+            self._draw_slabs(plan, draft, rig, small, _middle_first(rig))
             with self.watch("enlarge"):
                 self.backend.enlarge(small, self.views)
         if plan.keys is not None:
@@ -66,8 +70,6 @@ class Canvas:
                 for down, across in product(groups(rows, plan.keys[1]), groups(columns, plan.keys[0]))
             ]
             parts = [part for tile in tiles for part in _parts(tile, magnification)]
-            # The middle of the picture holds the most work. With that first, no core waits long at the end.
-            parts.sort(key=lambda tile: _off_centre(tile, rig))
             self.backend.layers(views, [(image, tile) for tile in parts for image in images])
         if first_plane:
             with self.watch("rays"):
@@ -89,5 +91,10 @@ def _parts(tile: Tile, magnification: int) -> list[Tile]:
     return split(tile, *(math.ceil(side / math.ceil(side * magnification / most)) for side, most in sides))
 
 
-def _off_centre(tile: Tile, rig: Rig) -> float:
-    return math.dist((2 * tile.left + tile.width, 2 * tile.top + tile.height), rig.camera.size)
+def _middle_first(rig: Rig) -> list[Tile]:
+    """The middle of a picture usually holds the most work. With that first, no core waits long at the end."""
+
+    def off_centre(tile: Tile) -> float:
+        return math.dist((2 * tile.left + tile.width, 2 * tile.top + tile.height), rig.camera.size)
+
+    return sorted(tiles_of(rig), key=off_centre)

@@ -7,12 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from plenovol.core.rig import Rig
-from plenovol.rendering.backends.backend import Backend
-from plenovol.rendering.backends.precision import QUICK
-from plenovol.rendering.backends.prepare import PreparedScene
-from plenovol.rendering.backends.ray_setup import set_up_rays
 from plenovol.rendering.backends.specks import enough_rays, rays_to_catch
+from plenovol.rendering.methods.layers import Canvas
 from plenovol.rendering.methods.scatter import scattered_pixels
 
 _SQUARES = 120, 360  # at least and at most
@@ -38,6 +34,7 @@ class Pilot(NamedTuple):
     narrowest_speck: float  # in pixels
     specks: float  # for each packet of a view: those that one ray a pixel may miss
     mean_speck_rays: float
+    tiles_by_work: tuple[int, ...]  # the heaviest first: started in this order, they keep the cores busy to the end
 
     @property
     def speck_rays(self) -> int:
@@ -50,8 +47,8 @@ def _rays_for(speck_width: float) -> int:
     return int(rays_to_catch(speck_width))
 
 
-def cast_pilot(backend: Backend, prepared: PreparedScene, rig: Rig) -> Pilot:
-    setup = set_up_rays(prepared, rig, QUICK)
+def cast_pilot(canvas: Canvas) -> Pilot:
+    backend, prepared, rig, setup = canvas.backend, canvas.prepared, canvas.rig, canvas.quick_setup
     count = int(np.clip(_SHARE * math.prod((*rig.shape, *rig.camera.size)) / 16, *_SQUARES))
     views, pixels = scattered_pixels(rig, count, seed=1)
     if backend.remote:  # looking closely at every square is then quicker than asking twice
@@ -77,6 +74,7 @@ def cast_pilot(backend: Backend, prepared: PreparedScene, rig: Rig) -> Pilot:
     specks = specks[((specks[:, :2] > 0) & (specks[:, :2] < rig.camera.size)).all(axis=1)]
     spacing = prepared.spacing
     least_rays = int(enough_rays((_WIDEST_RAY_GAP * setup.pixels_per_voxel * np.median(spacing) / spacing.min()) ** -2))
+    tile_work = canvas.outline.tile_sums(pixels, work @ (backend.costs.samples, backend.costs.gradients))
     return Pilot(
         (float(slopes[0].mean()), float(slopes[1].mean())),
         float(bends.sum(axis=0).mean()),
@@ -88,6 +86,7 @@ def cast_pilot(backend: Backend, prepared: PreparedScene, rig: Rig) -> Pilot:
         prepared.specks.narrowest(rig.camera),
         16 * one_in * len(specks) / math.prod(rig.camera.size),
         float(specks[:, 3].mean()) if len(specks) else 1.0,
+        tuple(np.argsort(tile_work, kind="stable")[::-1].tolist()),
     )
 
 

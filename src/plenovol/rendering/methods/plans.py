@@ -7,12 +7,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from plenovol.core.camera import MAX_SIDE
 from plenovol.core.rig import Rig
 from plenovol.rendering.backends import precision
-from plenovol.rendering.backends.prepare import PreparedScene
-from plenovol.rendering.backends.ray_setup import set_up_rays
+from plenovol.rendering.backends.ray_setup import RaySetup
 from plenovol.rendering.backends.slabs import MOST_REACH, Tile, split
 
 _KEY_COUNTS = 1, 2, 3, 4, 6, 8, 12, 16, 24, 1024
@@ -97,6 +97,12 @@ class Outline:
     lit: bool
     abrupt: bool = False  # as a quick march's `RaySetup` has it
 
+    def tile_sums(self, pixels: NDArray[np.int64], values: ArrayLike) -> list[float]:
+        """For each tile, the sum of the `values` whose `pixels` [count, x and y] lie in it."""
+        column, row = (pixels // self.tiles[0][2:]).T
+        across = sum(tile.top == 0 for tile in self.tiles)
+        return np.bincount(row * across + column, values, len(self.tiles)).tolist()
+
     def slabbing(self, plan: Plan) -> Slabbing | None:
         """None if the plan's slabs cannot serve."""
         assert plan.keys is not None
@@ -121,9 +127,10 @@ class Outline:
         return Slabbing(refinement, near, max(plan.spacing, stride_shift / refinement), slabs, margin)
 
 
-def outline_of(prepared: PreparedScene, rig: Rig) -> Outline:
-    setup, camera, light = set_up_rays(prepared, rig, precision.QUICK), rig.camera, prepared.light
-    rows, columns = rig.shape
+def outline_of(setup: RaySetup) -> Outline:
+    """From the `setup` of a quick march."""
+    prepared, rig = setup.prepared, setup.rig
+    camera, light, (rows, columns) = rig.camera, prepared.light, rig.shape
     extents, fans = (np.ptp(rig.right), np.ptp(rig.down)), {}
     # A highlight fades within about one over the root of the shininess, in radians.
     widths = _MOST_HIGHLIGHT_WIDTHS[rows > 1] if light.specular else math.inf
