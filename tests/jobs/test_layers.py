@@ -63,6 +63,24 @@ def test_labels_show_through_the_scan_in_their_colours_where_they_belong():
         assert where(field.views[0, 0], channel) == pytest.approx(expected, abs=1)
 
 
+@pytest.mark.parametrize("option", ["labels", "overlay", "mask"])
+def test_a_note_says_which_volume_it_is_about(option, caplog):
+    image = nibabel.Nifti1Image(labels().astype(np.uint8), AFFINE)
+    image.set_qform(AFFINE @ np.diag([-1, 1, 1, 1]), 1)
+    nibabel.save(image, "unsure.nii")
+    scene_of("scan.nii", **{option: "unsure.nii"})
+    (note,) = (message for message in caplog.messages if "disagree" in message)
+    assert note.startswith(f"the {option}: its two transforms")
+
+
+def test_a_mask_beside_a_signed_map_is_neither_warm_nor_cool():
+    def colour_of_mask(other):
+        return scene_of("scan.nii", overlay=["mask.nii", other]).overlays[0].transfer.points[-1, 1:4]
+
+    (red, green, blue), alone = colour_of_mask(hot_spot(17) - hot_spot(7)), colour_of_mask("mask.nii")
+    assert red > green < blue and alone[2] < 0.2
+
+
 def test_show_hide_and_fade():
     def opacities(**options):
         return scene_of("scan.nii", labels=labels(), **options).labels.opacities.tolist()
@@ -347,6 +365,7 @@ def test_a_stereo_movie_needs_no_grid():
     [
         ({"show": "liver"}, "no labels for show .* add --labels"),
         ({"labels": "labels.nii", "hide": [4]}, "no label 4"),
+        ({"labels": "labels.nii", "hide": "liver"}, "numbers but no names"),
         ({"labels": "labels.nii", "hide": [1.5]}, "names or numbers"),
         ({"labels": "labels.nii", "colors": ["red"]}, "colors is a table"),
         ({"labels": "labels.nii", "colors": {3: "rde"}}, "not 'rde'"),

@@ -140,6 +140,8 @@ class Segmentation:
             number = int(key)
             if abs(number) < 1 << 62 and number in self.numbers[(index := self.numbers.searchsorted(number)) :][:1]:
                 return [int(index)]
+        if not self.names and isinstance(key, str) and not key.strip().isdecimal():
+            raise InputError(f"there is no label {key!r}: these have numbers but no names")
         close = difflib.get_close_matches(_plain(str(key)), list(self._by_name)[:2000], 3)
         names = ", ".join(repr(self.names[self._by_name[name][0]]) for name in close)
         raise InputError(f"there is no label {key!r}: " + (f"did you mean {names}?" if close else "info lists them"))

@@ -28,7 +28,7 @@ from plenovol.looks.channels import channel_looks
 from plenovol.looks.choose import choose_look
 from plenovol.looks.cut_face import grey_face
 from plenovol.looks.give_way import FACE_OVER_OVERLAYS, scan_opacity
-from plenovol.looks.overlays import choose_overlay
+from plenovol.looks.overlays import choose_overlay, first_tint
 from plenovol.looks.scan import scan_look
 from plenovol.looks.styles import LIGHT
 
@@ -102,8 +102,9 @@ class Assembler:
         lighting = None if recipe.unlit else look.lighting
         if lighting and recipe.occlusion is not None:
             lighting = replace(lighting, occlusion=recipe.occlusion)
+        tint = self._memo.call("first tint", first_tint, volumes.overlays, base)
         overlays = [
-            self._overlay(number, volume, base, style, look.projection)
+            self._overlay(number, tint + number, volume, base, style, look.projection)
             for number, (volume, style) in enumerate(zip(volumes.overlays, recipe.overlay or (), strict=True))
         ]
         scene = Scene(
@@ -163,16 +164,16 @@ class Assembler:
         name = style.name or volume.hints.name
         return Overlay(volume, transfer, opacity * opacity_of(style), look.lighting is not None, name)
 
-    def _overlay(self, number: int, volume: Volume, base: Volume, style: LayerLook, projection: Projection) -> Overlay:
+    def _overlay(
+        self, number: int, tint: int, volume: Volume, base: Volume, style: LayerLook, projection: Projection
+    ) -> Overlay:
         slot, style = ("overlay", number), suited(style, projection)
         if style.look:
             look = self._memo.call(slot, adjusted, style.look, **style.given(*ADJUSTMENTS))
             overlay = Overlay(volume, look.transfer, 1, look.lighting is not None, volume.hints.name)
         else:
             choices = style.given(*LAYER_CHOICES)
-            overlay = self._memo.call(
-                slot, choose_overlay, volume, base, index=number, projection=projection, **choices
-            )
+            overlay = self._memo.call(slot, choose_overlay, volume, base, index=tint, projection=projection, **choices)
         transfer = self._memo.steady(("transfer", slot), overlay.transfer)
         return replace(overlay, transfer=transfer, **style.given("opacity", "name"))
 

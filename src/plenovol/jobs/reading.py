@@ -19,7 +19,8 @@ from plenovol.looks.labels import holds_labels
 from plenovol.looks.table import find_table
 from plenovol.readers.alignment import aligned
 from plenovol.readers.labels import declares_labels, load_labels, load_mask
-from plenovol.readers.load import channel_reader, frame_reader, without_notes
+from plenovol.readers.load import channel_reader, frame_reader
+from plenovol.readers.notes import notes_about, without_notes
 
 LABEL_STYLES = ("show", "hide", "colors", "label_opacity")
 
@@ -49,12 +50,16 @@ class Reader:
         channels = self._channels(recipe) if labels is None else ()
         base = channels[0] if labels is None else labels.layers[0]
         if recipe.labels:
-            labels = self._labels(recipe, recipe.labels, base)
+            with notes_about("the labels"):
+                labels = self._labels(recipe, recipe.labels, base)
         elif labels is None and (styles := recipe.given(*LABEL_STYLES)):
             advice = "channel_looks styles channels" if len(channels) > 1 else "add --labels, or --as-labels"
             raise InputError(f"there are no labels for {next(iter(styles))} to apply to: {advice}")
-        overlays = tuple(self._overlay(recipe, source_in(each), base) for each in recipe.overlay or ())
-        return Volumes(channels, labels, overlays, self._mask(recipe, recipe.mask, base) if recipe.mask else None)
+        with notes_about("the overlay"):
+            overlays = tuple(self._overlay(recipe, source_in(each), base) for each in recipe.overlay or ())
+        with notes_about("the mask"):
+            mask = self._mask(recipe, recipe.mask, base) if recipe.mask else None
+        return Volumes(channels, labels, overlays, mask)
 
     def _is_labels(self, recipe: Recipe) -> bool:
         """Whether the volume itself is drawn as labels. Asking for a look says that it is not."""

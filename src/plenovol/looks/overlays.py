@@ -1,6 +1,7 @@
 """How a further volume looks inside a scan."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from plenovol.support.checks import Vector
 
 # One for each overlay in turn. They stand out from a grey scan, and colour-blind readers can tell them apart.
 _TINTS: list[Vector] = [(1.0, 0.62, 0.1), (0.3, 0.72, 1.0), (0.95, 0.45, 0.8), (0.1, 0.8, 0.55), (1.0, 0.95, 0.35)]
+_WARM_OR_COOL = 2  # so many of those could be taken for part of a PET or of a signed map
 # Rows of a share of the highest dose, red, green, blue and relative density.
 _DOSE = [
     [0.20, 0.15, 0.30, 1.00, 0],
@@ -30,6 +32,13 @@ _DOSE = [
 ]
 
 _log = logging.getLogger(__name__)
+
+
+def first_tint(overlays: Sequence[Volume], base: Volume) -> int:
+    """The `index` for the first of the `overlays` on `base`, so that no tint is like a PET or signed map among them."""
+    diagnoses = (diagnose(volume) for volume in overlays if uniform_value(volume) is None)
+    clashes = len(overlays) > 1 and any(each.preset == "signed" or _shows_uptake(each, base) for each in diagnoses)
+    return _WARM_OR_COOL if clashes else 0
 
 
 def choose_overlay(
@@ -50,7 +59,7 @@ def choose_overlay(
     Args:
         volume: The overlay.
         base: The scan. An overlay with much larger voxels is taken for a PET, and one on a micrograph for a stain.
-        index: Which of the scan's overlays it is, from 0. Those with no colours of their own get different ones.
+        index: Which tint it takes if it has no colours of its own. Count on from `first_tint`.
         projection: That of the scene.
         preset: The name of one of our looks or, with `transfer`, of an entry in that file.
         transfer: A transfer function file.
@@ -102,7 +111,7 @@ def _one_sided(diagnosis: Diagnosis, base: Volume, tint: Vector, projection: Pro
         look = styles.solid(stats, tint)
     elif preset == "microscopy" or base.hints.kind == "fluorescence":
         return stain(stats, volume.hints.color or (tint if tint != _TINTS[0] else (1, 0, 1)), projection)
-    elif preset in ("pet", "glow") or (volume.modality is None and preset != "ct" and _is_coarser(volume, base)):
+    elif _shows_uptake(diagnosis, base):
         return uptake.in_a_scan(stats, projection)
     else:  # A second scan: its brighter half, clear enough for the first to show.
         sparse = preset in ("mr-angiography", "density")
@@ -113,9 +122,11 @@ def _one_sided(diagnosis: Diagnosis, base: Volume, tint: Vector, projection: Pro
     return adjust.as_maximum(look) if projection == "maximum" else look
 
 
-def _is_coarser(volume: Volume, base: Volume) -> bool:
+def _shows_uptake(diagnosis: Diagnosis, base: Volume) -> bool:
     """A PET, or a map of some function, has larger voxels than the scan that it is laid over."""
-    return bool(volume.spacing.min() > 1.5 * base.spacing.min())
+    preset, volume = diagnosis.preset, diagnosis.stats.volume
+    is_coarser = bool(volume.spacing.min() > 1.5 * base.spacing.min())
+    return preset in ("pet", "glow") or (volume.modality is None and preset not in ("ct", "mask") and is_coarser)
 
 
 def _signed(

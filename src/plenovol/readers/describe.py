@@ -15,7 +15,8 @@ from plenovol.errors import InputError
 from plenovol.readers import dicom
 from plenovol.readers.image import Pyramid
 from plenovol.readers.labels import declares_labels, load_labels
-from plenovol.readers.load import open_volume, without_notes
+from plenovol.readers.load import open_volume
+from plenovol.readers.notes import without_notes
 from plenovol.support.checks import Vector
 from plenovol.support.paths import user_path
 

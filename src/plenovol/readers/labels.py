@@ -16,7 +16,8 @@ from plenovol.readers import dicom
 from plenovol.readers.alignment import aligned
 from plenovol.readers.label_values import label_numbers
 from plenovol.readers.layers import Structures, layered
-from plenovol.readers.load import OpenVolume, Source, open_volume, reading_source, without_notes
+from plenovol.readers.load import OpenVolume, Source, open_volume, reading_source
+from plenovol.readers.notes import without_notes
 from plenovol.readers.objects import open_object
 from plenovol.readers.reduction import LabelEvidence
 from plenovol.readers.selection import Selection

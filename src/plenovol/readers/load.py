@@ -1,8 +1,6 @@
 """`load_volume` and its relatives: from any source to a `Volume`, with failures turned into one line."""
 
-import logging
 import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -20,6 +18,7 @@ from plenovol.readers.dicom.sources import find_sources, has_dicom_signature
 from plenovol.readers.formats import Request, is_path, open_source, zarr_source
 from plenovol.readers.image import Components, Image, Layout
 from plenovol.readers.layers import thickened
+from plenovol.readers.notes import without_notes
 from plenovol.readers.selection import Region, Selection
 from plenovol.readers.volume_reader import VolumeReader
 from plenovol.support import checks
@@ -30,8 +29,6 @@ from plenovol.support.reading import reading
 Source = str | os.PathLike[str] | Volume | ArrayLike
 
 ChannelReader = Callable[[int | None], tuple[Volume, ...]]
-
-_SILENCING = threading.RLock()
 
 
 def load_volume(
@@ -239,16 +236,3 @@ def reading_source(source: Any) -> Iterator[None]:
             yield
         except MemoryError:
             raise InputError("it does not fit in memory: read it smaller with --reduce or --region") from None
-
-
-@contextmanager
-def without_notes() -> Iterator[None]:
-    """Silences the readers' notes, for a source that is opened more than once."""
-    log = logging.getLogger("plenovol.readers")
-    with _SILENCING:  # or two threads could each restore the other's level
-        level = log.level
-        log.setLevel(logging.ERROR)
-        try:
-            yield
-        finally:
-            log.setLevel(level)

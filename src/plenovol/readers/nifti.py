@@ -150,7 +150,7 @@ def _nifti_geometry(header: Any) -> tuple[NDArray[np.float64], str]:
             qform = _in_millimetres(header.get_qform(), header)
     if header["sform_code"] > 0 and np.isfinite(sform).all() and np.linalg.det(sform):
         if qform is not None and (differences := _differences(sform, qform, header.get_data_shape())):
-            _log.warning("its two transforms disagree: read the sform, not the qform, %s", "; ".join(differences))
+            _log.warning("its two transforms disagree: read the sform, not the qform, %s", ", and ".join(differences))
         return sform, ""
     if qform is not None:
         return qform, unknown

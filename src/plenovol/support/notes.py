@@ -4,6 +4,8 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_PACKAGE = logging.getLogger("plenovol")
+
 
 class _Collector(logging.Handler):
     def __init__(self) -> None:
@@ -15,9 +17,9 @@ class _Collector(logging.Handler):
 
 
 @contextmanager
-def collected_notes() -> Iterator[list[str]]:
-    """Yield a list that the notes join, in place of being printed."""
-    log, collector = logging.getLogger("plenovol"), _Collector()
+def collected_notes(log: logging.Logger = _PACKAGE) -> Iterator[list[str]]:
+    """Yield a list that the notes of `log` join, in place of being printed."""
+    collector = _Collector()
     log.addHandler(collector)
     try:
         yield collector.notes
