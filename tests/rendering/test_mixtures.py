@@ -142,8 +142,11 @@ def test_an_overlay_alone_looks_as_it_does_as_the_scan(make_renderer, dtype, inv
     volume = centred((120 * clouds()).astype(dtype), TILTED, inverted=inverted)
     transfer, rig = pv.TransferFunction(RAINBOW.points * (120, 1, 1, 1, 1)), pv.Rig(oblique_camera())
     alone = pv.Scene(centred(clouds()), RAINBOW, opacity=0, overlays=[pv.Overlay(volume, transfer)])
-    pictures = (make_renderer(scene).render(rig, "direct").views for scene in (alone, pv.Scene(volume, transfer)))
-    assert naive.psnr(*pictures) > 50
+    overlay, scan = (
+        make_renderer(scene).render(rig, "direct", depth=True) for scene in (alone, pv.Scene(volume, transfer))
+    )
+    assert naive.psnr(overlay.views, scan.views) > 50
+    assert np.isfinite(scan.depth).any() and np.isclose(overlay.depth, scan.depth, atol=0.1).mean() > 0.98
 
 
 def test_fifteen_overlays_all_show_and_one_more_is_refused(make_renderer):

@@ -197,8 +197,8 @@ def march(
     """Add what rays meet between two planes, which are whole strides from plane 0, to `traces`.
 
     Without `binning` there is one trace. With it, the caller has skipped the empty space before the first plane.
-    Depth moments are added to `moments`. A part of a mixture adds its steps to `spans` instead, and only peaks and
-    isosurfaces to `traces`. Arguments that are None cost nothing: their code is not compiled.
+    Depth moments are added to `moments`. A part that shares its run with others adds its steps to `spans` instead, and
+    only peaks and isosurfaces to `traces`. Arguments that are None cost nothing: their code is not compiled.
     """
     floats, nothing = ray.enter, ray.enter * ZERO
     samples = stack_array(MOST_SAMPLES, Sample(floats, cell_at(medium.grid, ray, floats), floats, floats))
@@ -266,9 +266,9 @@ def march(
             ends = samples[sample].place, samples[sample + 1].place
             place, colour = mix(ends[0], ends[1], centre), unpack_colour(seen.steps[step].colour, COLOUR_BITS)
             opacity = step_opacity(medium, seen.steps[step], gradient)
-            if spans is not None:
-                if len(medium.grid.voxels.words):
-                    colour = colour_in(medium.grid, medium.grid.voxels.words, cell_at(medium.grid, ray, place))
+            if spans is not None and len(medium.grid.voxels.words):
+                colour = colour_in(medium.grid, medium.grid.voxels.words, cell_at(medium.grid, ray, place))
+            if spans is not None and not spans.alone:
                 variance = step_variance(centre, ends[1] - ends[0])
                 add_to_span(spans, strides[sample], lit_matter(opacity, colour, shade), place, variance)
                 passed *= ONE - opacity
@@ -282,7 +282,8 @@ def march(
             places = samples[step].place, samples[step + 1].place
             traces[0] = add_iso(rule, traces[0], places, (values[step], values[step + 1]))
         samples[0], gradients.at_sample[0] = samples[steps + in_empty_space], gradients.at_sample[steps]
-        blended = blended or count > 0
+        # Values above the floor can be clear too, as those between the two sides of a signed map are.
+        blended, in_empty_space = blended or count > 0, in_empty_space or count == 0
     # A leap made after a ray went dark did not look ahead for that ray.
     dark = one_slab and any_ray(traces[0].transmittance * passed * need <= quadrature.cutoff)
     return Progress(planes[1] if dark else plane, blended, sample_reads, gradient_reads)

@@ -1,7 +1,7 @@
 """A packet's walk through a scene of several parts.
 
 Each part skips its own empty space and takes its own steps, over a run of strides at a time. The spans of the parts
-are then mixed, and blended in order.
+are then mixed, and blended in order. Where there is only one volume, it goes on by itself until another part begins.
 """
 
 from typing import Any
@@ -15,7 +15,6 @@ from plenovol.kernels.cpu.packet import load_record, stack_array, store_record
 from plenovol.kernels.cpu.spans import MOST_SPANS, Spans
 from plenovol.kernels.cpu.surfaces import BACKING, march_face, march_labels
 from plenovol.kernels.cuts import kept_ray, run_in_mask
-from plenovol.kernels.depth import NO_DEPTH
 from plenovol.kernels.inputs import FACE, LABELS, MOST_PARTS, SCAN, DepthRule, Medium, Part, Quadrature, RayGeometry
 from plenovol.kernels.lanes import HUGE, ZERO, Array, Floats, Triple, any_ray, select, single, truncate
 from plenovol.kernels.mixing import Span, matter_of, mixed
@@ -48,15 +47,16 @@ def _march_part(
     traces: Array,
     binning: Binning | None,
     side_headings: tuple[Triple, Triple] | None,
+    moments: Array,
     spans: Spans,
 ) -> Progress:
     if part.kind == FACE:
         return march_face(part, ray, entry, planes, binning, spans)
     if part.kind == LABELS:
         return march_labels(part, ray, planes, traces, binning, side_headings, spans)
-    rule = rule if part.kind == SCAN else NO_DEPTH
+    rule = DepthRule(rule.low, rule.high, rule.iso if part.kind == SCAN else HUGE, rule.mean)
     return march(
-        part.medium, part.geometry, ray, planes, part.quadrature, rule, traces, binning, side_headings, None, spans
+        part.medium, part.geometry, ray, planes, part.quadrature, rule, traces, binning, side_headings, moments, spans
     )
 
 
@@ -124,25 +124,32 @@ def _march_mixture(
             break
         if masked:
             plane = next_visible(mask.medium, mask_ray, plane, last)
-        start = HUGE
+        # Spans are needed from where a second part begins, or a surface does.
+        start = shared_from = HUGE
         for number in range(count):
-            own = max(next_planes[number], plane)
+            part, own = load_record(parts, number, mask), max(next_planes[number], plane)
             if own < last:
-                own = _next_plane(load_record(parts, number, mask), rays[number], own, last)
+                own = _next_plane(part, rays[number], own, last)
+            is_surface = part.kind == LABELS or part.kind == FACE
+            shared_from = min(shared_from, own if is_surface else max(start, own))
             next_planes[number], start = own, min(start, own)
         if start >= last:
             plane = start
             break
 
-        plane, run = min(start + _RUN, last), ray
+        alone = shared_from >= min(start + _RUN, last)
+        # A mask is read over the whole of a run, even if the rays end early in it.
+        plane, run = min(shared_from if alone and not masked else start + _RUN, last), ray
         if masked:
             run, plane = run_in_mask(mask.medium.grid, mask_ray, start, plane)
-        spans, filled = Spans(truncate(start) >> 1, one_part, bits), 0
+        spans, filled = Spans(truncate(start) >> 1, one_part, bits, alone), 0
         for number in range(count):
             if next_planes[number] < plane:
                 part, own_planes, bits[0] = load_record(parts, number, mask), (next_planes[number], plane), 0
                 own_ray, entry = narrowed(rays[number], run.enter, run.leave), rays[number].enter
-                progress = _march_part(part, own_ray, entry, own_planes, rule, traces, binning, side_headings, spans)
+                progress = _march_part(
+                    part, own_ray, entry, own_planes, rule, traces, binning, side_headings, moments, spans
+                )
                 next_planes[number], filled = plane if masked else progress.resume, _mix_into(all_parts, filled, spans)
                 blended = blended or progress.blended or filled > 0
                 samples, gradients = samples + progress.samples, gradients + progress.gradients

@@ -15,6 +15,7 @@ class Spans(NamedTuple):
     first: int  # stride
     at: Array  # [stride - first]
     filled: Array  # [1]: a bit for each span that holds anything; the others are not initialised
+    alone: bool  # only one volume is in the run, so it blends its steps at once and fills no spans
 
 
 @device
