@@ -3,8 +3,7 @@ import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from plenovol import InputError
-from plenovol.evaluation.metrics import flip, luma, psnr, quality, ssim
+from plenovol.evaluation.metrics import flip, luma, psnr, ssim
 
 
 @pytest.fixture
@@ -46,19 +45,6 @@ def test_flip_equals_nvidias_reading_of_the_same_files(pictures, tmp_path):
         Image.fromarray(picture).save(path)
     assert flip(*pictures) == pytest.approx(evaluate(*paths[::-1], "LDR", parameters={})[1], abs=1e-6)
     assert flip(pictures[0], pictures[0]) == 0
-
-
-def test_quality_leaves_out_the_reference_and_finds_the_worst_view():
-    truth = np.zeros((1, 3, 12, 12, 3), np.uint8)
-    views = truth.copy()
-    views[0, :, :6] = np.array([1, 200, 10])[:, None, None, None]
-    result = quality(views, truth, (0, 1))
-    foreground = 20 * np.log10([255, 25.5])
-    assert result.foreground_psnr == pytest.approx(foreground.mean())
-    assert result.psnr == pytest.approx(foreground.mean() + 10 * np.log10(2))
-    assert result.worst_psnr == pytest.approx(foreground[1] + 10 * np.log10(2))
-    with pytest.raises(InputError, match="differ in shape"):
-        quality(views[:, :2], truth)
 
 
 def test_flip_of_a_small_change_equals_the_librarys_on_the_whole_picture():

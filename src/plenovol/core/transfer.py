@@ -40,7 +40,7 @@ class TransferFunction:
         knots, *channels = self.points.T
         return np.stack([np.interp(np.asarray(values, float), knots, channel) for channel in channels], axis=-1)
 
-    def sides(self) -> tuple["TransferFunction", "TransferFunction"] | None:
+    def signed_halves(self) -> tuple["TransferFunction", "TransferFunction"] | None:
         """Its negative and its positive half, if it is clear at zero and shows the values at both ends."""
         (low, *_, low_opacity), (high, *_, high_opacity) = self.points[[0, -1]]
         if not (low < 0 < high and low_opacity and high_opacity) or self(0)[3]:

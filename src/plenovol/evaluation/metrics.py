@@ -1,13 +1,11 @@
 """How far one picture, or one light field, is from another."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from plenovol.errors import InputError, import_extra
-from plenovol.support.resources import in_parallel
 
 IDENTICAL = 100.0  # dB given to a view with no error, as Martin et al. 2019 do
 _FLIP_MARGIN = 24  # pixels: over twice the radius of its filters
@@ -68,27 +66,3 @@ def check_comparable(views: Image, truth: Image) -> None:
     if views.shape != truth.shape:
         first, second = ("{0}x{1} views of {3}x{2}".format(*each.shape) for each in (views, truth))
         raise InputError(f"the light fields differ in shape: {first} and {second}")
-
-
-@dataclass(frozen=True)
-class Quality:
-    """Means over views, and the worst view. The foreground is where either picture is not black."""
-
-    psnr: float
-    worst_psnr: float
-    foreground_psnr: float
-    ssim: float
-
-
-def quality(views: Image, truth: Image, reference: tuple[int, int] | None = None) -> Quality:
-    """Score `views` [row, column, y, x, rgb] against `truth`, leaving out the `reference` view."""
-    check_comparable(views, truth)
-
-    def score(view: tuple[int, ...]) -> tuple[float, float, float]:
-        pair = views[view], truth[view]
-        return psnr(*pair), psnr(*pair, (pair[0] | pair[1]).any(axis=-1)), ssim(*pair)
-
-    novel = [view for view in np.ndindex(views.shape[:2]) if view != reference]
-    scores = np.array(in_parallel(score, novel or [(0, 0)]))
-    whole, foreground, structure = scores.mean(axis=0).tolist()
-    return Quality(whole, float(scores[:, 0].min()), foreground, structure)

@@ -41,7 +41,7 @@ _LEAST_LIGHT = 1e-3  # deep in opaque matter there is less, and no shadow
 _SHEETS_PER_JOB = 4
 
 
-class Lattice(NamedTuple):
+class CoarseGrid(NamedTuple):
     world_from_cell: NDArray[np.float64]
     shape: tuple[int, int, int]  # z, y and x, with the rim
     cell: float  # mm
@@ -52,20 +52,20 @@ class LightVolume:
     """For the lit `parts` of a scene, within `mask`."""
 
     def __init__(self, scan: Volume, parts: Sequence[PreparedPart], mask: PreparedPart | None) -> None:
-        self._lattice = lattice = _lattice(scan, parts)
-        light = 1 - _occlusion(_clear_shares(lattice, parts, mask), lattice)
+        self._coarse = coarse = _coarse_grid(scan, parts)
+        light = 1 - _occlusion(_clear_shares(coarse, parts, mask), coarse)
         light *= light * light  # the open share itself leaves shallow creases too faint to read
         # Labels that a cutaway spares keep their shadows within it.
         cuts = {bool(len(part.cutaway)): part for part in parts}
         self._shadows = {
-            is_cut: _shadow_grid((1 - light) * _outside_cutaway(lattice, part) if is_cut else 1 - light)
+            is_cut: _shadow_grid((1 - light) * _outside_cutaway(coarse, part) if is_cut else 1 - light)
             for is_cut, part in cuts.items()
         }
 
     def shading(self, part: PreparedPart, strength: float) -> PreparedPart:
         """The part, reading this light volume."""
-        cell_from_voxel = np.linalg.solve(self._lattice.world_from_cell, part.content.grid.world_from_voxel)
-        lift, shadow = single(_LIFT * self._lattice.cell), self._shadows[bool(len(part.cutaway))]
+        cell_from_voxel = np.linalg.solve(self._coarse.world_from_cell, part.content.grid.world_from_voxel)
+        lift, shadow = single(_LIFT * self._coarse.cell), self._shadows[bool(len(part.cutaway))]
         occlusion = Occlusion(single(strength), lift, shadow, _affine(cell_from_voxel))
         return replace(part, medium=part.medium._replace(occlusion=occlusion))
 
@@ -75,11 +75,11 @@ def _shadow_grid(shadow: NDArray[np.float32]) -> Grid:
     return flat_grid(levels, np.subtract(shadow.shape[::-1], 1))
 
 
-def _outside_cutaway(lattice: Lattice, part: PreparedPart) -> NDArray[np.float32]:
+def _outside_cutaway(coarse: CoarseGrid, part: PreparedPart) -> NDArray[np.float32]:
     """0 in the box and at its faces, which are what the cut is meant to show, and 1 a few cells behind them."""
-    planes = part.cutaway @ part.content.grid.voxel_from_world @ lattice.world_from_cell
+    planes = part.cutaway @ part.content.grid.voxel_from_world @ coarse.world_from_cell
     planes = (planes / np.linalg.norm(planes[:, :3], axis=1, keepdims=True)).astype(np.float32)
-    z, y, x = np.ix_(*(np.arange(count, dtype=np.float32) for count in lattice.shape))
+    z, y, x = np.ix_(*(np.arange(count, dtype=np.float32) for count in coarse.shape))
     within = reduce(np.minimum, (a * x + (b * y + c * z + d) for a, b, c, d in planes))
     return np.clip((-within - _FACE_DEPTH) / _FACE_DEPTH, 0, 1)
 
@@ -92,7 +92,7 @@ def _affine(matrix: NDArray[Any]) -> Affine:
 NO_OCCLUSION = Occlusion(single(0), single(0), _shadow_grid(np.zeros((1, 1, 1), np.float32)), _affine(np.eye(4)))
 
 
-def _lattice(scan: Volume, parts: Sequence[PreparedPart]) -> Lattice:
+def _coarse_grid(scan: Volume, parts: Sequence[PreparedPart]) -> CoarseGrid:
     """Cubes along the first part's axes. They stay in place as looks and cuts change, so that nothing flickers."""
     axes = np.linalg.qr(parts[0].content.grid.world_from_voxel[:3, :3]).Q
     extent = np.concatenate([scan.corners, *(_corners(part.content.grid) for part in parts)])
@@ -108,35 +108,35 @@ def _lattice(scan: Volume, parts: Sequence[PreparedPart]) -> Lattice:
     width, height, depth = WIDTH * math.ceil(counts[0] / WIDTH), int(counts[1]), int(counts[2])
     world_from_cell = np.eye(4)
     world_from_cell[:3] = np.column_stack([axes * cell, axes @ (middle + (first - RIM) * cell)])
-    return Lattice(world_from_cell, (depth + 2 * RIM, height + 2 * RIM, width + 2 * RIM), cell, _REACH * size)
+    return CoarseGrid(world_from_cell, (depth + 2 * RIM, height + 2 * RIM, width + 2 * RIM), cell, _REACH * size)
 
 
 def _corners(grid: VoxelGrid | LabelGrid) -> NDArray[np.float64]:
     return (np.array(list(product(*zip((0, 0, 0), grid.last, strict=True), [1]))) @ grid.world_from_voxel.T)[:, :3]
 
 
-def _occluder(part: PreparedPart, lattice: Lattice) -> Occluder:
+def _occluder(part: PreparedPart, coarse: CoarseGrid) -> Occluder:
     """For samples at the centres of the eighths of each cell within the rim."""
     cell_from_sample = np.diag([0.5, 0.5, 0.5, 1])
     cell_from_sample[:3, 3] = RIM - 0.25
     grid, is_labels = part.content.grid, part.kind == LABELS
     gradient_from_voxel = np.column_stack([grid.voxel_from_world[:3, :3].T, np.zeros(3)])
     # A label is a surface, but here it stands in for a solid that has the same opacity across the reach.
-    unit = lattice.reach if is_labels else part.content.nominal_step
+    unit = coarse.reach if is_labels else part.content.nominal_step
     return Occluder(
         part.medium._replace(grid=grid_in_mixture(grid)),
-        _affine(grid.voxel_from_world @ lattice.world_from_cell @ cell_from_sample),
+        _affine(grid.voxel_from_world @ coarse.world_from_cell @ cell_from_sample),
         _affine(gradient_from_voxel),
         is_labels,
-        single(_STEP_LENGTH * lattice.cell / unit),
+        single(_STEP_LENGTH * coarse.cell / unit),
         part.cutaway,
     )
 
 
-def _clear_shares(lattice: Lattice, parts: Sequence[PreparedPart], mask: PreparedPart | None) -> NDArray[np.float32]:
+def _clear_shares(coarse: CoarseGrid, parts: Sequence[PreparedPart], mask: PreparedPart | None) -> NDArray[np.float32]:
     """The light that one step of a line lets through at each cell: the mean of eight samples."""
-    clear, occluders = np.ones(lattice.shape, np.float32), [_occluder(part, lattice) for part in parts]
-    inner, within = clear[RIM:-RIM, RIM:-RIM, RIM:-RIM], _occluder(mask or parts[0], lattice)
+    clear, occluders = np.ones(coarse.shape, np.float32), [_occluder(part, coarse) for part in parts]
+    inner, within = clear[RIM:-RIM, RIM:-RIM, RIM:-RIM], _occluder(mask or parts[0], coarse)
 
     def fill(first: int) -> None:
         cells = inner[first : first + _SHEETS_PER_JOB]
@@ -151,14 +151,14 @@ def _clear_shares(lattice: Lattice, parts: Sequence[PreparedPart], mask: Prepare
     return clear
 
 
-def _occlusion(clear: NDArray[np.float32], lattice: Lattice) -> NDArray[np.float32]:
+def _occlusion(clear: NDArray[np.float32], coarse: CoarseGrid) -> NDArray[np.float32]:
     """The share of the lines that are blocked. A cell in opaque matter takes that of the clear cells beside it."""
-    fade, (_, height, width) = single(math.exp(-_STEP_LENGTH * lattice.cell / lattice.reach)), lattice.shape
+    fade, (_, height, width) = single(math.exp(-_STEP_LENGTH * coarse.cell / coarse.reach)), coarse.shape
     usual = clear * (1 - fade) / (1 - clear * fade)  # the light that a cell would get if all were like it
 
     def follow(offsets: NDArray[np.int64]) -> NDArray[np.float32]:
         light, blocked = np.ones(clear.size, np.float32), np.zeros(clear.size, np.float32)
-        block_lines(lattice.shape, offsets, fade, clear.ravel(), usual.ravel(), light, blocked)
+        block_lines(coarse.shape, offsets, fade, clear.ravel(), usual.ravel(), light, blocked)
         return blocked.reshape(clear.shape)
 
     blocked = reduce(iadd, in_parallel(follow, np.array_split(_STEPS @ [height * width, width, 1], _GROUPS)))

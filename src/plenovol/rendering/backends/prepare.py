@@ -80,7 +80,9 @@ class PreparedScene:
             kind, looks = OVERLAY if number else SCAN, [(entry.volume, entry.transfer)]
             if maximum and entry.volume.colors is not None:  # the maximum of colours is that of each channel
                 looks = self._reuse(looks[0], partial(_channels, *looks[0]))
-            elif maximum and entry.transfer.sides():  # a signed map shows its lowest value as well as its highest
+            elif (
+                maximum and entry.transfer.signed_halves()
+            ):  # a signed map shows its lowest value as well as its highest
                 looks = self._both_signs(*looks[0])
             for volume, transfer in looks:
                 self._reuse.keep((volume, kind))  # a hidden volume keeps its grid
@@ -90,8 +92,8 @@ class PreparedScene:
 
     def _both_signs(self, volume: Volume, transfer: TransferFunction) -> list[tuple[Volume, TransferFunction]]:
         turned = self._reuse((volume, "turned"), lambda: replace(volume, inverted=not volume.inverted))
-        sides = self._reuse((transfer, "sides"), transfer.sides) or ()
-        return list(zip((volume, turned) if volume.inverted else (turned, volume), sides, strict=True))
+        halves = self._reuse((transfer, "halves"), transfer.signed_halves) or ()
+        return list(zip((volume, turned) if volume.inverted else (turned, volume), halves, strict=True))
 
     def _grid(self, volume: Volume, kind: int) -> VoxelGrid:
         # The scan keeps to the two types that the kernels for one volume are compiled for.
