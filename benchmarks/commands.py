@@ -13,10 +13,12 @@ from scipy import ndimage
 import plenovol as pv
 from plenovol.benchmark.report import Figures, Results, table
 from plenovol.benchmark.targets import Target, targets_table
+from plenovol.learning.reproduction.subjects import find_subjects
 
 QUILT = "The chest CT as an 8190 x 8190 quilt in PNG"
 SMOOTH = "1024 cubed uint8 (1.07 GB), enlarged smoothly from the embryo"
 BLOCKY = "The same enlarged in blocks, whose edges are hard"
+DATA_SET = "`dataset`: 20 light fields of the chest CT at 46 dB, with the paper's look and rig"
 MOST_GIGABYTES = {QUILT: 1.0, SMOOTH: 3.7, BLOCKY: 3.7}
 
 # A process inherits its parent's peak memory, so each command is started from this small one.
@@ -61,6 +63,12 @@ def measure(data: Path) -> Results:
         results["`refocus` it"] = run("refocus", "chest.npz", "-o", "refocused.png")
         run("render", chest, "--method", "warp", "-o", "warped.npz")
         results["`evaluate` a warp against it"] = run("evaluate", "warped.npz", "chest.npz")
+        (heart,) = find_subjects("heart", chest, data)
+        pv.save_look(heart.look("seen"), folder / "look.toml")
+        counts = "--train", 20, "--validation", 0, "--test", 0
+        results[DATA_SET] = run(
+            "dataset", chest, "--look", "look.toml", "--rig", "paper", "--quality", 46, *counts, "-o", "set"
+        )
     memory = [
         Target(f"{title}: GB", most, {"peak": results[title]["gigabytes"]}, at_most=True)
         for title, most in MOST_GIGABYTES.items()

@@ -104,3 +104,8 @@ def test_pooled_psnr_is_that_of_the_mean_square_error(pair):
     assert every.as_dict()["metrics"]["psnr"]["pooled"] == every.pooled_psnr
     same = pv.evaluate(truth, pv.LightField(truth, method="direct"), metrics="psnr")
     assert same.pooled_psnr == 100 and "truth by direct" in same.description
+
+
+def test_light_fields_of_different_shapes_are_refused():
+    with pytest.raises(pv.InputError, match="2x2 views of 16x12 and 2x3 views"):
+        pv.evaluate(*(np.zeros((2, columns, 12, 16, 3), np.uint8) for columns in (2, 3)))

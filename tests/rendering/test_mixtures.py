@@ -25,6 +25,7 @@ from rendering.props import (
 )
 
 import plenovol as pv
+from plenovol.rendering.backends import prepare
 
 CLEAR = pv.TransferFunction([[0, 0, 0, 0, 0]])
 GREEN = pv.TransferFunction([[120, 0, 0.6, 0, 0], [255, 0.3, 1, 0.3, 0.5]])
@@ -147,6 +148,16 @@ def test_an_overlay_alone_looks_as_it_does_as_the_scan(make_renderer, dtype, inv
     )
     assert naive.psnr(overlay.views, scan.views) > 50
     assert np.isfinite(scan.depth).any() and np.isclose(overlay.depth, scan.depth, atol=0.1).mean() > 0.98
+
+
+def test_a_huge_scan_is_kept_in_bytes_and_looks_the_same(make_renderer, monkeypatch):
+    transfer, rig = pv.TransferFunction(RAINBOW.points * (255, 1, 1, 1, 1)), pv.Rig(oblique_camera())
+    scene = pv.Scene(centred((255 * clouds()).astype(np.uint8)), transfer, pv.Lighting(occlusion=1))
+    usual = make_renderer(scene).render(rig, "direct").views
+    monkeypatch.setattr(prepare, "_HUGE_SCAN", 0)
+    renderer = make_renderer(scene)
+    assert renderer.prepared.parts[0].medium.grid.voxels.dtype == np.uint8
+    assert np.array_equal(renderer.render(rig, "direct").views, usual)
 
 
 def test_fifteen_overlays_all_show_and_one_more_is_refused(make_renderer):

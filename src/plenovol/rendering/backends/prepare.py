@@ -24,6 +24,7 @@ from plenovol.rendering.backends.tables import TransferTables
 from plenovol.support import checks
 
 CUT_AWAY = "nothing is visible: the clip planes, the crop box or the cutaway cut everything away"
+_HUGE_SCAN = 1 << 29  # voxels
 
 
 def floats(values: ArrayLike) -> Any:
@@ -82,7 +83,7 @@ class PreparedScene:
                 looks = self._reuse(looks[0], partial(_channels, *looks[0]))
             elif (
                 maximum and entry.transfer.signed_halves()
-            ):  # a signed map shows its lowest value as well as its highest
+            ):  # its lowest value shows as well as its highest
                 looks = self._both_signs(*looks[0])
             for volume, transfer in looks:
                 self._reuse.keep((volume, kind))  # a hidden volume keeps its grid
@@ -96,8 +97,9 @@ class PreparedScene:
         return list(zip((volume, turned) if volume.inverted else (turned, volume), halves, strict=True))
 
     def _grid(self, volume: Volume, kind: int) -> VoxelGrid:
-        # The scan keeps to the two types that the kernels for one volume are compiled for.
-        return self._reuse((volume, kind), lambda: VoxelGrid(volume, narrow=kind != SCAN))
+        # The kernels for one volume are compiled for each type of voxel, so only a huge scan is kept in bytes.
+        narrow = kind != SCAN or volume.data.size > _HUGE_SCAN
+        return self._reuse((volume, kind), lambda: VoxelGrid(volume, narrow=narrow))
 
     def _volume(self, kind: int, volume: Volume, transfer: TransferFunction, opacity: float) -> Content:
         grid, maximum, faded = self._grid(volume, kind), self.scene.projection == "maximum", transfer.faded(opacity)
