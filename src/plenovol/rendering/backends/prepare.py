@@ -81,9 +81,7 @@ class PreparedScene:
             kind, looks = OVERLAY if number else SCAN, [(entry.volume, entry.transfer)]
             if maximum and entry.volume.colors is not None:  # the maximum of colours is that of each channel
                 looks = self._reuse(looks[0], partial(_channels, *looks[0]))
-            elif (
-                maximum and entry.transfer.signed_halves()
-            ):  # its lowest value shows as well as its highest
+            elif maximum and entry.transfer.signed_halves():  # its lowest value shows as well as its highest
                 looks = self._both_signs(*looks[0])
             for volume, transfer in looks:
                 self._reuse.keep((volume, kind))  # a hidden volume keeps its grid
