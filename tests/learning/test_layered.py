@@ -12,11 +12,12 @@ import plenovol as pv  # noqa: E402
 from plenovol.cli.main import run  # noqa: E402
 from plenovol.learning.datasets.make import make_dataset  # noqa: E402
 from plenovol.learning.datasets.sources import SCANS  # noqa: E402
-from plenovol.learning.export import load_weights  # noqa: E402
-from plenovol.learning.layered.examples import draw_example  # noqa: E402
+from plenovol.learning.export import load_weights, read_weights  # noqa: E402
+from plenovol.learning.layered.examples import crop_item, example_of, varied  # noqa: E402
+from plenovol.learning.layered.first_network import FirstNetwork  # noqa: E402
 from plenovol.learning.layered.moments import add_moments, moments_path  # noqa: E402
 from plenovol.learning.layered.network import LayerNetwork  # noqa: E402
-from plenovol.learning.layered.views import MARGIN, outer_views  # noqa: E402
+from plenovol.learning.layered.views import draw_views  # noqa: E402
 from plenovol.learning.trainer import train  # noqa: E402
 from plenovol.rendering.backends.cpu import CpuBackend  # noqa: E402
 from plenovol.rendering.backends.cpu_layers import LayerStack  # noqa: E402
@@ -48,38 +49,85 @@ def layers_from(network, inputs):
         return network(**{name: torch.tensor(array) for name, array in inputs.items()})[0].unflatten(0, (4, 5))
 
 
-def test_the_shipped_model_matches_torch_and_its_layers_add_up_to_the_picture(inputs):
+def test_the_shipped_model_matches_torch_and_keeps_the_opacity_of_the_picture(inputs):
     model = load_model(learned.SHIPPED)
     network = LayerNetwork(model.info.training["width"], model.info.training["depth"])
     load_weights(learned.SHIPPED, network)
     layers = layers_from(network, inputs).numpy()
     assert np.allclose(model.run(**inputs)[0].reshape(layers.shape), layers, atol=1e-3)
     picture = inputs["guess"][0, :15].reshape(3, 5, 48, 64)[:, :4].sum(axis=0)
-    assert np.abs(layers[:, :4].sum(axis=0) - picture).max() < 1.1 / 255
+    difference = np.abs(layers[:, :4].sum(axis=0) - picture)
+    assert difference[3].max() < 1.1 / 255 and difference[:3].mean() < 1 / 255
+
+
+def test_untrained_both_networks_give_the_same_guess(inputs):
+    new, first = (layers_from(network(8, 1), inputs) for network in (LayerNetwork, FirstNetwork))
+    assert torch.allclose(new, first, atol=1e-5)
+    assert np.abs(new[:3].flatten(0, 1).numpy() - inputs["guess"][0, :15]).max() < 1.1 / 255
 
 
 def test_training_draws_the_views_that_the_kernels_draw(inputs):
-    layers, directions = layers_from(LayerNetwork(8, 1), inputs), [[-1, -1], [1, 0], [0, 1]]
-    views = np.empty((3, 3, 48, 64, 3), np.uint8)
-    LayerStack(layers.numpy(), [-1, 0, 1], [-1, 0, 1], 1).draw(views, (0.4, 0.4, 0.4))
-    twins = outer_views(layers, directions, torch.full((3, 3, 1, 1), 0.4)).clamp(0, 1)
-    for (across, down), twin in zip(directions, twins, strict=True):
-        inner = views[1 + down, 1 + across, MARGIN:-MARGIN, MARGIN:-MARGIN]
-        assert np.abs(255 * twin.permute(1, 2, 0).numpy() - inner).max() < 1.5
+    layers, across, down = layers_from(LayerNetwork(8, 1), inputs), [-1, 0, 0.5], [-0.25, 1]
+    views = np.empty((2, 3, 48, 64, 3), np.uint8)
+    LayerStack(layers.numpy(), across, down, 1).draw(views, (0.4, 0.4, 0.4))
+    offsets = np.array([(x, y) for y in down for x in across])
+    twins = draw_views(layers, offsets, torch.full((6, 3, 48, 64), 0.4)).clamp(0, 1).permute(0, 2, 3, 1).numpy()
+    assert np.abs(255 * twins - views.reshape(twins.shape))[:, 12:-12, 12:-12].max() < 1.5
+
+
+@pytest.mark.parametrize("channel", range(5))
+def test_the_gradients_of_views_are_their_slopes(channel):
+    torch.manual_seed(0)
+    layers, step = 0.05 + torch.rand(4, 5, 24, 32) / 6, torch.zeros(4, 5, 24, 32)
+    layers[:, 4] = torch.randint(-3, 4, (4, 24, 32)) + 0.1 + 0.8 * torch.rand(4, 24, 32)  # clear of the slabs' kinks
+    step[:, channel] = 0.003 * torch.randn(4, 24, 32)
+    offsets, (behind, weights) = np.array([[1, -1], [-0.3, 0], [0.5, 0.75]]), torch.rand(2, 3, 3, 24, 32)
+
+    def total(layers):
+        return (draw_views(layers, offsets, behind).double() * (weights - 0.5)).sum()
+
+    total(layers.requires_grad_()).backward()
+    slope = (total(layers + step) - total(layers - step)).item() / 2
+    assert (layers.grad * step).sum().item() == pytest.approx(slope, rel=0.01)
+
+
+def test_layers_that_show_nothing_leave_what_is_behind():
+    layers, behind = torch.zeros(4, 5, 8, 16, requires_grad=True), torch.rand(1, 3, 8, 16)
+    views = draw_views(layers, np.ones((1, 2)), behind)
+    views.sum().backward()
+    assert torch.equal(views, behind) and not layers.grad.any()
 
 
 @pytest.mark.parametrize("one_depth", [False, True])
-def test_examples_keep_their_geometry_when_turned_and_refocused(dataset, one_depth):
+def test_examples_keep_their_geometry_when_turned(dataset, one_depth):
     add_moments(dataset, 1)
     for seed in range(8):
-        example = draw_example(np.random.default_rng(seed), dataset.item("train", seed % 2), 48, one_depth, True)
+        random = np.random.default_rng(seed)
+        example = example_of(varied(random, crop_item(random, dataset.item("train", seed % 2), 48, one_depth)))
         layers = layers_from(LayerNetwork(8, 1), {name: example[name][None] for name in ("guess", "known")})
-        behind, truth = torch.tensor(example["behind"]), torch.tensor(example["truth"])
+        behind, truth, weights = (torch.tensor(example[name]) for name in ("behind", "truth", "weights"))
         right, mirrored = (
-            (outer_views(layers, (sign * example["directions"]).tolist(), behind) - truth).square().mean()
+            ((draw_views(layers, sign * example["offsets"], behind) - truth).square().mean(1) * weights).sum()
             for sign in (1, -1)
         )
         assert right < mirrored
+
+
+def test_a_run_of_the_first_network_resumes_renders_and_is_fine_tuned(dataset, tmp_path, monkeypatch):
+    first, tuned = tmp_path / "first.onnx", tmp_path / "tuned.onnx"
+    options = {"width": 8, "depth": 1, "patch": 36, "threads": 1}
+    with monkeypatch.context() as patch:
+        patch.setattr("plenovol.learning.layered.task.LayerNetwork", FirstNetwork)
+        train("layered", dataset.folder, first, steps=1, **options)
+    assert train("layered", dataset.folder, first, steps=2, **options).step == 2
+    train("layered", dataset.folder, tuned, start=first, steps=1, **options)
+    assert "encode.0.weight" in read_weights(tuned)
+    assert pv.Renderer(SCENE, device="cpu").render(pv.Rig.grid(oblique_camera()), "learned", model=tuned).views.any()
+
+
+def test_the_shipped_model_is_fine_tuned(dataset, tmp_path):
+    record = train("layered", dataset.folder, tmp_path / "tuned.onnx", start=learned.SHIPPED, steps=1, patch=48)
+    assert record.step == 1 and read_weights(tmp_path / "tuned.onnx").keys() == read_weights(learned.SHIPPED).keys()
 
 
 def test_it_overfits_a_tiny_set_and_its_model_renders(dataset, tmp_path):

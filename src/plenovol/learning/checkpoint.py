@@ -31,6 +31,16 @@ class Record:
     sums: dict[str, float] = field(default_factory=dict)
 
 
+def weight_names(path: Path) -> list[str]:
+    """Those in the checkpoint `path`. There are none if it is absent, or damaged, which `State.restore` reports."""
+    try:
+        with ZipFile(path) as archive:
+            members = [member.removesuffix(".npy").partition("/") for member in archive.namelist()]
+    except (BadZipFile, OSError, ValueError, RuntimeError):
+        return []
+    return [name for group, _, name in members if group == "weights"]
+
+
 @dataclass
 class State:
     record: Record

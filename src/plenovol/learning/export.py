@@ -28,6 +28,7 @@ def export(graph: Graph, info: ModelInfo, path: Path) -> None:
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)
+        warnings.filterwarnings("ignore", "Constant folding")  # said of padding, though folding is off
         # The tracing exporter, because the newer one writes this machine's source paths into the file.
         # Unfolded weights keep their names, for fine-tuning; ONNX Runtime folds them as it loads.
         torch.onnx.export(
@@ -47,8 +48,8 @@ def export(graph: Graph, info: ModelInfo, path: Path) -> None:
         scratch.write_bytes(model.SerializeToString())
 
 
-def load_weights(path: Path, module: torch.nn.Module) -> None:
-    """Start `module` from the weights at `path`, a file that `export` wrote and `load_model` has accepted."""
+def read_weights(path: Path) -> dict[str, torch.Tensor]:
+    """The weights at `path`, a file that `export` wrote and `load_model` has accepted."""
     graph = onnx.load_model_from_string(path.read_bytes()).graph
     weights = {
         tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor))
@@ -58,6 +59,12 @@ def load_weights(path: Path, module: torch.nn.Module) -> None:
     for node in graph.node:  # equal tensors are stored once
         if node.op_type == "Identity" and node.input[0] in weights:
             weights[node.output[0]] = weights[node.input[0]]
+    return weights
+
+
+def load_weights(path: Path, module: torch.nn.Module) -> None:
+    """Start `module` from those that `read_weights` finds at `path`."""
+    weights = read_weights(path)
     for name, parameter in module.named_parameters():
         if name not in weights or weights[name].shape != parameter.shape:
             raise InputError(f"cannot start from {path}: it was made for another width, depth or grid of views")

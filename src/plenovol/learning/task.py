@@ -1,7 +1,7 @@
 """What a network brings to the trainer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -53,6 +53,9 @@ class Task(ABC):
         self.rig: ValidRig | None = None
         self.details: dict[str, Any] = {}
         self.data_identity = ""  # a digest of the data, if there is one: a run will not resume on other data
+
+    def suit_weights(self, names: Collection[str]) -> None:  # noqa: B027
+        """Replace `module` if the stored weights that it is about to get, with these `names`, are an older design's."""
 
     @abstractmethod
     def batch(self, random: np.random.Generator) -> Batch:

@@ -14,9 +14,9 @@ import numpy as np
 import torch
 
 from plenovol.errors import InputError
-from plenovol.learning.checkpoint import Record, State
+from plenovol.learning.checkpoint import Record, State, weight_names
 from plenovol.learning.curves import write_curves
-from plenovol.learning.export import export, load_weights
+from plenovol.learning.export import export, load_weights, read_weights
 from plenovol.learning.optimisers import optimiser_for
 from plenovol.learning.registry import Network, find_network
 from plenovol.learning.settings import Settings, TrainingDevice
@@ -77,6 +77,7 @@ def train(
     torch.set_num_threads(threads)
     torch.manual_seed(settings.seed)
     task = network.task(Path(data), settings, **_data_options(overrides))
+    task.suit_weights(read_weights(origin) if origin else weight_names(_checkpoint_of(output)))
     if origin:
         load_weights(origin, task.module)
 

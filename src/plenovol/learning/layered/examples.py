@@ -1,87 +1,70 @@
-"""Training examples: a patch of the network's inputs, and what some outer views truly show there."""
+"""Training examples: a patch of the network's inputs, and what some other views truly show there."""
 
-from dataclasses import replace
-from itertools import product
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike, NDArray
 
 from plenovol.core.settings import Heuristic, Warp
-from plenovol.kernels.cpu.quadrature import MEAN_SHIFT, SHIFT_CHANNELS
+from plenovol.kernels.cpu.quadrature import MEAN_SHIFT
 from plenovol.kernels.moments import MEAN_DEPTH, MOMENTS
 from plenovol.learning.datasets.store import Item, Patch
 from plenovol.learning.layered.moments import moments_path
-from plenovol.learning.layered.views import MARGIN
 from plenovol.learning.task import Batch
 from plenovol.rendering.backends.cpu import CpuBackend
 from plenovol.rendering.methods.learned import ReferenceView
 from plenovol.rendering.methods.warp import warp_by_disparity
 
-_VIEWS = 3
+VIEWS = 3  # in an example
+
 _DEPTHS: tuple[Heuristic, ...] = ("MeanDepth", "MeanDepth", "TwoDepthFar", "TwoDepthClose")
 _TRIES = 3  # patches, of which the one that shows the most is taken
+_FILTER_REACH = 3  # pixels
 _WHOLE = slice(None), slice(None)
 
 
-def draw_example(random: Generator, item: Item, side: int, one_depth: bool, augment: bool) -> Batch:
-    """One example: the network's inputs, and what it should make of them.
+@dataclass(frozen=True)
+class Crop:
+    """The same square of some views of a light field.
 
-    Args:
-        random: Makes every choice.
-        item: The light field to cut it from.
-        side: Of the square patch, in pixels.
-        one_depth: Give the network a picture and one depth, even if the item has depth moments.
-        augment: Vary the colours and the orientation.
-
-    Returns:
-        The inputs "guess" and "known"; three outer views' "directions" [view, 2]; and their "truth" and what lies
-            "behind" the layers, both [view, rgb, y, x].
+    Attributes:
+        views: [view, y, x, rgb]: the camera's own, and then `VIEWS` others.
+        offsets: [view, 2]: where those others stand, across and down, in the unit of `shift_scale`.
+        reach: The largest offset of their rig, which spaces the slabs.
+        rays: The camera's depth moments [channel, y, x], or one depth [y, x].
+        background: The colour behind the volume.
+        shift_scale: As for `ReferenceView.network_inputs`, as is `convergence`.
     """
+
+    views: NDArray[np.uint8]
+    offsets: NDArray[Any]
+    reach: float
+    rays: NDArray[np.float32]
+    background: ArrayLike
+    shift_scale: float
+    convergence: float
+
+
+def crop_item(random: Generator, item: Item, side: int, one_depth: bool) -> Crop:
+    """A patch of `item` that is `side` pixels wide, with its depth moments unless it has none or `one_depth` is set."""
     rig, patch = item.rig, _choose_patch(random, item, side)
-    row, column = (views // 2 for views in rig.shape)
-    ring = int(random.integers((max(row, column) + 1) // 2, max(row, column) + 1))
-    steps = [
-        (across, down)
-        for across, down in product((-1, 0, 1), repeat=2)
-        if (across or down) and 0 <= row + ring * down < rig.shape[0] and 0 <= column + ring * across < rig.shape[1]
-    ]
-    directions = np.array(steps)[random.permutation(max(len(steps), _VIEWS))[:_VIEWS] % len(steps)]
-    views = patch.views[[row, *(row + ring * directions[:, 1])], [column, *(column + ring * directions[:, 0])]]
-
-    order = random.permutation(3) if augment else np.arange(3)
-    views = views[..., order]
+    others = np.array([view for view in np.ndindex(rig.shape) if view != rig.reference])
+    others = others[random.permutation(max(len(others), VIEWS))[:VIEWS] % len(others)]
+    outermost = max(rig.shape) // 2
     if one_depth or not moments_path(item).exists():
-        if augment:  # imitate other renderers' backgrounds and contrast
-            black, white = random.permutation([random.choice([0, 0, 60]), 255]) if random.random() < 0.4 else (0, 255)
-            views = np.rint(black + (white - black) / 255 * views).astype(np.uint8)
-        reference = ReferenceView.of_depth(
-            views[0], patch.depth(_DEPTHS[random.integers(len(_DEPTHS))]), rig.camera.distance
-        )
+        rays = patch.depth(_DEPTHS[random.integers(len(_DEPTHS))])
     else:
-        moments = np.array(np.load(moments_path(item), "r")[:, *patch.window])
-        moments[:3], moments[MOMENTS : MOMENTS + 3] = moments[order], moments[MOMENTS + order]
-        reference = ReferenceView(views[0], moments, np.take(item.record.background, order))
-    if augment:
-        reference, views, directions = _flipped(random, reference, views, directions)
-
-    inputs = reference.network_inputs(_WHOLE, ring * rig.baseline * rig.camera.focal_length[0], rig.convergence)
-    # Refocus on the patch, so that its shifts fit in the margin.
-    shifts = inputs["guess"][MEAN_SHIFT][np.isfinite(reference.moments[MEAN_DEPTH])]
-    focus = int(np.clip(np.rint((shifts.min() + shifts.max()) / 2), -MARGIN, MARGIN)) if shifts.size else 0
-    inputs["guess"][list(SHIFT_CHANNELS)] -= focus
-    inner = side - 2 * MARGIN
-    truth = np.array(
-        [
-            view[y : y + inner, x : x + inner]
-            for view, (x, y) in zip(views[1:], MARGIN - focus * directions, strict=True)
-        ]
-    )
-    behind = _behind(reference, inputs["guess"][MEAN_SHIFT], directions)[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
-    pictures = {"truth": truth, "behind": behind}
-    return (
-        inputs
-        | {"directions": directions}
-        | {name: each.transpose(0, 3, 1, 2).astype(np.float32) / 255 for name, each in pictures.items()}
+        rays = np.load(moments_path(item), "r")[:, *patch.window]
+    return Crop(
+        views=patch.views[*np.transpose([rig.reference, *others])],
+        offsets=(others - rig.reference)[:, ::-1] / outermost,
+        reach=1,
+        rays=rays,
+        background=item.record.background,
+        shift_scale=outermost * rig.baseline * rig.camera.focal_length[0],
+        convergence=rig.convergence,
     )
 
 
@@ -92,25 +75,62 @@ def _choose_patch(random: Generator, item: Item, side: int) -> Patch:
     return item.patch(left, top, side, side)
 
 
-def _flipped(
-    random: Generator, reference: ReferenceView, views: np.ndarray, directions: np.ndarray
-) -> tuple[ReferenceView, np.ndarray, np.ndarray]:
-    """Apply one of the square's eight symmetries, at random."""
-    across, down = random.choice([-1, 1], 2)
-    moments, views, directions = (
-        reference.moments[:, ::down, ::across],
-        views[:, ::down, ::across],
-        directions * (across, down),
-    )
+def varied(random: Generator, crop: Crop) -> Crop:
+    """`crop` in other colours, and under one of the square's eight symmetries."""
+    order, (across, down) = random.permutation(3), random.choice([-1, 1], 2)
+    views, rays = crop.views[:, ::down, ::across, order], crop.rays[..., ::down, ::across]
+    offsets = crop.offsets * (across, down)
+    if rays.ndim == 3:
+        channels = np.arange(len(rays))
+        channels[:3], channels[MOMENTS : MOMENTS + 3] = order, MOMENTS + order
+        rays = rays[channels]
+    elif random.random() < 0.2:  # imitate other renderers' backgrounds and contrast
+        black, white = random.permutation([random.choice([0, 0, 60]), 255])
+        views = np.rint(black + (white - black) / 255 * views).astype(np.uint8)
     if random.random() < 0.5:
-        moments, views, directions = moments.swapaxes(1, 2), views.swapaxes(1, 2), directions[:, ::-1]
-    return replace(reference, image=np.ascontiguousarray(views[0]), moments=moments), views, directions
+        views, rays, offsets = views.swapaxes(1, 2), rays.swapaxes(-1, -2), offsets[:, ::-1]
+    return replace(crop, views=views, rays=rays, offsets=offsets, background=np.take(crop.background, order))
 
 
-def _behind(reference: ReferenceView, shifts: np.ndarray, directions: np.ndarray) -> np.ndarray:
+def example_of(crop: Crop) -> Batch:
+    """The network's inputs for `crop`, and what it should make of them.
+
+    Returns:
+        The inputs "guess" and "known"; the crop's "offsets" and "reach"; the views' "truth" and what lies "behind" the
+            layers, both [view, rgb, y, x]; and each pixel's part in its view's mean, "weights" [view, y, x].
+    """
+    image = np.ascontiguousarray(crop.views[0])
+    if crop.rays.ndim == 2:
+        reference = ReferenceView.of_depth(image, crop.rays, 1 / (crop.convergence or 1e-9))
+    else:
+        reference = ReferenceView(image, crop.rays, crop.background)
+    inputs = reference.network_inputs(_WHOLE, crop.shift_scale, crop.convergence)
+    shifts = inputs["guess"][MEAN_SHIFT]
+    pictures = {"truth": crop.views[1:], "behind": _behind(reference, shifts, crop.offsets)}
+    weights = _weights(shifts[np.isfinite(reference.moments[MEAN_DEPTH])], crop.offsets, len(image))
+    return (
+        inputs
+        | {"offsets": crop.offsets, "reach": np.array(crop.reach, np.float32), "weights": weights}
+        | {name: each.transpose(0, 3, 1, 2).astype(np.float32, "C") / 255 for name, each in pictures.items()}
+    )
+
+
+def _weights(shifts: NDArray[Any], offsets: NDArray[Any], side: int) -> NDArray[np.float32]:
+    """Zero wherever a view could show what lies beyond the patch."""
+    moves = offsets[..., None] * [shifts.min(initial=0), shifts.max(initial=0)]
+    before, after = (
+        np.minimum(np.ceil(move).astype(int) + _FILTER_REACH, side // 3) for move in (-moves.min(2), moves.max(2))
+    )
+    weights = np.zeros((len(offsets), side, side), np.float32)
+    for view, (left, top), (right, bottom) in zip(weights, before, side - after, strict=True):
+        view[top:bottom, left:right] = 1 / ((bottom - top) * (right - left))
+    return weights
+
+
+def _behind(reference: ReferenceView, shifts: NDArray[Any], offsets: NDArray[Any]) -> NDArray[np.uint8]:
     """What `methods.learned` draws its layers over."""
-    views = np.empty((len(directions), 1, 1, *reference.image.shape), np.uint8)
-    for view, (across, down) in zip(views, directions, strict=True):
+    views = np.empty((len(offsets), 1, 1, *reference.image.shape), np.uint8)
+    for view, (across, down) in zip(views, offsets, strict=True):
         if reference.background is None:
             warp_by_disparity(CpuBackend(1), reference.image, shifts, [across], [down], Warp(), view)
         else:

@@ -23,7 +23,7 @@ MOST_SLABS = 256
 _TILE = 256, 32
 _WIDEST = 61 * WIDTH - _TILE[0]  # pixels of shift among views drawn together: a tile must span under 64 bricks
 _ROWS_PER_JOB = 8
-_CUBIC = Cubic(0, 0.55)
+CUBIC = Cubic(0, 0.55)
 
 
 class LayerStack:
@@ -87,7 +87,7 @@ class LayerStack:
     def _filters(self, offsets: NDArray[Any], side: int) -> tuple[Shifts, NDArray[np.int64]]:
         """Filters that count from the first brick that any view reads of each slab, and those bricks."""
         shifts = np.outer(self._shifts, offsets)
-        filters = shift_filters(shifts, _CUBIC, np.zeros((len(offsets), 2)), by_phase=side == WIDTH)
+        filters = shift_filters(shifts, CUBIC, np.zeros((len(offsets), 2)), by_phase=side == WIDTH)
         first = (filters.pixel.min(axis=1) - 1) // side
         return filters._replace(pixel=filters.pixel - side * first[:, None]), first
 

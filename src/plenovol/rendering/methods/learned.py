@@ -32,7 +32,8 @@ SHIPPED = Path(__file__).parents[1] / "layered.onnx"
 
 _NARROWEST = 0.03  # the least angle, in radians, from the camera to the outermost view that the network is shown
 _WIDEST_SPAN = 32  # the most pixels between the nearest and farthest shifts that the network is shown
-_BLOCK, _CONTEXT = (256, 512), 28  # pixels that the network does at once, and that it needs around them
+_BLOCK, _CONTEXT = (256, 512), 48  # pixels that the network does at once, and that it needs around them
+STRIDE = 8  # pixels in one of the network's coarsest cells
 _BYTES_PER_PIXEL = 4 * (2 * CHANNELS + (LAYERS + 1) * LAYER_CHANNELS)
 
 
@@ -177,7 +178,7 @@ def predict_layers(
     layers = np.zeros(((LAYERS + 1) * LAYER_CHANNELS, *reference.moments.shape[1:]), np.float32)
 
     def predict(block: tuple[slice, slice]) -> None:
-        wider = _widened(block[0]), _widened(block[1])
+        wider = _widened(block[0], seen_rows), _widened(block[1], seen_columns)
         inputs = {
             name: array[None] for name, array in reference.network_inputs(wider, shift_scale, convergence).items()
         }
@@ -191,9 +192,10 @@ def predict_layers(
         layers[:, *block] = result[0, :, rows, columns]
 
     seen = reference.moments[OPACITY] > 0
+    seen_rows, seen_columns = seen.any(axis=1), seen.any(axis=0)
     blocks = [
         (rows, columns)
-        for rows in _split_axis(seen.any(axis=1), _BLOCK[0])
+        for rows in _split_axis(seen_rows, _BLOCK[0])
         for columns in _split_axis(seen[rows].any(axis=0), _BLOCK[1])
     ]
     in_parallel(predict, blocks, threads)
@@ -201,12 +203,16 @@ def predict_layers(
 
 
 def _split_axis(seen: NDArray[np.bool_], most: int) -> list[slice]:
-    """Even parts, on multiples of 4, that cover all that is `seen` along one axis."""
-    if not (fours := np.flatnonzero(seen.reshape(-1, 4).any(axis=1))).size:
+    """Even parts, in whole cells, that cover all that is `seen` along one axis."""
+    if not (cells := np.flatnonzero(seen) // STRIDE).size:
         return []
-    span = np.arange(fours[0], fours[-1] + 1)
-    return [slice(4 * part[0], 4 * part[-1] + 4) for part in np.array_split(span, -(-4 * len(span) // most))]
+    span = np.arange(cells[0], cells[-1] + 1)
+    parts = np.array_split(span, -(-STRIDE * len(span) // most))
+    return [slice(STRIDE * part[0], STRIDE * (part[-1] + 1)) for part in parts]
 
 
-def _widened(part: slice) -> slice:
-    return slice(max(part.start - _CONTEXT, 0), part.stop + _CONTEXT)
+def _widened(part: slice, seen: NDArray[np.bool_]) -> slice:
+    """`part` with its context, which ends a cell beyond all that is `seen` along this axis."""
+    (whole,) = _split_axis(seen, len(seen))
+    start, stop = max(whole.start - STRIDE, 0), whole.stop + STRIDE
+    return slice(max(part.start - _CONTEXT, start), min(part.stop + _CONTEXT, stop))
