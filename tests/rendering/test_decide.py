@@ -233,4 +233,10 @@ def test_a_tile_is_never_redrawn_worse_than_it_is():
 
 
 def test_no_repair_is_offered_where_nothing_better_is_left():
-    assert repair([2] * 8, [option_for(USUAL, Plan(RAY_COUNTS[-1], March.FINE))] * 8)[0] is None
+    assert repair([2] * 8, [option_for(USUAL, Plan(100, March.FINE))] * 8)[0] is None
+
+
+def test_pixels_that_cover_many_voxels_take_more_rays_before_true_pixels_are_cast():
+    coarse = USUAL._replace(outline=replace(USUAL.outline, fans={}), pilot=USUAL.pilot._replace(aliasing=1e4))
+    error = option_for(coarse, Plan(RAY_COUNTS[-1], March.FINE)).error / 2
+    assert cheapest(coarse, error).plan.rays > RAY_COUNTS[-1]

@@ -18,6 +18,7 @@ _LEAST_SPECK_SPACING = 1.0  # slabs are no further apart than this or the narrow
 _SMALL_SUBJECT, _NEARLY_FREE = 0.25, 1.04  # with less cover, thinner slabs are taken while they cost no more than this
 _ONLY_SPECKS, _MANY_VIEWS = 0.05, 16  # a cover, and enough views for larger slabs to be quicker than casting
 _FINE_ERROR = 2.5  # 44 dB: for a looser goal, the errors of a converged march never matter most
+_CAST_RAYS = *RAY_COUNTS, 25, 36, 64, 100  # so many serve pixels that each cover many voxels
 _RAY_CHOICES = 3  # for slabs: beyond them, drawing the views larger does more good
 _SCALES = 1 / 4, 1 / 2, 1, 2, 3, 4
 _FIRST_AIMS = 1.0, 0.65  # of the allowed error
@@ -109,7 +110,7 @@ def cheapest(situation: Situation, error: float, *, whole: bool = True) -> Optio
                 break
             best = _cheapest_slabs(situation, Plan(march=march, scale=scale), error, best)
     for march in marches:
-        for rays in (count for count in RAY_COUNTS if count >= situation.cast_rays):
+        for rays in (count for count in _CAST_RAYS if count >= situation.cast_rays):
             option = cast_option(situation, Plan(rays, march))
             if option.error <= error:
                 best = _quicker(best, option)
