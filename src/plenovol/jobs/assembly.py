@@ -24,6 +24,7 @@ from plenovol.jobs.styling import (
     styled,
     suited,
 )
+from plenovol.looks.adjust import on_light_background
 from plenovol.looks.channels import channel_looks
 from plenovol.looks.choose import choose_look
 from plenovol.looks.cut_face import grey_face
@@ -31,6 +32,7 @@ from plenovol.looks.give_way import FACE_OVER_OVERLAYS, scan_opacity
 from plenovol.looks.overlays import choose_overlay, first_tint
 from plenovol.looks.scan import scan_look
 from plenovol.looks.styles import LIGHT
+from plenovol.support import checks
 
 _CLEAR = TransferFunction([[0, 0, 0, 0, 0]])
 
@@ -77,6 +79,8 @@ class Assembler:
             labels = self._memo.call("labels", styled, labels, **recipe.given(*LABEL_STYLES))
         styles = channel_styles(recipe.channel_looks, len(volumes.channels))
         look = self._scan_look(recipe, volumes, styles)
+        if look.reason and min(checks.colour("background", recipe.background or "black")) > 0.5:
+            look = self._memo.call("on light", on_light_background, look)
         scene = self._scan_scene(recipe, volumes, look, labels)
 
         opacity = recipe.opacity

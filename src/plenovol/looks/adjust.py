@@ -56,6 +56,13 @@ def as_maximum(look: Look) -> Look:
     return Look(TransferFunction(merge(look.transfer.points[:, :4], opacity)), None, "maximum")
 
 
+def on_light_background(look: Look) -> Look:
+    """A white maximum projection would vanish there, so it turns black, as on film. Other looks stay as they are."""
+    points = look.transfer.points
+    is_white = look.projection == "maximum" and (points[:, 1:4] == 1).all()
+    return with_points(look, points * (1, 0, 0, 0, 1)) if is_white else look
+
+
 def with_points(look: Look, points: Curve) -> Look:
     """`look` with other `points` in its transfer function."""
     old = look.transfer
