@@ -237,6 +237,5 @@ def test_no_repair_is_offered_where_nothing_better_is_left():
 
 
 def test_pixels_that_cover_many_voxels_take_more_rays_before_true_pixels_are_cast():
-    coarse = USUAL._replace(outline=replace(USUAL.outline, fans={}), pilot=USUAL.pilot._replace(aliasing=1e4))
-    error = option_for(coarse, Plan(RAY_COUNTS[-1], March.FINE)).error / 2
-    assert cheapest(coarse, error).plan.rays > RAY_COUNTS[-1]
+    coarse = USUAL._replace(outline=replace(USUAL.outline, fans={}, pixels_per_voxel=0.1), goal=Goal.of_psnr(48, False))
+    assert cheapest(with_pilot(coarse, aliasing=1e4), coarse.goal.error).plan.rays > RAY_COUNTS[-1]
