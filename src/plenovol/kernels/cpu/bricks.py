@@ -15,7 +15,7 @@ OPACITY, HIGHLIGHTS = 3, 4
 MATTE_CHANNELS, GLOSSY_CHANNELS = 4, 6
 MOST_BRICK_COLUMNS = 63
 COLOUR_ONE = 1 << 14  # of opacity too: were only colour free to overshoot, lines would show where slabs meet
-_BRIGHTEST = single(1.6)  # leaves room for the overshoot of the filters
+BRIGHTEST = single(1.6)  # leaves room for the overshoot of the filters
 
 
 class Slabs(NamedTuple):
@@ -27,7 +27,7 @@ class Slabs(NamedTuple):
 
 @device
 def stored_colour(colour: Floats) -> Fixed:
-    return rounded(clamp(colour, -_BRIGHTEST, _BRIGHTEST), COLOUR_ONE)
+    return rounded(clamp(colour, -BRIGHTEST, BRIGHTEST), COLOUR_ONE)
 
 
 @device

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from plenovol.kernels.compile import device, kernel
+from plenovol.kernels.cpu.bricks import BRIGHTEST
 from plenovol.kernels.cpu.planes import FAINTEST, LEAST_LIGHT
 from plenovol.kernels.cpu.quadrature import SHIFT
 from plenovol.kernels.lanes import ONE, ZERO, Array, single
@@ -21,7 +22,6 @@ from plenovol.kernels.moments import OPACITY
 from plenovol.rendering.backends.cpu_layers import CUBIC
 from plenovol.rendering.backends.slabs import shift_filters
 
-_BRIGHTEST = single(1.6)  # as `kernels.cpu.bricks` stores colours
 _FARTHEST = 48  # pixels of shift
 
 
@@ -104,7 +104,7 @@ def _fill_slabs(parts: Array, places: Array, slabs: Array, gains: Array, spans: 
         for channel in range(4):
             plane = slabs[slab, channel]
             for pixel in range(len(plane)):
-                plane[pixel] = min(max(plane[pixel] * gain[pixel], -_BRIGHTEST), _BRIGHTEST)
+                plane[pixel] = min(max(plane[pixel] * gain[pixel], -BRIGHTEST), BRIGHTEST)
 
 
 @kernel
@@ -118,7 +118,7 @@ def _fill_slabs_back(
         for channel in range(4):
             plane, gradient = slabs[slab, channel], by_slab[slab, channel]
             for pixel in range(len(plane)):
-                gradient[pixel] *= gain[pixel] if abs(plane[pixel]) < _BRIGHTEST else ZERO
+                gradient[pixel] *= gain[pixel] if abs(plane[pixel]) < BRIGHTEST else ZERO
                 own[pixel] += gradient[pixel] * plane[pixel]
         gradient = by_slab[slab, OPACITY]
         for pixel in range(len(shade)):
