@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,8 +9,9 @@ import plenovol as pv
 from plenovol.cli.main import run
 from plenovol.learning import trainer
 from plenovol.learning.datasets.store import open_dataset
-from plenovol.learning.reproduction import scoring
-from plenovol.learning.reproduction.study import reproduce
+from plenovol.learning.reproduction import networks, scoring, unseen
+from plenovol.learning.reproduction.budgets import BUDGETS
+from plenovol.learning.reproduction.study import Study, reproduce
 from plenovol.learning.reproduction.subjects import find_subjects
 
 EXPERIMENTS = ["table1", "figure2", "figure6", "table2", "figure5", "timing"]
@@ -52,6 +54,37 @@ def test_resuming_repeats_only_what_is_missing(report, monkeypatch):
     next((report.parent / "results").glob("*-angular-edsr-paper.json")).unlink()
     reproduce(report.parent, ["table1", "table2", "figure6"], budget="tiny", threads=1)
     assert (report.read_bytes(), len(scored)) == (before, 1)
+
+
+@pytest.fixture
+def study_of_two_regimes(tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "write_curves", lambda *_: None)
+    (heart,), heads = find_subjects("heart", None, None), find_subjects("head", None, None)
+    return Study(tmp_path, replace(BUDGETS["tiny"], regimes=("modern", "paper")), heart, heads, threads=1)
+
+
+def test_figure_6_takes_a_gain_for_chance_unless_the_light_fields_agree(study_of_two_regimes, monkeypatch):
+    def scores(outermost=(0, 0), innermost=0):
+        values = np.full((2, 8, 8, 2), 30.0)
+        values[:, 0, :, 0] = values[:, :, 0, 0] = 30 + np.array(outermost)[:, None]
+        values[:, 3:6, 3:6, 0] += innermost
+        return scoring.Scores(values)
+
+    regimes = {"modern": scores((0.4, 0.6), -0.04), "paper": scores((-0.5, 1.5), -1)}
+    monkeypatch.setattr(networks, "warp_scores", lambda *_: scores())
+    monkeypatch.setattr(networks, "network_scores", lambda *given: regimes[given[-1]])
+    text = networks.figure6(study_of_two_regimes)
+    assert re.findall(r"PSNR \|.*\| (.+) \|$", text, re.MULTILINE) == ["+0.50 ± 0.10", "+0.50 ± 1.00"]
+    assert re.findall(r"\*\*Holds\*\*: (.+)\.", text) == [
+        "the outermost views gain (modern regime)",
+        "the innermost views lose (paper regime)",
+    ]
+
+
+def test_table_2_scores_each_regimes_own_network(study_of_two_regimes):
+    gains = re.findall(r"TF, \w+ \| (\w+) \|.*\| (\S+) \|$", unseen.table2(study_of_two_regimes), re.MULTILINE)
+    # After two steps, a residual that began at zero is still small, and the paper's random one still ruins the views.
+    assert [(regime, float(gain) > -3) for regime, gain in gains] == [("modern", True), ("paper", False)] * 3
 
 
 def test_a_users_pvm_file_takes_the_hearts_place(volume, tmp_path, monkeypatch):

@@ -2,6 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from plenovol.evaluation.comparison import standard_error
+
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """A table with these `headings` and `rows` of cells."""
@@ -11,6 +16,12 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def quality(psnr: float, ssim: float) -> str:
     """A cell for a `psnr` and an `ssim`."""
     return f"{psnr:.2f} / {ssim:.3f}"
+
+
+def change(values: ArrayLike, decimals: int = 2) -> str:
+    """A cell for the signed mean of `values`, with its standard error if there are several."""
+    error = standard_error(values)
+    return f"{np.mean(np.asarray(values)):+.{decimals}f}" + ("" if error is None else f" ± {error:.{decimals}f}")
 
 
 def findings(claims: Mapping[str, object]) -> str:

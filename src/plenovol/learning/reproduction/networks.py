@@ -2,8 +2,10 @@
 
 import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
-from plenovol.learning.reproduction.markdown import findings, quality, section, table
+from plenovol.evaluation.comparison import standard_error
+from plenovol.learning.reproduction.markdown import change, findings, quality, section, table
 from plenovol.learning.reproduction.scoring import OFFSETS, REFERENCE, network_scores, warp_scores
 from plenovol.learning.reproduction.study import Study
 
@@ -74,30 +76,34 @@ def figure6(study: Study) -> str:
     """AngularEDSR's change to each view, as a section of the report of `study`."""
     items, regimes = study.scored, study.budget.regimes
     warp = warp_scores(study, items).values
-    changes = {name: (network_scores(study, items, ANGULAR, name).values - warp).mean(axis=0) for name in regimes}
-    rings = {
-        name: np.array([change[ring == _RINGS].mean(axis=0) for ring in range(5)]) for name, change in changes.items()
-    }
+    changes = {name: network_scores(study, items, ANGULAR, name).values - warp for name in regimes}
 
     figure = Figure((8, 3.1 * len(regimes)), layout="constrained")
-    for pair, (regime, change) in zip(figure.subplots(len(regimes), 2, squeeze=False), changes.items(), strict=True):
-        for metric, axes in enumerate(pair):
-            limit = np.abs(change[_RINGS > 0, metric]).max() or 1  # the reference's loss is off the scale
-            figure.colorbar(axes.imshow(change[..., metric], "RdBu", vmin=-limit, vmax=limit), extend="min")
-            axes.set(title=f"{('PSNR', 'SSIM')[metric]} change, {regime} regime", xlabel="column", ylabel="row")
-    rows = [[name, *(f"{psnr:+.2f} / {ssim:+.4f}" for psnr, ssim in ring)] for name, ring in rings.items()]
-    claims = {}
-    for name, ring in rings.items():
-        claims[f"the outermost views gain, by over {_NEGLIGIBLE} dB ({name} regime)"] = ring[4, 0] > _NEGLIGIBLE
-        claims[f"the innermost views lose, by over {_NEGLIGIBLE} dB ({name} regime)"] = ring[1, 0] < -_NEGLIGIBLE
+    rows, claims = [], {}
+    for pair, (regime, fields) in zip(figure.subplots(len(regimes), 2, squeeze=False), changes.items(), strict=True):
+        rings = np.array([fields[:, ring == _RINGS].mean(axis=1) for ring in range(5)])  # [ring, light field, metric]
+        for metric, (axes, name, decimals) in enumerate(zip(pair, ("PSNR", "SSIM"), (2, 4), strict=True)):
+            mean = fields[..., metric].mean(axis=0)
+            limit = np.abs(mean[_RINGS > 0]).max() or 1  # the reference's loss is off the scale
+            figure.colorbar(axes.imshow(mean, "RdBu", vmin=-limit, vmax=limit), extend="min")
+            axes.set(title=f"{name} change, {regime} regime", xlabel="column", ylabel="row")
+            rows.append([f"{regime}, {name}", *(change(ring[:, metric], decimals) for ring in rings)])
+        claims[f"the outermost views gain ({regime} regime)"] = is_gain(rings[4, :, 0])
+        claims[f"the innermost views lose ({regime} regime)"] = is_gain(-rings[1, :, 0])
     return section(
         "Figure 6: what AngularEDSR changes in each view",
         f"Budget: {training_budget(study)}; the mean of {len(items)} {study.scored_split} light fields. "
         "The paper has one, whose bottom-right view, in ring 3, changes by +0.46 / +0.006.",
         table(["Regime", "Reference", "Ring 1", "Ring 2", "Ring 3", "Ring 4"], rows),
         study.figure("figure6.png", figure, "The change in PSNR and SSIM at each place in the grid"),
+        f"A gain or loss counts if it is over {_NEGLIGIBLE} dB and over twice its standard error.",
         findings(claims),
     )
+
+
+def is_gain(changes: NDArray[np.float64]) -> bool:
+    """Whether the mean of `changes`, in dB for each light field, is neither negligible nor likely to be chance."""
+    return bool(changes.mean() > max(_NEGLIGIBLE, 2 * (standard_error(changes) or 0)))
 
 
 def training_budget(study: Study) -> str:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from plenovol.core.lightfield import empty_views
 from plenovol.core.settings import Warp
 from plenovol.evaluation import metrics
-from plenovol.evaluation.comparison import standard_error
 from plenovol.learning.datasets.store import Item
+from plenovol.learning.reproduction.markdown import change
 from plenovol.learning.reproduction.study import Study
 from plenovol.rendering.methods import paper_networks
 from plenovol.rendering.methods.warp import warp_by_disparity
@@ -47,8 +47,7 @@ class Scores:
 
     def gain_over(self, other: "Scores") -> str:
         """The dB gained over `other` on novel views, with the standard error of the paired differences."""
-        gains = (self.novel_fields - other.novel_fields)[:, 0]
-        return f"{gains.mean():+.2f}" + ("" if (error := standard_error(gains)) is None else f" ± {error:.2f}")
+        return change((self.novel_fields - other.novel_fields)[:, 0])
 
 
 def warped(study: Study, item: Item, warp: Warp = paper_networks.WARP) -> Pixels:

@@ -1,9 +1,11 @@
 """Volumes and transfer functions that the network never saw: Table 2 of Martin et al. 2019."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plenovol.core.rig import Rig
 from plenovol.learning.datasets.cameras import Placement, place
@@ -29,36 +31,39 @@ _HEAD_WIDTH, _HEAD_DISTANCE, _HEAD_BASELINE, _HEAD_FAR, _HEAD_FOV = 256, 329, 0.
 
 def table2(study: Study) -> str:
     """The warp and AngularEDSR on each case, as a section of the report of `study`."""
-    regime, count = study.budget.regimes[0], study.budget.unseen
-    model, rows, warps, losses = study.model(ANGULAR, regime), [], [], []
+    regimes, count = study.budget.regimes, study.budget.unseen
+    models = [study.model(ANGULAR, regime) for regime in regimes]
+    rows, warps = [], []
+    losses: dict[str, list[NDArray[np.float64]]] = {regime: [] for regime in regimes}
     for (look, role), (paper_warp, paper_network) in _TABLE_2.items():
         subjects, values = study.heads if role == "head" else [study.heart], []
         for number in range(count):
             study.report(f"{look} transfer function, {role}: light field {number + 1} of {count}")
-            measure = partial(_measure, study, model, subjects[number % len(subjects)], look, number)
-            values.append(study.remember(f"unseen-{look}-{role}-{number}", measure))
-        warp, network = map(Scores, np.reshape(values, (count, 2, 8, 8, 2)).swapaxes(0, 1))
-        cells = paper_warp, warp.mean, paper_network, network.mean
-        rows.append([f"{look.title()} TF, {role}", *(quality(*cell) for cell in cells), network.gain_over(warp)])
+            measure = partial(_measure, study, models, subjects[number % len(subjects)], look, number)
+            values.append(study.remember("-".join(["unseen", look, role, str(number), *regimes]), measure))
+        warp, *networks = map(Scores, np.reshape(values, (count, -1, 8, 8, 2)).swapaxes(0, 1))
         warps.append(warp.mean[0])
-        losses.append(warp.mean - network.mean)
+        for regime, network in zip(regimes, networks, strict=True):
+            cells = (quality(*cell) for cell in (paper_warp, warp.mean, paper_network, network.mean))
+            rows.append([f"{look.title()} TF, {role}", regime, *cells, network.gain_over(warp)])
+            losses[regime].append(warp.mean - network.mean)
+
     seen = warp_scores(study, study.scored).mean[0]
+    claims = {f"the warp always does as well as on the training volume ({seen:.2f} dB)": min(warps) >= seen}
+    for regime, lost in losses.items():
+        claims[f"the network always lowers the mean PSNR ({regime} regime)"] = all(psnr > 0 for psnr, _ in lost)
+        claims[f"it never raises the mean SSIM ({regime} regime)"] = all(round(ssim, 3) >= 0 for _, ssim in lost)
+    headings = ["Case", "Regime", "Warp, paper", "Warp, here", "AngularEDSR, paper", "Here", "Gain on novel views, dB"]
     return section(
         "Table 2: unseen volumes and transfer functions",
-        f"Budget: {training_budget(study)}, in the {regime} regime; {count} light fields a row. The paper has 10.",
-        table(["Case", "Warp, paper", "Warp, here", "AngularEDSR, paper", "Here", "Gain on novel views, dB"], rows),
-        findings(
-            {
-                f"the warp always does as well as on the training volume ({seen:.2f} dB)": min(warps) >= seen,
-                "the network always lowers the mean PSNR": all(psnr > 0 for psnr, _ in losses),
-                "the network never raises the mean SSIM": all(round(ssim, 3) >= 0 for _, ssim in losses),
-            }
-        ),
+        f"Budget: {training_budget(study)}; {count} light fields a row. The paper has 10.",
+        table(headings, rows),
+        findings(claims),
     )
 
 
-def _measure(study: Study, model: Model, subject: Subject, look: str, number: int) -> list[object]:
-    """The scores of every view of one unclipped light field, warped and then refined."""
+def _measure(study: Study, models: Sequence[Model], subject: Subject, look: str, number: int) -> list[object]:
+    """The scores of every view of one unclipped light field: warped, and then refined by each of `models`."""
     renderer = Renderer(subject.scene(look), device="cpu", threads=study.threads)
     design = Design(rig="paper", size=(study.budget.size, study.budget.size))
     placement = place(np.random.default_rng([2, number]), renderer, design, clipped=False)
@@ -69,8 +74,8 @@ def _measure(study: Study, model: Model, subject: Subject, look: str, number: in
         renderer.render(rig, "warp", warp=replace(paper_networks.WARP, far=far)),
     )
     disparity = np.nan_to_num(warped.disparity, nan=float(rig.disparity(far)))
-    refined = paper_networks.apply(model, warped.views, disparity, rig)
-    return [score_field(study, views, truth.views) for views in (warped.views, refined)]
+    refined = [paper_networks.apply(model, warped.views, disparity, rig) for model in models]
+    return [score_field(study, views, truth.views) for views in (warped.views, *refined)]
 
 
 def _from_outside(placement: Placement, head: Subject) -> Placement:
