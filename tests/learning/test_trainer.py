@@ -144,7 +144,17 @@ def test_bad_checkpoints_are_refused_and_never_unpickled(resumable, tmp_path):
 def test_divergence_is_reported_and_writes_no_model(train, tmp_path):
     with pytest.raises(InputError, match="diverged"):
         train(tmp_path / "model.onnx", regime="paper", rate=1e30)
+    assert not list(tmp_path.glob("*.onnx"))
+
+
+def test_a_run_that_diverges_late_leaves_its_best_weights_to_go_on_from(train, tmp_path, monkeypatch):
+    rate_at, kept = Settings.rate_at, tmp_path / "model.best.onnx"
+    with monkeypatch.context() as patch, pytest.raises(InputError, match=r"diverged.*model\.best\.onnx.*step 3$"):
+        patch.setattr(Settings, "rate_at", lambda self, step: rate_at(self, step) if step < 3 else 1e30)
+        train(tmp_path / "model.onnx", "stacked-edsr", regime="paper", steps=100, validate_every=3)
     assert not (tmp_path / "model.onnx").exists()
+    record = train(tmp_path / "again.onnx", "stacked-edsr", regime="paper", start=kept, rate=0.01)
+    assert record.curves[0]["validation_loss"] == pytest.approx(load_model(kept).info.training["loss"])
 
 
 @pytest.mark.parametrize(

@@ -88,12 +88,14 @@ def train(
         run.advance(interval, deadline, threads)
     except torch.OutOfMemoryError:
         raise InputError("the GPU is out of memory: lower the batch, patch or width") from None
-    record = run.state.record
-    task.module.load_state_dict(run.state.best)
-    training = asdict(settings) | {"steps_run": record.step, "best_step": record.best_step, "loss": record.best_loss}
-    info = ModelInfo(network=network.name, kind=task.kind, rig=task.rig, details=task.details, training=training)
-    export(task.graph(), info, output)
-    return record
+    except _Diverged:
+        record, advice = run.state.record, "start again with a lower rate"
+        if record.best_step:
+            run.export_best(kept := output.with_suffix(".best.onnx"))  # `output` would pass for a finished run's
+            advice = f"go on with a lower rate from {kept}, which has the weights of step {record.best_step}"
+        raise InputError(f"training diverged at step {record.step + 1}: {advice}") from None
+    run.export_best(output)
+    return run.state.record
 
 
 def check_request(
@@ -148,6 +150,10 @@ def _checkpoint_of(output: Path) -> Path:
     return output.with_suffix(".checkpoint.npz")
 
 
+class _Diverged(Exception):
+    """The gradient is no longer finite."""
+
+
 class _Run:
     def __init__(
         self, task: Task, record: Record, output: Path, device: torch.device, report: Callable[[str], None]
@@ -181,6 +187,14 @@ class _Run:
         if record.curves[-1]["step"] != record.step:
             self._validate()  # after the checkpoint, so that a resumed run does not see it
 
+    def export_best(self, path: Path) -> None:
+        task, record = self.task, self.state.record
+        task.module.load_state_dict(self.state.best)
+        outcome = {"steps_run": record.step, "best_step": record.best_step, "loss": record.best_loss}
+        network, training = record.identity["network"], asdict(self.settings) | outcome
+        info = ModelInfo(network=network, kind=task.kind, rig=task.rig, details=task.details, training=training)
+        export(task.graph(), info, path)
+
     def _batches(self, steps: range, threads: int) -> Iterator[Batch]:
         def draw(step: int) -> Batch:
             return self.task.batch(np.random.default_rng([self.settings.seed, step]))
@@ -207,7 +221,7 @@ class _Run:
         losses["loss"].backward()
         norm = torch.nn.utils.clip_grad_norm_(self.task.module.parameters(), self.settings.clip or math.inf)
         if not torch.isfinite(norm):
-            raise InputError(f"training diverged at step {record.step + 1}: start again with a lower rate")
+            raise _Diverged
         optimiser.param_groups[0]["lr"] = self.settings.rate_at(record.step)
         optimiser.step()
         record.step += 1
