@@ -66,6 +66,18 @@ def test_untrained_both_networks_give_the_same_guess(inputs):
     assert np.abs(new[:3].flatten(0, 1).numpy() - inputs["guess"][0, :15]).max() < 1.1 / 255
 
 
+@pytest.mark.parametrize("drift", [-30.0, 30.0])
+def test_corrections_that_cancel_between_layers_are_pulled_back(inputs, drift):
+    network, drift = LayerNetwork(8, 1), torch.tensor(drift, requires_grad=True)
+    unchanged, by_shape = layers_from(network, inputs), torch.zeros(17, 1, 1)
+    by_shape[[1, 5, 9]] = 1
+    network.smooth.register_forward_hook(lambda module, given, corrections: corrections + drift * by_shape)
+    layers = network(**{name: torch.tensor(array) for name, array in inputs.items()})[0].unflatten(0, (4, 5))
+    assert torch.allclose(layers, unchanged, atol=1e-3)
+    (layers[0, :3] ** 2).sum().backward()
+    assert drift.grad * drift.sign() > 1
+
+
 def test_training_draws_the_views_that_the_kernels_draw(inputs):
     layers, across, down = layers_from(LayerNetwork(8, 1), inputs), [-1, 0, 0.5], [-0.25, 1]
     views = np.empty((2, 3, 48, 64, 3), np.uint8)

@@ -5,7 +5,7 @@ holds for any colours and contrast.
 """
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import torch
 from torch import Tensor, nn
@@ -20,7 +20,8 @@ LEAK = 1 / 256
 _FEATURES = 32
 _SHARP, _SMOOTH = 3 * LAYERS, 4 * LAYERS + 5  # corrections for each pixel, and for each 2 x 2 of them
 _DARK = 0.03  # added to the brightness that details are measured against
-_SPIKE = 15  # times the mean size of a gradient
+_SPIKE, _PULL = 15, 0.05  # times the mean size of a gradient
+_FREE = 2  # the largest correction that is not pulled back
 _NARROW_BLUR, _WIDER_BLUR = torch.tensor([1, 2, 1]) / 4, torch.tensor([1, 2, 2, 2, 1]) / 8
 
 
@@ -132,17 +133,21 @@ class LayerNetwork(nn.Module):
         sharp, smooth = self.sharp(features).contiguous(), self.smooth(features).contiguous()
         for each in (sharp, smooth):
             if each.requires_grad:
-                each.register_hook(_without_spikes)
+                each.register_hook(partial(_steadied, each.detach()))
         return (
             functional.pixel_shuffle(sharp, 2).split([1] * _SHARP, 1),
             functional.interpolate(smooth, scale_factor=2.0).split([1] * _SMOOTH, 1),
         )
 
 
-def _without_spikes(gradient: Tensor) -> Tensor:
-    """Where an opaque pixel just enters a slab, its gradient is so steep that ten such would outweigh a whole patch."""
-    limit = _SPIKE * gradient.abs().mean((2, 3), keepdim=True)
-    return gradient.clamp(-limit, limit)
+def _steadied(corrections: Tensor, gradient: Tensor) -> Tensor:
+    """The `gradient` of `corrections` with its spikes clipped, and with a pull on large corrections.
+
+    Where an opaque pixel just enters a slab, its gradient is so steep that ten such would outweigh a whole patch.
+    Clipping biases the gradient, so without the pull, corrections that cancel between layers would grow without end.
+    """
+    size = gradient.abs().mean((2, 3), keepdim=True)
+    return gradient.clamp(-_SPIKE * size, _SPIKE * size) + _PULL * size * functional.softshrink(corrections, _FREE)
 
 
 def _sum(terms: Sequence[Tensor]) -> Tensor:
